@@ -1,0 +1,139 @@
+//! What went wrong, how to mend it, and which exit status says so.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The kinds of failure that a CI job can tell apart by exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Failed,
+    Usage,
+    Network,
+    Interrupted,
+}
+
+impl Kind {
+    pub fn exit_status(self) -> u8 {
+        match self {
+            Kind::Failed => 1,
+            Kind::Usage => 2,
+            Kind::Network => 3,
+            Kind::Interrupted => 130,
+        }
+    }
+}
+
+/// Deliberately not a `std::error::Error`, so that `?` can convert every type that is one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Error {
+    pub kind: Kind,
+    /// The cause chain, outermost first, joined by colons.
+    pub message: String,
+    /// The command line that failed, if one did.
+    pub command: Option<String>,
+    /// Lines that show the failure: a compiler's first error, each mirror's answer.
+    pub evidence: Vec<String>,
+    pub hint: Option<String>,
+}
+
+impl Error {
+    pub fn new(kind: Kind, message: impl fmt::Display) -> Self {
+        Error {
+            kind,
+            message: message.to_string(),
+            command: None,
+            evidence: Vec::new(),
+            hint: None,
+        }
+    }
+
+    pub fn failed(message: impl fmt::Display) -> Self {
+        Error::new(Kind::Failed, message)
+    }
+
+    /// Bad flags or settings: nothing was tried.
+    pub fn usage(message: impl fmt::Display) -> Self {
+        Error::new(Kind::Usage, message)
+    }
+
+    pub fn network(message: impl fmt::Display) -> Self {
+        Error::new(Kind::Network, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Error::new(Kind::Interrupted, "interrupted")
+    }
+
+    pub fn hint(mut self, hint: impl fmt::Display) -> Self {
+        self.hint = Some(hint.to_string());
+        self
+    }
+
+    pub fn evidence(mut self, lines: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        self.evidence
+            .extend(lines.into_iter().map(|line| line.to_string()));
+        self
+    }
+
+    pub fn context(mut self, doing: impl fmt::Display) -> Self {
+        self.message = format!("{doing}: {}", self.message);
+        self
+    }
+
+    pub fn with_kind(mut self, kind: Kind) -> Self {
+        self.kind = kind;
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl<E: std::error::Error> From<E> for Error {
+    fn from(error: E) -> Self {
+        let mut message = error.to_string();
+        let mut source = error.source();
+        while let Some(cause) = source {
+            // Many errors already quote their cause.
+            let text = cause.to_string();
+            if !message.contains(&text) {
+                message = format!("{message}: {text}");
+            }
+            source = cause.source();
+        }
+        Error::failed(message)
+    }
+}
+
+/// Adds what was being done, or how to mend it, to a failure.
+pub trait Context<T> {
+    fn context(self, doing: impl fmt::Display) -> Result<T>;
+    fn hint(self, hint: impl fmt::Display) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> Context<T> for Result<T, E> {
+    fn context(self, doing: impl fmt::Display) -> Result<T> {
+        self.map_err(|error| error.into().context(doing))
+    }
+
+    fn hint(self, hint: impl fmt::Display) -> Result<T> {
+        self.map_err(|error| error.into().hint(hint))
+    }
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::damerau_levenshtein(typed, candidate), candidate))
+        .filter(|&(distance, _)| distance <= typed.chars().count().div_ceil(3))
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, candidate)| candidate)
+}

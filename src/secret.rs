@@ -1,0 +1,135 @@
+//! Keeps passwords out of everything that is printed or stored.
+//!
+//! Whoever reads a secret registers it; logs, events and errors are scrubbed on their way out. The
+//! registry is process-wide because a secret is one wherever it turns up, a child's output included.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+use url::Url;
+
+const MASK: &str = "****";
+/// Masking anything shorter would garble ordinary words and numbers.
+const SHORTEST: usize = 4;
+
+/// Longest first, so that a secret that contains another is masked whole.
+static SECRETS: RwLock<Vec<String>> = RwLock::new(Vec::new());
+
+/// The `user:password` or lone token of a URL inside any text.
+static USERINFO: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)((?:https?|ftp|socks5h?|s3a|postgres(?:ql)?)://)(?u)([^/\s]+)@")
+        .expect("a valid pattern")
+});
+
+pub fn register(secret: &str) {
+    let mut secrets = SECRETS.write().unwrap_or_else(PoisonError::into_inner);
+    // Output is scrubbed a line at a time.
+    for line in secret.lines().filter(|line| line.len() >= SHORTEST) {
+        if !secrets.iter().any(|known| known == line) {
+            secrets.push(line.to_owned());
+            secrets.sort_by_key(|known| std::cmp::Reverse(known.len()));
+        }
+    }
+}
+
+/// Registers the password of each URL in `text`, as written and decoded.
+pub fn register_urls(text: &str) {
+    if !text.contains('@') || !text.contains("://") {
+        return;
+    }
+    for found in USERINFO.captures_iter(text) {
+        if let Some((_, password)) = found[2].split_once(':') {
+            register(password);
+            register(&percent_decode_str(password).decode_utf8_lossy());
+        }
+    }
+}
+
+/// Registers whatever is secret about an environment variable.
+pub fn register_variable(name: &str, value: &str) {
+    if is_secret_name(name) && !is_placeholder(value) {
+        register(value);
+    }
+    register_urls(value);
+    // As in IMPALA_MAVEN_OPTIONS=-Drepo.password=…
+    for (key, value) in value
+        .split_whitespace()
+        .filter_map(|word| word.split_once('='))
+    {
+        if key.starts_with('-') && is_secret_name(key) && !is_placeholder(value) {
+            register(value);
+        }
+    }
+}
+
+fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let marks = [
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "ACCESS_KEY",
+        "API_KEY",
+        "ACCOUNT_KEY",
+    ];
+    marks.iter().any(|mark| name.contains(mark)) || name.ends_with("TOKEN")
+}
+
+/// impala-config.sh fills unset cloud keys with `Dummy…`; paths and switches only point at secrets.
+fn is_placeholder(value: &str) -> bool {
+    value.starts_with("Dummy")
+        || matches!(value, "true" | "false")
+        || (value.starts_with('/') && std::path::Path::new(value).exists())
+}
+
+/// `text` with every registered secret, and the credentials of any URL, masked.
+pub fn scrub(text: &str) -> Cow<'_, str> {
+    let mut text = if text.contains('@') && text.contains("://") {
+        USERINFO.replace_all(text, format!("${{1}}{MASK}@"))
+    } else {
+        Cow::Borrowed(text)
+    };
+    for secret in SECRETS
+        .read()
+        .unwrap_or_else(PoisonError::into_inner)
+        .iter()
+    {
+        if text.contains(secret) {
+            text = Cow::Owned(text.replace(secret, MASK));
+        }
+    }
+    text
+}
+
+/// `value` as JSON with every string scrubbed; scrubbing the encoded text would miss escaped secrets.
+pub fn scrubbed_json(value: &impl serde::Serialize) -> serde_json::Result<serde_json::Value> {
+    fn walk(value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::String(text) => *text = scrub(text).into_owned(),
+            serde_json::Value::Array(items) => items.iter_mut().for_each(walk),
+            serde_json::Value::Object(fields) => fields.values_mut().for_each(walk),
+            _ => {}
+        }
+    }
+    let mut value = serde_json::to_value(value)?;
+    walk(&mut value);
+    Ok(value)
+}
+
+/// Prints a URL without its credentials and without its query, where signed URLs keep theirs.
+pub struct SafeUrl<'a>(pub &'a Url);
+
+impl fmt::Display for SafeUrl<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut url = self.0.clone();
+        // Both fail only for URLs that cannot have credentials.
+        let _ = url.set_username("");
+        let _ = url.set_password(None);
+        url.set_query(None);
+        url.set_fragment(None);
+        f.write_str(url.as_str())
+    }
+}
