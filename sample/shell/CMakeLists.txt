@@ -1,0 +1,8 @@
+# As in Impala, the build itself runs pip, on requirements that are not pinned.
+add_custom_command(
+  OUTPUT ${CMAKE_CURRENT_SOURCE_DIR}/build/installed
+  COMMAND python3 -m pip install --quiet --disable-pip-version-check --no-compile --upgrade
+          --target build/packages -r requirements.txt
+  COMMAND ${CMAKE_COMMAND} -E touch build/installed
+  DEPENDS requirements.txt)
+add_custom_target(impala_shell_pypi ALL DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/build/installed)

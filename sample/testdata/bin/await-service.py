@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""await-service.py PROBE PORT PID[,PID]: waits until a service answers, or a process is gone."""
+
+import json
+import socket
+import struct
+import sys
+import time
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+PATIENCE_SECONDS = 600
+
+
+def get(port: int, target: str) -> bytes:
+    connection = HTTPConnection("127.0.0.1", port, timeout=10)
+    connection.request("GET", target)
+    return connection.getresponse().read()
+
+
+def exchange(port: int, request: bytes) -> bytes:
+    with socket.create_connection(("127.0.0.1", port), timeout=10) as connection:
+        connection.sendall(request)
+        return connection.recv(4096)
+
+
+def hdfs(port: int) -> bool:
+    reply = json.loads(
+        get(port, "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
+    )
+    state = reply["beans"][0]
+    return bool(state["FSState"] == "Operational" and state["NumLiveDataNodes"])
+
+
+def zookeeper(port: int) -> bool:
+    return b"Zookeeper version" in exchange(port, b"srvr")
+
+
+def metastore(port: int) -> bool:
+    method = b"get_all_databases"
+    call = (
+        struct.pack(">II", 0x80010001, len(method)) + method + struct.pack(">IB", 0, 0)
+    )
+    return b"default" in exchange(port, call)
+
+
+def impala(port: int) -> bool:
+    return get(port, "/healthz") == b"OK"
+
+
+def is_alive(pid: str) -> bool:
+    try:
+        return "\nState:\tZ" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
+
+
+def main() -> None:
+    name, port, pids = sys.argv[1:]
+    probe = {probe.__name__: probe for probe in (hdfs, zookeeper, metastore, impala)}[
+        name
+    ]
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while all(map(is_alive, pids.split(","))):
+        try:
+            if probe(int(port)):
+                return
+        except (OSError, HTTPException, LookupError, ValueError):
+            pass
+        if time.monotonic() > deadline:
+            sys.exit(
+                f"ERROR: {name} on port {port} is not ready after {PATIENCE_SECONDS} s."
+            )
+        time.sleep(0.1)
+    sys.exit(f"ERROR: {name} on port {port} died while starting.")
+
+
+if __name__ == "__main__":
+    main()

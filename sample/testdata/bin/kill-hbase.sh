@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Stops this checkout's ZooKeeper.
+set -euo pipefail
+# shellcheck source=/dev/null
+. "$IMPALA_HOME/testdata/bin/daemons.sh"
+
+stop_daemons TERM zookeeper
+rm -f "$IMPALA_CLUSTER_LOGS_DIR"/hbase/*.pid
