@@ -1,6 +1,7 @@
 //! What went wrong, how to mend it, and which exit status says so.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +39,8 @@ pub struct Error {
     /// Lines that show the failure: a compiler's first error, each mirror's answer.
     pub evidence: Vec<String>,
     pub hint: Option<String>,
+    /// The log of the step that failed.
+    pub log: Option<Box<Path>>,
 }
 
 impl Error {
@@ -48,6 +51,7 @@ impl Error {
             command: None,
             evidence: Vec::new(),
             hint: None,
+            log: None,
         }
     }
 
@@ -87,6 +91,14 @@ impl Error {
     pub fn with_kind(mut self, kind: Kind) -> Self {
         self.kind = kind;
         self
+    }
+
+    /// The lines that go under the message.
+    pub fn details(&self) -> Vec<String> {
+        let command = self.command.iter().map(|command| format!("$ {command}"));
+        let evidence = self.evidence.iter().map(|line| format!("| {line}"));
+        let log = self.log.iter().map(|log| format!("log: {}", log.display()));
+        command.chain(evidence).chain(log).collect()
     }
 }
 

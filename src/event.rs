@@ -100,6 +100,11 @@ pub enum Event {
         step: Option<String>,
         text: String,
     },
+    /// The step is still running.
+    Heartbeat {
+        step: String,
+        seconds: f64,
+    },
     /// Text for the end of the run, such as the test results.
     Summary {
         step: String,
@@ -109,7 +114,6 @@ pub enum Event {
         step: String,
         status: Status,
         seconds: f64,
-        log: Option<PathBuf>,
         error: Option<Error>,
     },
     RunFinished {
@@ -122,7 +126,4 @@ pub enum Event {
 /// Something that folds events.
 pub trait Listener {
     fn event(&mut self, event: &Event);
-
-    /// Called several times a second while nothing happens.
-    fn tick(&mut self) {}
 }

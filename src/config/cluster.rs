@@ -1,0 +1,9 @@
+//! `[cluster]`.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cluster {
+    pub launcher: Option<String>,
+}
