@@ -1,0 +1,195 @@
+//! What every command starts from: the global flags, and the way to a workspace and a run.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::ValueHint;
+
+use crate::cancel::Cancel;
+use crate::checkout::{Checkout, Location};
+use crate::config::runs::Limit;
+use crate::config::{Layers, Override, Settings};
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::plan::Graph;
+use crate::run::{self, Invocation, Lock, Run};
+use crate::task::Task;
+use crate::workspace::Workspace;
+use crate::{cluster, deps, ui};
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Globals {
+    /// Use the checkout at DIR instead of the one around the working directory.
+    #[arg(short = 'C', global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub directory: Option<PathBuf>,
+    /// Download through this preset of mirrors.
+    #[arg(long, global = true, value_name = "NAME")]
+    pub mirror: Option<String>,
+    /// Touch no network, and list what is missing.
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// Refuse any download that toolchain.toml does not pin.
+    #[arg(long, global = true)]
+    pub locked: bool,
+    /// Also run the steps that have nothing new to do.
+    #[arg(long, global = true)]
+    pub force: bool,
+    /// Limit each step, or the named step or stage's steps: 30m, test=20h.
+    #[arg(long, global = true, value_name = "[NAME=]TIME", value_parser = timeout)]
+    pub timeout: Vec<(String, Limit)>,
+    /// Write the steps as JUnit XML to FILE.
+    #[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub junit: Option<PathBuf>,
+    /// Print JSON: the command's data, or a run's events, one to a line.
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print only warnings and errors.
+    #[arg(long, global = true)]
+    pub quiet: bool,
+    /// Show each command and its output.
+    #[arg(short, long, visible_alias = "debug", global = true)]
+    pub verbose: bool,
+}
+
+fn timeout(text: &str) -> Result<(String, Limit), String> {
+    let (name, time) = text.split_once('=').unwrap_or(("default", text));
+    Ok((name.to_owned(), time.to_owned().try_into()?))
+}
+
+#[derive(Clone)]
+pub struct App {
+    pub host: Host,
+    pub globals: Globals,
+    pub invocation: Invocation,
+}
+
+impl App {
+    pub fn new(host: Host, globals: Globals, args: &[OsString]) -> App {
+        App {
+            invocation: Invocation {
+                args: args
+                    .iter()
+                    .map(|arg| arg.to_string_lossy().into_owned())
+                    .collect(),
+                cwd: host.cwd.clone(),
+                pipeline: false,
+            },
+            host,
+            globals,
+        }
+    }
+
+    /// Where the checkout is, if there is one. Nothing is sourced.
+    pub fn find_checkout(&self) -> Result<Option<Location>> {
+        Location::find(&self.host, self.globals.directory.as_deref())
+    }
+
+    pub fn location(&self) -> Result<Location> {
+        self.find_checkout()?.ok_or_else(|| {
+            Error::usage(format!(
+                "{} is not in an Impala checkout",
+                self.host.cwd.display()
+            ))
+            .hint("change into one, name it with -C DIR, or try `buildall demo`")
+        })
+    }
+
+    pub fn layers(&self) -> Result<Layers> {
+        let Globals {
+            mirror,
+            offline,
+            locked,
+            timeout,
+            ..
+        } = &self.globals;
+        let mut flags = Vec::new();
+        flags.extend(
+            mirror
+                .as_deref()
+                .map(|name| Override::new("--mirror", &["mirrors", "preset"], name)),
+        );
+        flags.extend(offline.then(|| Override::new("--offline", &["network", "offline"], true)));
+        flags.extend(locked.then(|| Override::new("--locked", &["locked"], true)));
+        for (name, limit) in timeout {
+            flags.push(Override::new(
+                "--timeout",
+                &["timeouts", name],
+                String::from(*limit),
+            ));
+        }
+        let root = self.find_checkout()?.map(|location| location.root);
+        Layers::load(&self.host, root.as_deref(), flags)
+    }
+
+    /// The settings, with a checkout or without.
+    pub fn settings(&self) -> Result<Settings> {
+        Ok(self.layers()?.settings)
+    }
+
+    /// The checkout with its configuration sourced, and our settings added to its environment.
+    pub fn workspace(&self) -> Result<Workspace> {
+        let location = self.location()?;
+        let settings = self.settings()?;
+        location.warning.iter().for_each(ui::warn);
+        let mut workspace = Workspace {
+            checkout: Checkout::open(&location, &self.host, &settings.build.distcc)?,
+            host: self.host.clone(),
+            settings,
+            force: self.globals.force,
+        };
+        let additions = [
+            deps::environment(&workspace)?,
+            cluster::environment(&workspace)?,
+        ];
+        for (name, value) in additions.into_iter().flatten() {
+            workspace.checkout.env.set(name, value);
+        }
+        Ok(workspace)
+    }
+
+    /// Runs a graph under the checkout's lock, with logs and progress.
+    pub fn run(&self, workspace: &Workspace, graph: Graph) -> Result<()> {
+        let lock = Lock::take(&workspace.checkout, &self.invocation.title())?;
+        deps::prepare(workspace)?;
+        let run = Run {
+            workspace,
+            invocation: self.invocation.clone(),
+            junit: self
+                .globals
+                .junit
+                .as_deref()
+                .map(|file| self.host.absolute(file)),
+            cancel: Cancel::on_signals()?,
+            display: &mut *ui::display(self.options(), &self.host.env),
+        };
+        run.execute(graph, &lock)
+    }
+
+    /// Does one piece of work with progress and Ctrl-C, but no lock and no log. Its task has the
+    /// user's environment. Progress stays off standard output, which is for the command's data.
+    pub fn perform<T: Send>(
+        &self,
+        title: &str,
+        work: impl FnOnce(&Task) -> Result<T> + Send,
+    ) -> Result<T> {
+        let task = Task {
+            step: title.to_owned(),
+            cancel: Cancel::on_signals()?,
+            ..Task::unobserved(self.host.env.clone(), self.host.cwd.clone())
+        };
+        let options = ui::Options {
+            json: false,
+            ..self.options()
+        };
+        run::alone(task, &mut *ui::display(options, &self.host.env), work)
+    }
+
+    fn options(&self) -> ui::Options {
+        ui::Options {
+            json: self.globals.json,
+            quiet: self.globals.quiet,
+            verbose: self.globals.verbose,
+        }
+    }
+}

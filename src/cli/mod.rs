@@ -1,0 +1,128 @@
+//! The command line, a file for each command. This is the only place where the parts are wired together.
+
+mod app;
+mod build;
+mod cache;
+mod check;
+mod cluster;
+mod completions;
+mod config;
+mod dashes;
+mod demo;
+mod deps;
+mod doctor;
+mod env;
+mod mirror;
+mod pipeline;
+mod report;
+mod snapshot;
+mod sql;
+mod test;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use app::{App, Globals};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::ui;
+
+const EXAMPLES: &str = "\
+Examples:
+  buildall -noclean -notests -ninja       Build what has changed, without the tests
+  buildall plan -testdata -format         Show what would run, and why
+  buildall build impalad --restart        Rebuild one target and restart Impala
+  buildall --mirror china deps            Download everything through mirrors
+  buildall -skiptests --until deps        One job of a CI pipeline
+  buildall --resume                       Go on from the step that failed
+
+Exit status: 0 done, 1 a step failed, 2 bad flags or settings, 3 the network failed, 130 interrupted.";
+
+/// Builds Apache Impala as buildall.sh does, from the same flags. With no command it cleans, builds,
+/// starts the minicluster and runs the tests.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, max_term_width = 100, args_override_self = true)]
+#[command(override_usage = "buildall [FLAGS]\n       buildall <COMMAND>")]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    pipeline: pipeline::RunArgs,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Plan(pipeline::PlanArgs),
+    Build(build::Args),
+    Deps(deps::Args),
+    Mirror(mirror::Args),
+    Cache(cache::Args),
+    Cluster(cluster::Args),
+    Snapshot(snapshot::Args),
+    Test(test::Args),
+    Doctor(doctor::Args),
+    Report(report::Args),
+    Env(env::EnvArgs),
+    Exec(env::ExecArgs),
+    Config(config::Args),
+    Completions(completions::Args),
+    Man(completions::ManArgs),
+    Demo(demo::Args),
+}
+
+pub fn main() -> ExitCode {
+    match run(std::env::args_os().skip(1).collect()).and_then(|()| ui::check_out()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            ui::error(&error);
+            ExitCode::from(error.kind.exit_status())
+        }
+    }
+}
+
+fn run(args: Vec<OsString>) -> Result<()> {
+    let host = Host::current()?;
+    ui::init(&host.env);
+    let cli = parse(&args)?;
+    let app = &App::new(host, cli.globals, &args);
+    let Some(command) = cli.command else {
+        return pipeline::run(app, cli.pipeline);
+    };
+    if !cli.pipeline.is_empty() {
+        return Err(
+            Error::usage("the pipeline's flags cannot stand before a command").hint(
+                "give them alone to run the pipeline, or after `plan` to see what they would do",
+            ),
+        );
+    }
+    match command {
+        Command::Plan(args) => pipeline::plan(app, args),
+        Command::Build(args) => build::run(app, args),
+        Command::Deps(args) => deps::run(app, args),
+        Command::Mirror(args) => mirror::run(app, args),
+        Command::Cache(args) => cache::run(app, args),
+        Command::Cluster(args) => cluster::run(app, args),
+        Command::Snapshot(args) => snapshot::run(app, args),
+        Command::Test(args) => test::run(app, args),
+        Command::Doctor(args) => doctor::run(app, args),
+        Command::Report(args) => report::run(app, args),
+        Command::Env(args) => env::print(app, args),
+        Command::Exec(args) => env::exec(app, args),
+        Command::Config(args) => config::run(app, args),
+        Command::Completions(args) => completions::run(args),
+        Command::Man(args) => completions::man(args),
+        Command::Demo(args) => demo::run(app, args),
+    }
+}
+
+/// Exits by itself for `--help`, `--version` and what clap refuses.
+fn parse(args: &[OsString]) -> Result<Cli> {
+    let args = dashes::double(&Cli::command(), args)?;
+    Ok(Cli::parse_from(
+        [OsString::from("buildall")].into_iter().chain(args),
+    ))
+}

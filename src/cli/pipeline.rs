@@ -1,0 +1,135 @@
+//! `buildall [FLAGS]` and `buildall plan [FLAGS]`.
+
+use std::ffi::OsString;
+
+use super::App;
+use crate::error::{Error, Kind, Result};
+use crate::event::Status;
+use crate::plan::{self, Facts, Graph, Selection};
+use crate::request::{Flags, Request};
+use crate::run::Record;
+use crate::workspace::Workspace;
+use crate::{checkout, doctor, ui};
+
+/// Show what the same flags would run, and why. Runs and downloads nothing.
+#[derive(Default, clap::Args)]
+#[command(after_help = "Example:\n  buildall plan -noclean -notests --json")]
+pub struct PlanArgs {
+    #[command(flatten)]
+    pub flags: Flags,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(clap::Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    plan: PlanArgs,
+    /// Go on with the last run from the step that failed, with that run's flags.
+    #[arg(long, help_heading = "Stages")]
+    resume: bool,
+}
+
+impl RunArgs {
+    pub fn is_empty(&self) -> bool {
+        !self.resume && self.plan.is_empty()
+    }
+}
+
+impl PlanArgs {
+    fn is_empty(&self) -> bool {
+        self.flags.given.is_empty() && self.selection.is_everything()
+    }
+}
+
+pub fn plan(app: &App, args: PlanArgs) -> Result<()> {
+    let (workspace, graph) = graph(app, args, &[])?;
+    graph.warnings.iter().for_each(ui::warn);
+    if app.globals.json {
+        return ui::out_json(&graph.to_json());
+    }
+    ui::out(graph.to_text(&workspace.checkout.root));
+    Ok(())
+}
+
+pub fn run(app: &App, args: RunArgs) -> Result<()> {
+    let (mut app, args, finished) = match args {
+        RunArgs {
+            resume: false,
+            plan,
+        } => (app.clone(), plan, Vec::new()),
+        RunArgs { plan, .. } if plan.is_empty() => resumed(app)?,
+        RunArgs { .. } => {
+            return Err(Error::usage(
+                "--resume takes its flags and stages from the run that failed",
+            )
+            .hint("give it alone, or start a new run without it"));
+        }
+    };
+    app.invocation.pipeline = true;
+    execute(&app, args, &finished).map_err(|error| match (&error.hint, &error.log, error.kind) {
+        (None, Some(_), _) => error.hint("mend the cause, then go on with `buildall --resume`"),
+        (None, _, Kind::Interrupted) => error.hint("`buildall --resume` goes on from here"),
+        _ => error,
+    })
+}
+
+/// Plans and runs, leaving out the steps that have `finished` before.
+pub fn execute(app: &App, args: PlanArgs, finished: &[String]) -> Result<()> {
+    let (workspace, mut graph) = graph(app, args, finished)?;
+    graph
+        .warnings
+        .extend(doctor::preflight(&workspace, &graph.stages()));
+    app.run(&workspace, graph)
+}
+
+fn graph(app: &App, args: PlanArgs, finished: &[String]) -> Result<(Workspace, Graph)> {
+    args.selection.check()?;
+    let flags = args.flags.checked(&app.invocation.cwd)?;
+    let workspace = app.workspace()?;
+    let request = Request::new(&flags, &workspace.checkout)?;
+    let mut graph = plan::pipeline(&request, &Facts::gather(&workspace)?)?;
+    args.selection.apply(&mut graph);
+    if !finished.is_empty() {
+        plan::resume(&mut graph, finished);
+    }
+    Ok((workspace, graph))
+}
+
+/// The last run's invocation, and the steps that it finished.
+fn resumed(app: &App) -> Result<(App, PlanArgs, Vec<String>)> {
+    let mut runs = Record::recent(&checkout::state_dir(&app.location()?.root));
+    let nothing = |why: &str| Error::usage(format!("there is nothing to resume: {why}"));
+    let last = runs.find(|run| run.invocation.pipeline);
+    let last = last.ok_or_else(|| nothing("this checkout has had no run"))?;
+    if last.status == Status::Done {
+        return Err(nothing(&format!("`{}` succeeded", last.invocation.title())));
+    }
+
+    let then = super::parse(
+        &last
+            .invocation
+            .args
+            .iter()
+            .map(OsString::from)
+            .collect::<Vec<_>>(),
+    )?;
+    let mut app = app.clone();
+    // What to download and how long to wait carry over; how to show the run is today's choice.
+    let now = &mut app.globals;
+    now.mirror = now.mirror.take().or(then.globals.mirror);
+    now.offline |= then.globals.offline;
+    now.locked |= then.globals.locked;
+    now.force |= then.globals.force;
+    now.timeout.splice(0..0, then.globals.timeout);
+    now.junit = now.junit.take().or(then
+        .globals
+        .junit
+        .map(|file| last.invocation.cwd.join(file)));
+    if !now.quiet {
+        ui::say(format!("resuming `{}`", last.invocation.title()));
+    }
+    let finished = last.finished_steps();
+    app.invocation = last.invocation;
+    Ok((app, then.pipeline.plan, finished))
+}

@@ -1,0 +1,1 @@
+//! Mirrors of our own: writing, serving and testing them.
