@@ -1,0 +1,1 @@
+//! buildall.sh and buildall side by side.

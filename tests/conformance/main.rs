@@ -1,0 +1,9 @@
+//! buildall against real Impala checkouts. Opt-in:
+//! `BUILDALL_IMPALA_TREES=/src/impala-4.5:/src/impala cargo test --test conformance`.
+
+mod calls;
+mod cluster;
+mod python;
+#[path = "../support/mod.rs"]
+mod support;
+mod toolchain;
