@@ -1,11 +1,93 @@
-//! `buildall demo`.
+//! `buildall demo`: the whole pipeline on a small sample checkout.
+
+use std::path::PathBuf;
+
+use clap::ValueHint;
 
 use super::App;
-use crate::error::{Error, Result};
+use crate::cancel::Cancel;
+use crate::demo::{PIPELINE, Sample};
+use crate::error::Result;
+use crate::ui;
 
+/// Run the whole pipeline on a small sample checkout, which is not Impala.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:\n  buildall demo\n  buildall demo --prepare /tmp/sample")]
+pub struct Args {
+    /// Where to put the sample: a new or empty directory, or an earlier sample. Without it, a
+    /// temporary directory that is deleted when the demo has passed.
+    #[arg(value_hint = ValueHint::DirPath)]
+    dir: Option<PathBuf>,
+    /// Only write the sample and fill its mirror, so that any command can be tried in it.
+    #[arg(long, requires = "dir")]
+    prepare: bool,
+    /// Leave out Hadoop, Hive and ZooKeeper: the sample builds, but has no minicluster.
+    #[arg(long, requires = "prepare")]
+    build_only: bool,
+}
 
-pub fn run(_app: &App, _args: Args) -> Result<()> {
-    Err(Error::usage("`demo` is not built yet"))
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let root = match &args.dir {
+        Some(dir) => app.host.absolute(dir),
+        None => tempfile::Builder::new()
+            .prefix("buildall-demo-")
+            .tempdir()?
+            .keep(),
+    };
+    let sample = Sample::new(&app.host, root, &inherited_flags(app))?;
+    let root = sample.root.display().to_string();
+    let say = |text: String| {
+        if !app.globals.quiet {
+            ui::say(text);
+        }
+    };
+    say(format!(
+        "{root} is a small sample with the shape of Impala's checkout. It is not Impala."
+    ));
+    // Taken first, so that no signal can end us between the start of a service and its stop.
+    let cancel = Cancel::on_signals()?;
+    app.perform("sample", |task| sample.prepare(args.build_only, task))?;
+    if args.prepare {
+        let flags = if args.build_only {
+            "-skiptests".to_owned()
+        } else {
+            PIPELINE.join(" ")
+        };
+        say(format!("Try: buildall -C {root} {flags}"));
+        return Ok(());
+    }
+
+    say(format!("Running: buildall {}", PIPELINE.join(" ")));
+    sample.run(&cancel)?;
+    say("The demo passed, on the sample and not on Impala. Its services are stopped.".to_owned());
+    if args.dir.is_none() {
+        return sample.delete();
+    }
+    say(format!("Try: buildall -C {root} report"));
+    Ok(())
+}
+
+/// The global flags that also apply to the runs inside the sample.
+fn inherited_flags(app: &App) -> Vec<String> {
+    let globals = &app.globals;
+    let switches = [
+        ("--offline", globals.offline),
+        ("--json", globals.json),
+        ("--quiet", globals.quiet),
+        ("--verbose", globals.verbose),
+    ];
+    let on = switches
+        .into_iter()
+        .filter(|&(_, on)| on)
+        .map(|(flag, _)| flag.to_owned());
+    let mirror = globals.mirror.iter().map(|name| format!("--mirror={name}"));
+    let junit = globals
+        .junit
+        .iter()
+        .map(|file| format!("--junit={}", app.host.absolute(file).display()));
+    let timeouts = globals
+        .timeout
+        .iter()
+        .map(|(name, limit)| format!("--timeout={name}={}", String::from(*limit)));
+    on.chain(mirror).chain(junit).chain(timeouts).collect()
 }

@@ -1,1 +1,186 @@
-//! The sample checkout, embedded, and the demo that runs the pipeline on it.
+//! The sample checkout of `buildall demo`: laying it out, running the pipeline in it, stopping it.
+
+mod layout;
+mod ports;
+
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+
+use toml_edit::{Array, DocumentMut, table, value};
+use url::Url;
+
+use crate::cancel::Cancel;
+use crate::error::{Context, Error, Kind, Result};
+use crate::files;
+use crate::host::{Env, Host};
+use crate::process::{Child, Command, Streams};
+use crate::task::Task;
+
+/// The whole pipeline: clean, download, build, start an empty minicluster, load data, test.
+pub const PIPELINE: [&str; 2] = ["-format", "-testdata"];
+
+/// How the variables start that a shell has once it has sourced a real checkout's configuration.
+/// They would turn the sample's scripts on that checkout's toolchain and databases.
+const FOREIGN_VARIABLES: [&str; 14] = [
+    "BUILD_FARM",
+    "CCACHE_PREFIX",
+    "CDP_",
+    "CLASSPATH",
+    "DOWNLOAD_",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_WORK_TREE",
+    "IMPALA_",
+    "METASTORE_",
+    "NATIVE_TOOLCHAIN_HOME",
+    "PG",
+    "SKIP_",
+    "TARGET_FILESYSTEM",
+];
+
+pub struct Sample {
+    pub root: PathBuf,
+    /// Where its archives are. All of a user's samples share it.
+    mirror: PathBuf,
+    env: Env,
+    /// This executable, aimed at the sample.
+    buildall: Command,
+}
+
+impl Sample {
+    /// Writes nothing yet. `flags` go to every run of buildall in it.
+    pub fn new(host: &Host, root: PathBuf, flags: &[String]) -> Result<Sample> {
+        layout::check(&root)?;
+        let is_kept = |name: &str| {
+            name == "IMPALA_MAVEN_OPTIONS"
+                || !FOREIGN_VARIABLES
+                    .iter()
+                    .any(|start| name.starts_with(start))
+        };
+        let kept = host
+            .env
+            .iter()
+            .filter(|(name, _)| is_kept(&name.to_string_lossy()));
+        Ok(Sample {
+            env: kept
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .collect(),
+            mirror: host
+                .default_cache_dir()
+                .with_file_name("buildall-sample")
+                .join("mirror"),
+            buildall: Command::new(std::env::current_exe()?)
+                .arg("-C")
+                .arg(&root)
+                .args(flags),
+            root,
+        })
+    }
+
+    /// Lays out the checkout and fills its mirror, after which any command works in it.
+    pub fn prepare(&self, build_only: bool, task: &Task) -> Result<()> {
+        let task = &Task {
+            env: self.env.clone(),
+            ..task.clone()
+        };
+        layout::write(&self.root)?;
+        let local = self.root.join("bin/impala-config-local.sh");
+        if !local.exists() {
+            let base = ports::claim(&self.root)?;
+            let components = !build_only;
+            let lines = format!(
+                "export SAMPLE_PORT_BASE={base}\n\
+                 : \"${{DOWNLOAD_CDH_COMPONENTS:={components}}}\"\n"
+            );
+            files::write_atomic(&local, lines)?;
+        }
+        self.use_mirror(&self.file_url()?)?;
+        layout::commit(&self.root, task)?;
+        // Through `exec`, so that Maven follows the user's mirrors.
+        let fill = self.root.join("infra/mirror/fill_mirror.py");
+        let fill = self
+            .buildall
+            .clone()
+            .args(["exec", "--"])
+            .arg(fill)
+            .arg(&self.mirror);
+        task.watch(&fill, |line| {
+            if line.starts_with("Fetching") {
+                task.note(line);
+            }
+        })
+    }
+
+    /// Runs the pipeline against the mirror on loopback. However it ends, nothing is left running.
+    pub fn run(&self, cancel: &Cancel) -> Result<()> {
+        let outcome = self.pipeline(cancel);
+        let stopped = self.stop().context("cannot stop the sample's services");
+        let restored = self.use_mirror(&self.file_url()?);
+        outcome.and(stopped).and(restored)
+    }
+
+    pub fn delete(self) -> Result<()> {
+        ports::release(&self.root);
+        files::remove(&self.root)
+    }
+
+    fn pipeline(&self, cancel: &Cancel) -> Result<()> {
+        let bypass = format!(
+            "127.0.0.1,{}",
+            self.env
+                .get("no_proxy")
+                .or(self.env.get("NO_PROXY"))
+                .unwrap_or("localhost")
+        );
+        // A cache of its own keeps the sample's archives and checksums out of the user's.
+        let cache = self.root.join("toolchain/cache");
+        let command = (self.buildall.clone().args(PIPELINE))
+            .env("BUILDALL_CACHE_DIR", cache.to_string_lossy())
+            .env("NO_PROXY", &bypass)
+            .env("no_proxy", bypass);
+        let streams = Streams {
+            stdin: None,
+            stdout: std::io::stdout().as_fd().try_clone_to_owned()?.into(),
+            stderr: std::io::stderr().as_fd().try_clone_to_owned()?.into(),
+        };
+        let status = Child::start(&command, &self.env, streams)?.wait(cancel, || {})?;
+        let kind = match status.code() {
+            Some(0) => return Ok(()),
+            Some(3) => Kind::Network,
+            _ => Kind::Failed,
+        };
+        Err(Error::new(kind, "the demo failed").hint(format!(
+            "the sample and its logs are in {}",
+            self.root.display()
+        )))
+    }
+
+    /// By the sample's own scripts, which end no process but its own.
+    fn stop(&self) -> Result<()> {
+        let script = ". bin/impala-config.sh || exit 0
+            testdata/bin/kill-all.sh; services=$?; testdata/bin/kill-postgres.sh && exit $services";
+        let command = Command::new("bash").args(["-c", script]).dir(&self.root);
+        command.read(&self.env).map(drop)
+    }
+
+    fn file_url(&self) -> Result<Url> {
+        Url::from_file_path(&self.mirror).map_err(|()| {
+            Error::usage(format!("{} is not an absolute path", self.mirror.display()))
+                .hint("set HOME or XDG_CACHE_HOME to one")
+        })
+    }
+
+    fn use_mirror(&self, url: &Url) -> Result<()> {
+        let path = &self.root.join("buildall.toml");
+        let text = files::read_text(path)?.unwrap_or_default();
+        let mut settings: DocumentMut = text.parse().context(path.display())?;
+        // The user's own setting, if any, is a label of Impala's.
+        settings["platform"] = value("sample-linux");
+        let mirrors = settings.entry("mirrors").or_insert_with(table);
+        let mirrors = mirrors
+            .as_table_like_mut()
+            .ok_or_else(|| Error::usage(format!("{}: `mirrors` is not a table", path.display())))?;
+        mirrors.insert("toolchain", value(Array::from_iter([url.as_str()])));
+        files::write_atomic(path, settings.to_string())
+    }
+}

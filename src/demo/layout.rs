@@ -1,0 +1,91 @@
+//! Writes the embedded sample out as a git checkout.
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use fs_err::os::unix::fs::OpenOptionsExt;
+
+use crate::error::{Error, Result};
+use crate::files;
+use crate::process::Command;
+use crate::task::Task;
+
+/// Marks a directory as one that the demo made. It holds the layout's version.
+const MARKER: &str = ".buildall-sample";
+const VERSION: &str = "1\n";
+
+struct File {
+    path: &'static str,
+    /// Before the umask.
+    mode: u32,
+    content: &'static [u8],
+}
+
+const FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/sample.rs"));
+
+/// Refuses a directory that holds anything but a sample, or in which one could not be built.
+pub fn check(root: &Path) -> Result<()> {
+    let shown = root.display();
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+".contains(c);
+    if let Some(odd) = shown.to_string().chars().find(|&c| !is_plain(c)) {
+        return Err(Error::usage(format!("the path {shown} has {odd:?} in it"))
+            .hint("CMake, Maven and Hadoop each trip on some; use letters, digits and . _ - +"));
+    }
+    let is_empty = match fs_err::read_dir(root) {
+        Ok(mut entries) => entries.next().is_none(),
+        Err(error) if error.kind() == ErrorKind::NotFound => true,
+        Err(error) => return Err(Error::usage(error).hint("name a new or empty directory")),
+    };
+    if is_empty || files::read_text(&root.join(MARKER))?.as_deref() == Some(VERSION) {
+        return Ok(());
+    }
+    Err(
+        Error::usage(format!("{shown} is not empty, and is not a sample"))
+            .hint("name a new or empty directory"),
+    )
+}
+
+/// Writes the files that are missing, so that edits to an earlier sample are kept.
+pub fn write(root: &Path) -> Result<()> {
+    files::write_atomic(&root.join(MARKER), VERSION)?;
+    for file in FILES {
+        let path = root.join(file.path);
+        fs_err::create_dir_all(path.parent().unwrap_or(root))?;
+        let mut options = fs_err::OpenOptions::new();
+        match options
+            .write(true)
+            .create_new(true)
+            .mode(file.mode)
+            .open(path)
+        {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
+            created => created?.write_all(file.content)?,
+        }
+    }
+    Ok(())
+}
+
+/// Makes the first commit, whatever identity, hooks and signing the user has set up.
+pub fn commit(root: &Path, task: &Task) -> Result<()> {
+    let git = Command::new("git")
+        .args([
+            "-c",
+            "user.name=buildall",
+            "-c",
+            "user.email=buildall@sample.invalid",
+        ])
+        .env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .dir(root);
+    let git = |args: &[&str]| git.clone().args(args);
+    task.run(&git(&["init", "--quiet", "--initial-branch=master"]))?;
+    if task
+        .capture(&git(&["rev-parse", "--verify", "HEAD"]))?
+        .status
+        .success()
+    {
+        return Ok(());
+    }
+    task.run(&git(&["add", "--all"]))?;
+    task.run(&git(&["commit", "--quiet", "--message=Add the sample"]))
+}
