@@ -74,6 +74,7 @@ impl App {
                     .collect(),
                 cwd: host.cwd.clone(),
                 pipeline: false,
+                carried: Vec::new(),
             },
             host,
             globals,

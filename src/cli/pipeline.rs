@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use super::App;
 use crate::error::{Error, Kind, Result};
 use crate::event::Status;
-use crate::plan::{self, Facts, Graph, Selection};
+use crate::plan::{self, Facts, Selection};
 use crate::request::{Flags, Request};
-use crate::run::Record;
+use crate::run::{Invocation, Record};
 use crate::workspace::Workspace;
 use crate::{checkout, doctor, ui};
 
@@ -43,7 +43,9 @@ impl PlanArgs {
 }
 
 pub fn plan(app: &App, args: PlanArgs) -> Result<()> {
-    let (workspace, graph) = graph(app, args, &[])?;
+    let (workspace, request) = request(app, &args)?;
+    let mut graph = plan::pipeline(&request, &Facts::gather(&workspace)?)?;
+    args.selection.apply(&mut graph);
     graph.warnings.iter().for_each(ui::warn);
     if app.globals.json {
         return ui::out_json(&graph.to_json());
@@ -53,11 +55,11 @@ pub fn plan(app: &App, args: PlanArgs) -> Result<()> {
 }
 
 pub fn run(app: &App, args: RunArgs) -> Result<()> {
-    let (mut app, args, finished) = match args {
+    let (mut app, args) = match args {
         RunArgs {
             resume: false,
             plan,
-        } => (app.clone(), plan, Vec::new()),
+        } => (app.clone(), plan),
         RunArgs { plan, .. } if plan.is_empty() => resumed(app)?,
         RunArgs { .. } => {
             return Err(Error::usage(
@@ -67,7 +69,8 @@ pub fn run(app: &App, args: RunArgs) -> Result<()> {
         }
     };
     app.invocation.pipeline = true;
-    execute(&app, args, &finished).map_err(|error| match (&error.hint, &error.log, error.kind) {
+    let finished = &app.invocation.carried;
+    execute(&app, args, finished).map_err(|error| match (&error.hint, &error.log, error.kind) {
         (None, Some(_), _) => error.hint("mend the cause, then go on with `buildall --resume`"),
         (None, _, Kind::Interrupted) => error.hint("`buildall --resume` goes on from here"),
         _ => error,
@@ -76,28 +79,31 @@ pub fn run(app: &App, args: RunArgs) -> Result<()> {
 
 /// Plans and runs, leaving out the steps that have `finished` before.
 pub fn execute(app: &App, args: PlanArgs, finished: &[String]) -> Result<()> {
-    let (workspace, mut graph) = graph(app, args, finished)?;
+    let (workspace, request) = request(app, &args)?;
+    let facts = Facts::gather(&workspace)?;
+    let whole = plan::pipeline(&request, &facts)?;
+    let mut graph = whole.clone();
+    args.selection.apply(&mut graph);
+    plan::resume(&mut graph, finished);
+    if app.invocation.pipeline {
+        plan::inputs::check(&whole, &graph, &request, &facts.tree, || Ok(Vec::new()))?;
+    }
     graph
         .warnings
-        .extend(doctor::preflight(&workspace, &graph.stages()));
+        .extend(doctor::preflight(&workspace, &graph.open_stages()));
     app.run(&workspace, graph)
 }
 
-fn graph(app: &App, args: PlanArgs, finished: &[String]) -> Result<(Workspace, Graph)> {
+fn request(app: &App, args: &PlanArgs) -> Result<(Workspace, Request)> {
     args.selection.check()?;
-    let flags = args.flags.checked(&app.invocation.cwd)?;
+    let flags = args.flags.clone().checked(&app.invocation.cwd)?;
     let workspace = app.workspace()?;
     let request = Request::new(&flags, &workspace.checkout)?;
-    let mut graph = plan::pipeline(&request, &Facts::gather(&workspace)?)?;
-    args.selection.apply(&mut graph);
-    if !finished.is_empty() {
-        plan::resume(&mut graph, finished);
-    }
-    Ok((workspace, graph))
+    Ok((workspace, request))
 }
 
-/// The last run's invocation, and the steps that it finished.
-fn resumed(app: &App) -> Result<(App, PlanArgs, Vec<String>)> {
+/// The last run's invocation, carrying the steps that it finished.
+fn resumed(app: &App) -> Result<(App, PlanArgs)> {
     let mut runs = Record::recent(&checkout::state_dir(&app.location()?.root));
     let nothing = |why: &str| Error::usage(format!("there is nothing to resume: {why}"));
     let last = runs.find(|run| run.invocation.pipeline);
@@ -129,7 +135,9 @@ fn resumed(app: &App) -> Result<(App, PlanArgs, Vec<String>)> {
     if !now.quiet {
         ui::say(format!("resuming `{}`", last.invocation.title()));
     }
-    let finished = last.finished_steps();
-    app.invocation = last.invocation;
-    Ok((app, then.pipeline.plan, finished))
+    app.invocation = Invocation {
+        carried: last.finished_steps(),
+        ..last.invocation
+    };
+    Ok((app, then.pipeline.plan))
 }

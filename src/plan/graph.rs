@@ -1,6 +1,6 @@
 //! Steps and what each waits for, kept in an order that could run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Step;
 use crate::event::Stage;
@@ -47,16 +47,11 @@ impl Graph {
         self.steps.iter().any(|step| step.id == id)
     }
 
-    /// The stages in which something will run, checks aside.
-    pub fn stages(&self) -> Vec<Stage> {
-        let working = self
-            .steps
-            .iter()
-            .filter(|step| step.skip.is_none() && step.guards.is_empty());
-        let mut stages: Vec<Stage> = working.map(|step| step.stage).collect();
-        stages.sort();
-        stages.dedup();
-        stages
+    /// The stages, in order, in which something may run.
+    pub fn open_stages(&self) -> Vec<Stage> {
+        let open = self.steps.iter().filter(|step| step.is_open());
+        let stages: BTreeSet<Stage> = open.map(|step| step.stage).collect();
+        stages.into_iter().collect()
     }
 
     /// Drops steps. What waited for a dropped step waits for that step's needs instead.
@@ -76,6 +71,6 @@ impl Graph {
 }
 
 fn dedup(ids: &mut Vec<String>) {
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     ids.retain(|id| seen.insert(id.clone()));
 }

@@ -6,6 +6,7 @@ pub mod data;
 pub mod deps;
 mod facts;
 mod graph;
+pub mod inputs;
 mod native;
 mod render;
 mod stages;

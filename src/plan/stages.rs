@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 
-use super::{Graph, Skip, Step};
+use super::{Graph, Skip};
 use crate::error::{Error, Result};
 use crate::event::Stage;
 
@@ -90,12 +90,6 @@ pub fn resume(graph: &mut Graph, finished: &[String]) {
 }
 
 fn drop_idle_guards(graph: &mut Graph) {
-    let may_run = |step: &&Step| step.guards.is_empty() && step.skip != Some(Skip::Always);
-    let stages: Vec<Stage> = graph
-        .steps
-        .iter()
-        .filter(may_run)
-        .map(|step| step.stage)
-        .collect();
+    let stages = graph.open_stages();
     graph.retain(|step| step.guards.is_empty() || step.guards.iter().any(|s| stages.contains(s)));
 }

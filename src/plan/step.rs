@@ -65,6 +65,11 @@ impl Step {
         self
     }
 
+    /// Whether it is work that may run, and neither a check nor skipped for good.
+    pub fn is_open(&self) -> bool {
+        self.guards.is_empty() && self.skip != Some(Skip::Always)
+    }
+
     pub fn commands(&self) -> Vec<Command> {
         self.actions.iter().flat_map(Action::commands).collect()
     }

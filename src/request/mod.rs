@@ -41,6 +41,23 @@ pub struct Configure {
     pub packages: bool,
 }
 
+impl Configure {
+    /// Whether both give the same tree. CMake's files upper-case the type themselves.
+    pub fn is_same_tree(&self, other: &Configure) -> bool {
+        let essence = |c: &Configure| {
+            let build_type = c.build_type.0.to_uppercase();
+            (
+                build_type,
+                c.make == "ninja",
+                c.shared_libs,
+                c.without_tests,
+                c.packages,
+            )
+        };
+        essence(self) == essence(other)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Tests {
     pub strategy: String,

@@ -21,6 +21,8 @@ pub struct Invocation {
     pub cwd: PathBuf,
     /// A run of the pipeline, which `--resume` can go on with.
     pub pipeline: bool,
+    /// The steps that had finished when this run resumed an earlier one.
+    pub carried: Vec<String>,
 }
 
 impl Invocation {
@@ -66,8 +68,13 @@ impl Record {
             .filter_map(|(_, dir)| load(&dir))
     }
 
+    /// Including those of the runs that it resumed, even if it failed before their turn.
     pub fn finished_steps(&self) -> Vec<String> {
-        let finished = |step: &&StepRecord| matches!(step.status, Status::Done | Status::Skipped);
+        let finished = |step: &&StepRecord| match step.status {
+            Status::Done | Status::Skipped => true,
+            Status::Pending => self.invocation.carried.contains(&step.id),
+            Status::Running | Status::Failed | Status::Interrupted => false,
+        };
         self.steps
             .iter()
             .filter(finished)

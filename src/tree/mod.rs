@@ -19,6 +19,9 @@ use crate::process::Command;
 use crate::request::Configure;
 use crate::task::Task;
 
+/// What the cluster and the tests take from a build.
+const BUILT: [&str; 2] = ["be/build/latest/service/impalad", "fe/target/dependency"];
+
 #[derive(Clone, Debug)]
 pub enum Job {
     LogDirs,
@@ -124,6 +127,9 @@ pub struct State {
     pub configured: Result<Vec<String>, String>,
     /// How it was last configured, if it ever was.
     pub last: Option<Configure>,
+    pub has_toolchain: bool,
+    pub has_cache: bool,
+    pub is_built: bool,
     /// Why the version must be stamped, if it must.
     pub stamp_drift: Option<String>,
     /// Whether Maven has built against this `CDP_BUILD_NUMBER`.
@@ -137,9 +143,14 @@ impl State {
         let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
         let cache_line =
             read("/sys/devices/system/cpu/cpu0/cache/index3/coherency_line_size".into());
+        let packages = checkout.var("IMPALA_TOOLCHAIN_PACKAGES_HOME");
+        let packages = packages.and_then(|dir| std::fs::read_dir(dir).ok());
         State {
             configured: Configured::current(checkout).map(|record| record.command),
             last: configured::last_configure(checkout),
+            has_toolchain: packages.is_some_and(|mut entries| entries.next().is_some()),
+            has_cache: checkout.path("CMakeCache.txt").exists(),
+            is_built: BUILT.iter().all(|output| checkout.path(output).exists()),
             stamp_drift: stamp_drift(checkout),
             cdp_current: read(checkout.path(".cdp")) == cdp_text(checkout),
             cache_line: cache_line

@@ -34,7 +34,9 @@ fn effect(name: &str) -> &'static str {
         "cmake" => {
             "printf '%s\\n' CMAKE_GENERATOR:INTERNAL=\"$([[ $* == *-GNinja* ]] && echo Ninja)\" \"${@#-D}\" > CMakeCache.txt"
         }
-        "make" | "ninja" => "mkdir -p be/build/latest/service fe/target/dependency",
+        "make" | "ninja" => {
+            "mkdir -p be/build/latest/service fe/target/dependency; : > be/build/latest/service/impalad"
+        }
         "bin/clean.sh" => "rm -rf CMakeCache.txt be/src/common/version.cc be/build fe/target",
         "bin/gen_build_version.py" => {
             "mkdir -p be/src/common
