@@ -1,1 +1,3 @@
 //! Mirrors of our own: writing, serving and testing them.
+
+pub mod serve;
