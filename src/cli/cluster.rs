@@ -1,11 +1,209 @@
 //! `buildall cluster`.
 
-use super::App;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use console::style;
+use serde_json::json;
+
+use super::{App, check, sql};
+use crate::cancel::Cancel;
+use crate::cluster::logs::{self, Follower};
+use crate::cluster::{self, Service, State, Status, Table};
 use crate::error::{Error, Result};
+use crate::plan::{self, Graph};
+use crate::{secret, ui};
+
+const STATUS_FORMAT: u32 = 1;
+const FOLLOW_EVERY: Duration = Duration::from_millis(250);
+
+/// Start, stop and inspect the minicluster.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  buildall cluster start              everything that is not running
+  buildall cluster start metastore    one service, with what it needs
+  buildall cluster status
+  buildall cluster logs -f impala")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Start services and what they need, leaving healthy ones alone.
+    Start(Launch),
+    /// Stop services and those that need them.
+    Stop(Services),
+    /// Stop services and start them again, with the dependents that were running.
+    Restart(Launch),
+    /// Show each service's state, ports, web addresses and owner.
+    Status(Services),
+    /// Show the end of services' log files.
+    Logs(Logs),
+    Check(check::Args),
+    Sql(sql::Args),
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+struct Services {
+    /// postgres, hdfs, kms, yarn, kudu, zookeeper, hbase, metastore, hiveserver2, ranger or impala; all by default.
+    #[arg(value_name = "SERVICE")]
+    names: Vec<String>,
+}
 
-pub fn run(_app: &App, _args: Args) -> Result<()> {
-    Err(Error::usage("`cluster` is not built yet"))
+#[derive(clap::Args)]
+struct Launch {
+    #[command(flatten)]
+    services: Services,
+    /// Run Impala's launchers even if they would kill processes that are not this checkout's.
+    #[arg(long)]
+    kill_others: bool,
+}
+
+#[derive(clap::Args)]
+struct Logs {
+    #[command(flatten)]
+    services: Services,
+    /// Go on showing what is written, until Ctrl-C.
+    #[arg(short, long)]
+    follow: bool,
+    /// How many lines of each file to show.
+    #[arg(short = 'n', long, value_name = "COUNT", default_value_t = 20)]
+    lines: usize,
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    match args.command {
+        Command::Start(Launch {
+            services,
+            kill_others,
+        }) => change(app, &services, kill_others, plan::cluster::start),
+        Command::Restart(Launch {
+            services,
+            kill_others,
+        }) => change(app, &services, kill_others, restart),
+        Command::Stop(services) => change(app, &services, false, plan::cluster::stop),
+        Command::Status(services) => status(app, &services),
+        Command::Logs(args) => show_logs(app, &args),
+        Command::Check(args) => check::run(app, args),
+        Command::Sql(args) => sql::run(app, args),
+    }
+}
+
+fn change(
+    app: &App,
+    services: &Services,
+    kill_others: bool,
+    add_steps: fn(&mut Graph, &Table, &[&Service]),
+) -> Result<()> {
+    let mut workspace = app.workspace()?;
+    workspace.settings.cluster.kill_others |= kill_others;
+    let table = Table::of(&workspace)?;
+    let mut graph = Graph::default();
+    graph.add(plan::log_dirs());
+    add_steps(&mut graph, &table, &table.select(&services.names)?);
+    app.run(&workspace, graph)
+}
+
+fn restart(graph: &mut Graph, table: &Table, services: &[&Service]) {
+    let statuses = cluster::status(table, &table.with_dependents(services));
+    let running = statuses.iter().filter(|status| !status.pids.is_empty());
+    let named = services.iter().map(|service| &service.name);
+    let again: Vec<&String> = named.chain(running.map(|status| &status.name)).collect();
+    plan::cluster::restart(graph, table, services, &table.among(&again));
+}
+
+fn status(app: &App, services: &Services) -> Result<()> {
+    let table = Table::of(&app.workspace()?)?;
+    let statuses = cluster::status(&table, &table.select(&services.names)?);
+    if app.globals.json {
+        return ui::out_json(&json!({ "version": STATUS_FORMAT, "services": statuses }));
+    }
+    let header = ["SERVICE", "STATE", "OWNER", "PORTS"].map(String::from);
+    let rows: Vec<[String; 4]> = std::iter::once(header)
+        .chain(statuses.iter().map(row))
+        .collect();
+    let width = |column: usize| {
+        let cells = rows
+            .iter()
+            .map(|row| console::measure_text_width(&row[column]));
+        cells.max().unwrap_or(0)
+    };
+    let widths = [width(0), width(1), width(2), 0];
+    let line = |row: &[String; 4]| {
+        let pad = |(cell, width): (&String, usize)| {
+            console::pad_str(cell, width, console::Alignment::Left, None).into_owned()
+        };
+        row.iter()
+            .zip(widths)
+            .map(pad)
+            .collect::<Vec<_>>()
+            .join("  ")
+    };
+    ui::out(line(&rows[0]));
+    for (row, status) in rows[1..].iter().zip(&statuses) {
+        ui::out(line(row));
+        let up = matches!(status.state, State::Ready | State::Unready);
+        let web = (up && !status.web.is_empty()).then(|| status.web.join(" "));
+        for detail in status.reason.iter().chain(&web) {
+            ui::out(format!("{:1$}  {detail}", "", widths[0]));
+        }
+    }
+    Ok(())
+}
+
+fn row(status: &Status) -> [String; 4] {
+    let state = match status.state {
+        State::Ready => style("ready").green(),
+        State::Unready => style("unready").yellow(),
+        State::Stopped => style("stopped").dim(),
+        State::Blocked => style("blocked").red(),
+    };
+    let mut runs: Vec<&Vec<u16>> = status.ports.values().collect();
+    runs.sort();
+    let ports = runs.iter().map(|run| match run[..] {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run.iter().map(u16::to_string).collect(),
+    });
+    [
+        status.name.clone(),
+        state.to_string(),
+        status.owner.clone().unwrap_or_else(|| "-".into()),
+        ports.collect::<Vec<_>>().join(" "),
+    ]
+}
+
+fn show_logs(app: &App, args: &Logs) -> Result<()> {
+    let table = Table::of(&app.workspace()?)?;
+    let services = table.select(&args.services.names)?;
+    let files = || -> Vec<PathBuf> { services.iter().flat_map(|s| s.log_files()).collect() };
+    if !args.follow && files().is_empty() {
+        return Err(Error::failed("there are no log files")
+            .hint("`buildall cluster start` starts the services; clean.sh deletes their logs"));
+    }
+
+    let cancel = Cancel::on_signals()?;
+    let mut follower = Follower::new(args.lines);
+    let mut shown_last = None;
+    loop {
+        for path in files() {
+            let text = follower.read(&path);
+            if !text.is_empty() {
+                if shown_last.as_ref() != Some(&path) {
+                    let gap = if shown_last.is_some() { "\n" } else { "" };
+                    ui::out(format!("{gap}{}", style(logs::heading(&path)).bold()));
+                }
+                ui::out_verbatim(&secret::scrub(&text));
+                shown_last = Some(path);
+            }
+        }
+        if !args.follow || ui::out_is_closed() {
+            return Ok(());
+        }
+        // A file that appears from now on is all news.
+        follower.backlog = usize::MAX;
+        cancel.sleep(FOLLOW_EVERY)?;
+    }
 }

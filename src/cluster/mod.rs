@@ -1,39 +1,113 @@
-//! The minicluster.
+//! The minicluster: its services as data, and how they are started, watched and stopped.
 
-use crate::error::Result;
+mod guard;
+mod impala;
+mod job;
+pub mod logs;
+mod probe;
+mod script;
+mod service;
+mod site;
+mod sockets;
+mod start;
+mod status;
+mod stop;
+mod survey;
+mod table;
+mod wire;
+
+use std::time::Duration;
+
+pub use job::Job;
+pub use service::Service;
+pub use status::{State, Status, status};
+use survey::Survey;
+pub use survey::Taken;
+pub use table::{IMPALA, Table};
+
+use crate::config::cluster::Launcher;
+use crate::error::{Error, Result};
 use crate::process::Command;
 use crate::task::Task;
 use crate::workspace::Workspace;
 
+pub const RUN_ALL: &str = "testdata/bin/run-all.sh";
+
+/// How long a busy service may take to answer before it counts as unhealthy.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// What the planner needs to know. No process or port is looked at.
 #[derive(Clone, Debug)]
-pub enum Job {}
-
-impl Job {
-    /// What it does besides its commands, for the plan; empty if nothing.
-    pub fn describe(&self) -> String {
-        match *self {}
-    }
-
-    pub fn commands(&self) -> Vec<Command> {
-        match *self {}
-    }
-
-    pub fn perform(&self, _workspace: &Workspace, _task: &Task) -> Result<()> {
-        match *self {}
-    }
+pub struct Facts {
+    pub table: Table,
 }
-
-/// What the planner needs to know. Gathered for every run, so it must cost next to nothing.
-#[derive(Clone, Debug)]
-pub struct Facts {}
 
 impl Facts {
-    pub fn gather(_workspace: &Workspace) -> Result<Facts> {
-        Ok(Facts {})
+    pub fn gather(workspace: &Workspace) -> Result<Facts> {
+        Table::of(workspace).map(|table| Facts { table })
     }
 }
 
-/// Variables that every child gets.
-pub fn environment(_workspace: &Workspace) -> Result<Vec<(String, String)>> {
-    Ok(Vec::new())
+/// Variables that every child gets: they carry the daemons' flags into data load and tests.
+pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
+    let checkout = &workspace.checkout;
+    let flags =
+        impala::DaemonFlags::new(&workspace.settings.cluster, &checkout.root, &checkout.env)?;
+    Ok(flags.environment(&checkout.env))
+}
+
+/// For a command that starts daemons itself, so that they outlive Ctrl-C.
+pub fn with_cluster(workspace: &Workspace, command: Command) -> Result<Command> {
+    Ok(command.sparing(Table::of(workspace)?.daemon_patterns()))
+}
+
+/// Refuses if `scripts`, relative to the checkout, would kill a process that is not this checkout's.
+pub fn guard(workspace: &Workspace, scripts: &[&str], task: &Task) -> Result<()> {
+    let table = &Table::of(workspace)?;
+    guard::prepare(table, &Survey::take(table, &[]), &[], scripts, task)
+}
+
+/// Fails, saying why and what to do, unless the service is ready.
+pub fn require(table: &Table, name: &str) -> Result<()> {
+    let service = table.named(name)?;
+    let ready = Survey::take(table, &[service]).ready(service, PATIENCE);
+    ready.map_err(|reason| {
+        let error = reason.context(format!("{name} is not ready"));
+        error.hint(format!("run `buildall cluster start {name}`"))
+    })
+}
+
+/// The services of the cluster stage that are not ready; none if run-all.sh has the last word.
+pub fn missing_for(workspace: &Workspace) -> Result<Vec<String>> {
+    let table = &Table::of(workspace)?;
+    if table.launcher == Launcher::RunAll {
+        return Ok(Vec::new());
+    }
+    let services = table.minicluster();
+    let survey = Survey::take(table, &services);
+    let missing = services
+        .iter()
+        .filter(|s| survey.ready(s, PATIENCE).is_err());
+    Ok(missing.map(|service| service.name.clone()).collect())
+}
+
+/// The ports of the table that something other than this checkout's services listens on.
+pub fn taken_ports(table: &Table) -> Vec<Taken> {
+    let services: Vec<&Service> = table.services.iter().collect();
+    let survey = Survey::take(table, &services);
+    services
+        .iter()
+        .flat_map(|s| survey.taken_ports(s))
+        .collect()
+}
+
+/// A page from a service's web port.
+pub fn http_get(table: &Table, service: &str, path: &str) -> Result<Vec<u8>> {
+    let port = table.named(service)?.port("web");
+    let server = wire::Endpoint {
+        host: &table.host,
+        port: port.ok_or_else(|| Error::usage(format!("{service} has no port named `web`")))?,
+        patience: PATIENCE,
+    };
+    server.get(path)
 }

@@ -1,41 +1,71 @@
-//! The cluster and impala stages.
+//! The cluster and impala stages, and the steps that start and stop chosen services.
+
+use std::collections::BTreeMap;
 
 use super::{Action, Facts, Graph, Step};
+use crate::cluster::{IMPALA, Job, RUN_ALL, Service, Table};
+use crate::config::cluster::Launcher;
 use crate::error::Result;
 use crate::event::Stage;
 use crate::request::Request;
 
+const CONFIGURE: &str = "bin/create-test-configuration.sh";
+const KILL_ALL: &str = "testdata/bin/kill-all.sh";
+const START_IMPALA: &str = "bin/start-impala-cluster.py";
+
+/// Like buildall.sh, this restarts every service but Impala, which it only stops.
 pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
     if !request.minicluster {
         return Ok(());
     }
-    let checkout = facts.checkout;
-    let step = |id, why| Step::new(id, Stage::Cluster, why);
-    let kill = checkout
-        .script("bin/start-impala-cluster.py")
-        .args(["--kill", "--force"]);
-    graph.then(step("stop-impala", "it must pick up the new build").does(kill));
-    if request.needs_services_down() {
-        // buildall.sh ignores a failure of this one.
-        let kill = checkout.script("testdata/bin/kill-all.sh");
-        graph.then(step("stop-cluster", "data or a database is replaced").does(kill));
+    let table = &facts.cluster.table;
+    let (external, own) = split_external(table, &table.minicluster());
+    graph.warnings.extend(table.site.warning());
+
+    let mut starting = table.minicluster();
+    if request.start_impala || request.load_data || request.tests.is_some() {
+        starting.extend(table.get(IMPALA));
     }
-    let configure = checkout
-        .script("bin/create-test-configuration.sh")
+    let mut scripts = vec![START_IMPALA];
+    scripts.extend(table.run_all.iter().flat_map(|_| [KILL_ALL, RUN_ALL]));
+    graph.then(preflight(graph, &starting, true, &scripts));
+    start_each(graph, table, &external);
+
+    let kill = table.command(&[START_IMPALA, "--kill", "--force"]);
+    graph.then(step(graph, "stop-impala", "its services are restarted").does(kill));
+    if table.run_all.is_none() {
+        let services: Vec<&Service> = own.iter().copied().chain(table.get(IMPALA)).collect();
+        let stop = step(graph, "stop-cluster", "the services are restarted");
+        graph.then(stop.does(stop_job(table, &services)).replaces(KILL_ALL));
+    } else if request.needs_services_down() {
+        let stop = step(graph, "stop-cluster", "data or a database is replaced");
+        graph.then(stop.does(Job::KillAll(table.command(&[KILL_ALL]))));
+    }
+
+    let new_metastore = request.format_metastore && request.metastore_snapshot.is_none();
+    let configure = (table.command(&[CONFIGURE]))
         .arg_if(request.format_ranger, "-create_ranger_policy_db")
-        .arg_if(
-            request.format_metastore && request.metastore_snapshot.is_none(),
-            "-create_metastore",
-        )
+        .arg_if(new_metastore, "-create_metastore")
         .arg_if(request.upgrade_metastore, "-upgrade_metastore_db");
-    graph.then(step("cluster-config", "the services read it").does(configure));
+    let config = step(graph, "cluster-config", "the services read it");
+    graph.then(config.does(configure).does_all(merge_site(table)));
     if let Some(restore) = super::data::metastore_snapshot(request, facts) {
         graph.then(restore);
     }
-    let run_all = checkout
-        .script("testdata/bin/run-all.sh")
-        .arg_if(request.format_cluster, "-format");
-    graph.then(step("run-all", "the services are restarted").does(run_all));
+
+    if let Some(why) = table.run_all {
+        let run_all = table
+            .command(&[RUN_ALL])
+            .arg_if(request.format_cluster, "-format");
+        graph.then(step(graph, "run-all", why).does(run_all));
+        return Ok(());
+    }
+    if request.format_cluster {
+        let format = step(graph, "cluster-format", "the cluster's data is formatted");
+        let commands = table.format.iter().map(|argv| table.command(argv));
+        graph.then(format.does_all(commands).replaces(RUN_ALL));
+    }
+    start_each(graph, table, &own);
     Ok(())
 }
 
@@ -47,14 +77,187 @@ pub fn impala(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()>
     Ok(())
 }
 
-/// After everything so far.
+/// Restarts Impala alone, after everything so far.
 pub fn restart_impala(graph: &mut Graph, facts: &Facts) -> Result<()> {
-    let start = facts.checkout.script("bin/start-impala-cluster.py");
-    graph.then(Step::new("start-impala", Stage::Impala, "it was asked for").does(start));
+    let table = &facts.cluster.table;
+    let impala = table.named(IMPALA)?;
+    let mut step = Step::new(
+        fresh(graph, "start-impala"),
+        Stage::Impala,
+        "it was asked for",
+    );
+    step = step.does(Job::Preflight {
+        services: names(&[impala]),
+        restart: true,
+        scripts: Vec::new(),
+    });
+    // Otherwise the launcher may generate the configuration itself, without our properties.
+    if !table.site.is_empty() && !graph.has("cluster-config") {
+        step = step.does_all(ensure_config(table, &[impala]));
+    }
+    graph.then(match table.launcher {
+        Launcher::RunAll => step.does(table.command(&impala.start)),
+        Launcher::Services => step.does_all([stop_job(table, &[impala]), start_job(table, impala)]),
+    });
     Ok(())
 }
 
 /// What the clean step does before it runs clean.sh.
 pub fn before_clean(_facts: &Facts) -> Option<Action> {
-    None
+    Some(Job::WarnBeforeClean.into())
+}
+
+/// After everything so far, starts `services` and what they need. Those that are ready are left alone.
+pub fn start(graph: &mut Graph, table: &Table, services: &[&Service]) {
+    let services = table.with_needs(services);
+    if services.is_empty() {
+        return;
+    }
+    let (external, mut own) = split_external(table, &services);
+    graph.warnings.extend(table.site.warning());
+    if table.run_all.is_none() {
+        graph.then(preflight(graph, &services, false, &[]));
+    }
+    start_each(graph, table, &external);
+    // A checkout that goes back to run-all.sh has the configuration generated by that.
+    if !own.is_empty() && (table.run_all.is_none() || !table.site.is_empty()) {
+        let config = step(graph, "cluster-config", "the services read it");
+        graph.then(config.does_all(ensure_config(table, &own)));
+    }
+    if let Some(why) = table.run_all {
+        let others: Vec<&Service> = own.extract_if(.., |s| s.name != IMPALA).collect();
+        let job = (!others.is_empty()).then(|| Job::RunAllUnlessReady {
+            services: names(&others),
+            command: table.command(&[RUN_ALL]),
+        });
+        if let Some(job) = job {
+            graph.then(step(graph, "run-all", why).does(job));
+        }
+    }
+    start_each(graph, table, &own);
+}
+
+/// After everything so far, stops `services` and those that need them.
+pub fn stop(graph: &mut Graph, table: &Table, services: &[&Service]) {
+    if let [only] = services
+        && only.external
+        && only.stop.is_empty()
+    {
+        let name = &only.name;
+        graph.warnings.push(format!(
+            "{name} is the system's; only what needs it is stopped"
+        ));
+    }
+    let mut services = table.with_dependents(services);
+    services.retain(|service| !service.external || !service.stop.is_empty());
+    graph.then(step(graph, "stop-cluster", "they must be down").does(stop_job(table, &services)));
+}
+
+/// Stops `services` and their dependents, and starts `again`, unless that is bound to fail.
+pub fn restart(graph: &mut Graph, table: &Table, services: &[&Service], again: &[&Service]) {
+    let scripts = table.run_all.map(|_| RUN_ALL);
+    graph.then(preflight(graph, again, true, scripts.as_slice()));
+    stop(graph, table, services);
+    start(graph, table, again);
+}
+
+/// Adds a step for each service, which waits for everything so far and for what the service needs.
+fn start_each(graph: &mut Graph, table: &Table, services: &[&Service]) {
+    let before = graph.ends();
+    let mut ids: BTreeMap<&String, String> = BTreeMap::new();
+    for service in services {
+        let needs: Vec<&String> = service.needs.iter().filter_map(|n| ids.get(n)).collect();
+        let id = fresh(graph, &format!("start-{}", service.name));
+        let step = match service.name.as_str() {
+            IMPALA => Step::new(id, Stage::Impala, "it must run"),
+            _ if service.external => Step::new(id, Stage::Cluster, "other services need it"),
+            _ => Step::new(id, Stage::Cluster, "it must run").replaces(RUN_ALL),
+        };
+        let step = match needs.is_empty() {
+            true => step.needs(&before),
+            false => step.needs(needs),
+        };
+        ids.insert(
+            &service.name,
+            graph.add(step.does(start_job(table, service))),
+        );
+    }
+}
+
+fn start_job(table: &Table, service: &Service) -> Job {
+    let leads = table.launched_with(service)[0].name == service.name;
+    Job::Start {
+        service: service.name.clone(),
+        launcher: (leads && !service.start.is_empty()).then(|| table.command(&service.start)),
+    }
+}
+
+fn stop_job(table: &Table, services: &[&Service]) -> Job {
+    let with_command = services.iter().filter(|service| !service.stop.is_empty());
+    Job::Stop {
+        services: names(services),
+        commands: with_command.map(|s| table.command(&s.stop)).collect(),
+    }
+}
+
+fn preflight(graph: &Graph, services: &[&Service], restart: bool, scripts: &[&str]) -> Step {
+    let job = Job::Preflight {
+        services: names(services),
+        restart,
+        scripts: scripts.iter().map(|script| script.to_string()).collect(),
+    };
+    let step = step(
+        graph,
+        "cluster-preflight",
+        "before anything starts or stops",
+    );
+    step.does(job).guards(&[Stage::Cluster])
+}
+
+fn ensure_config(table: &Table, services: &[&Service]) -> impl Iterator<Item = Job> {
+    let generate = Job::ConfigureIfMissing {
+        services: names(services),
+        command: table.command(&[CONFIGURE]),
+    };
+    std::iter::once(generate).chain(merge_site(table))
+}
+
+fn merge_site(table: &Table) -> Option<Job> {
+    (!table.site.is_empty()).then(|| Job::MergeSite {
+        files: table.site.files(),
+    })
+}
+
+/// The external services and the others. Going back to run-all.sh also drops checks that it lacks.
+fn split_external<'a>(
+    table: &Table,
+    services: &[&'a Service],
+) -> (Vec<&'a Service>, Vec<&'a Service>) {
+    let only_checked = |service: &Service| service.external && service.start.is_empty();
+    (services.iter().copied())
+        .filter(|service| table.launcher == Launcher::Services || !only_checked(service))
+        .partition(|service| service.external)
+}
+
+fn names(services: &[&Service]) -> Vec<String> {
+    services
+        .iter()
+        .map(|service| service.name.clone())
+        .collect()
+}
+
+fn step(graph: &Graph, id: &str, why: &str) -> Step {
+    Step::new(fresh(graph, id), Stage::Cluster, why)
+}
+
+/// `id`, or `id-2` and so on for a graph that does the same thing again.
+fn fresh(graph: &Graph, id: &str) -> String {
+    let mut fresh = id.to_owned();
+    for number in 2.. {
+        if !graph.has(&fresh) {
+            break;
+        }
+        fresh = format!("{id}-{number}");
+    }
+    fresh
 }

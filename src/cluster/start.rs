@@ -1,0 +1,234 @@
+//! Runs a service's launcher and waits until the service answers, failing as soon as it dies.
+
+use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use super::service::Service;
+use super::survey::{Running, Survey, file_name};
+use super::table::Table;
+use super::{PATIENCE, guard, logs, stop};
+use crate::config::cluster::Launcher;
+use crate::error::{Error, Kind, Result};
+use crate::process::Command;
+use crate::task::Task;
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// A daemon that has just been forked cannot yet be told from its launcher.
+const FORKING: Duration = Duration::from_secs(1);
+const JAVA_OPTIONS_SCRIPT: &str = "bin/set-impala-java-tool-options.sh";
+
+/// Leaves the service alone if it is ready; otherwise stops what there is of it and starts it anew.
+pub fn start(table: &Table, service: &Service, task: &Task) -> Result<()> {
+    let unit = table.launched_with(service);
+    if unit[0].name != service.name {
+        return Watch::new(table, &[service]).until_ready(task);
+    }
+    let survey = Survey::take(table, &unit);
+    let Err(reason) = unit.iter().try_for_each(|s| survey.ready(s, PATIENCE)) else {
+        task.note(format!("{} is already running", service.name));
+        return Ok(());
+    };
+    let Some(script) = service.start.first() else {
+        let name = &service.name;
+        return Err(reason.context(format!("{name} is not ready")).hint(format!(
+            "buildall does not start {name}; start it yourself, and see `buildall doctor`"
+        )));
+    };
+    guard::check(table, &survey, &unit, &[script], task)?;
+    if !service.external {
+        stop::stop(table, &unit, task)?;
+    }
+    let needs = table.among(&service.needs);
+    let survey = Survey::take(table, &needs);
+    for need in needs
+        .iter()
+        .filter(|need| !need.external && survey.members(need).is_empty())
+    {
+        if table.launcher == Launcher::Services {
+            let (name, need) = (&service.name, &need.name);
+            task.warn(format!(
+                "{name} needs {need}: run `buildall cluster start {need}`"
+            ));
+        }
+    }
+    launch(table, &unit, task)
+}
+
+fn launch(table: &Table, unit: &[&Service], task: &Task) -> Result<()> {
+    let command = launcher(table, unit[0], task)?;
+    let mut watch = Watch::new(table, unit);
+    let launching = Task {
+        cancel: task.cancel.child(),
+        ..task.clone()
+    };
+    let (launched, watched) = thread::scope(|scope| {
+        let watcher = scope.spawn(|| {
+            let verdict = watch.while_launching(&launching);
+            launching.cancel.stop();
+            verdict
+        });
+        let launched = launching.run(&command);
+        launching.cancel.stop();
+        (launched, watcher.join())
+    });
+    watched.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    match launched {
+        Err(error) if error.kind != Kind::Interrupted => Err(watch.with_logs(unit[0], error, None)),
+        Ok(()) if table.launcher == Launcher::Services => watch.until_ready(task),
+        other => other,
+    }
+}
+
+/// Does for `admin` what run-mini-dfs.sh does before it calls it.
+fn launcher(table: &Table, service: &Service, task: &Task) -> Result<Command> {
+    let command = table.command(&service.start);
+    let script = table.root.join(JAVA_OPTIONS_SCRIPT);
+    if !service.java_options || !script.is_file() {
+        return Ok(command);
+    }
+    let print = r#". "$0" >&2 && echo "$IMPALA_JAVA_TOOL_OPTIONS ${JAVA_TOOL_OPTIONS-}""#;
+    let options = task.read(&Command::new("bash").args(["-c", print]).arg(script))?;
+    Ok(command.env("JAVA_TOOL_OPTIONS", options))
+}
+
+/// Follows the services of one launch until they are ready.
+struct Watch<'a> {
+    table: &'a Table,
+    unit: &'a [&'a Service],
+    began: Instant,
+    /// Logs that have not been written since then tell of an earlier start.
+    began_at: SystemTime,
+    /// Daemons whose end is the end of their service.
+    vital: Vec<(&'a Service, Running, String)>,
+    last_alive: Instant,
+}
+
+impl<'a> Watch<'a> {
+    fn new(table: &'a Table, unit: &'a [&'a Service]) -> Self {
+        Watch {
+            table,
+            unit,
+            began: Instant::now(),
+            // File times come from a coarser clock.
+            began_at: SystemTime::now() - Duration::from_secs(1),
+            vital: Vec::new(),
+            last_alive: Instant::now(),
+        }
+    }
+
+    /// Returns when `launching` is cancelled, or with the reason to give the launcher up.
+    fn while_launching(&mut self, launching: &Task) -> Result<()> {
+        let leader = self.unit[0];
+        while launching.cancel.sleep(LOOK_EVERY).is_ok() {
+            let survey = Survey::take(self.table, self.unit);
+            if !leader.launcher_retries {
+                // Short-lived commands such as `namenode -format` have a daemon's name but no port.
+                self.check_vital(&survey, |service, member| survey.listens(member, service))?;
+            }
+            let awaited = self.unit.iter().find(|s| self.is_awaited(&survey, s));
+            self.check_present(&survey, awaited.copied())?;
+            if self.began.elapsed() > leader.timeout {
+                let reason = survey.ready(leader, PATIENCE).err();
+                let reason = reason.unwrap_or(Error::failed("its launcher does not end"));
+                return Err(self.too_slow(leader, &reason));
+            }
+        }
+        Ok(())
+    }
+
+    fn until_ready(&mut self, task: &Task) -> Result<()> {
+        let mut told = String::new();
+        self.last_alive = Instant::now();
+        loop {
+            let survey = Survey::take(self.table, self.unit);
+            self.check_vital(&survey, |service, member| {
+                member.daemon_of(service).is_some() || survey.listens(member, service)
+            })?;
+            let unready = (self.unit.iter())
+                .find_map(|&service| Some((service, survey.ready(service, LOOK_EVERY * 5).err()?)));
+            let Some((service, reason)) = unready else {
+                return Ok(());
+            };
+            self.check_present(&survey, Some(service))?;
+            if self.began.elapsed() > self.unit[0].timeout {
+                return Err(self.too_slow(service, &reason));
+            }
+            if reason.message != told {
+                task.log(format!("waiting for {}: {reason}", service.name));
+                told = reason.message;
+            }
+            task.cancel.sleep(LOOK_EVERY)?;
+        }
+    }
+
+    fn check_vital(
+        &mut self,
+        survey: &Survey,
+        is_vital: impl Fn(&Service, &Running) -> bool,
+    ) -> Result<()> {
+        if let Some((service, dead, who)) = self.vital.iter().find(|v| !v.1.process.is_alive()) {
+            let error = Error::failed(format!("{} died while starting: {who} ended", service.name));
+            return Err(self.with_logs(service, error, Some(dead.stdout.clone())));
+        }
+        for &service in self.unit.iter().filter(|service| !service.external) {
+            let mut daemons = survey.members(service);
+            daemons.retain(|member| is_vital(service, member));
+            for &daemon in &daemons {
+                // For a moment, a daemon's fork looks just like it.
+                let forked = daemons
+                    .iter()
+                    .any(|d| d.process.pid == daemon.process.parent);
+                if !forked && !self.vital.iter().any(|v| v.1.process == daemon.process) {
+                    let who = daemon.describe(self.table);
+                    self.vital.push((service, daemon.clone(), who));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails when a service that should have a process by now has none.
+    fn check_present(&mut self, survey: &Survey, expected: Option<&Service>) -> Result<()> {
+        match expected.filter(|service| !service.external && survey.members(service).is_empty()) {
+            None => self.last_alive = Instant::now(),
+            Some(service) if self.last_alive.elapsed() > FORKING => {
+                let message = format!("{} died while starting: no process is left", service.name);
+                return Err(self.with_logs(service, Error::failed(message), None));
+            }
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    fn is_awaited(&self, survey: &Survey, service: &Service) -> bool {
+        let Some(waiter) = &service.waiter else {
+            return false;
+        };
+        survey.running.iter().any(|running| {
+            running.argv.iter().any(|arg| file_name(arg) == waiter)
+                && running.belongs_to(self.table)
+        })
+    }
+
+    fn too_slow(&self, service: &Service, reason: &Error) -> Error {
+        let leader = self.unit[0];
+        let limit = humantime::format_duration(leader.timeout);
+        let error = Error::failed(format!(
+            "{} is not ready after {limit}: {reason}",
+            service.name
+        ));
+        self.with_logs(service, error, None).hint(format!(
+            "it is left running: see `buildall cluster logs {}`; on a slow machine, raise \
+             cluster.services.{}.timeout_seconds",
+            service.name, leader.name
+        ))
+    }
+
+    fn with_logs(&self, service: &Service, error: Error, first: Option<PathBuf>) -> Error {
+        let hint = format!("`buildall cluster logs {}` shows more", service.name);
+        let hint = error.hint.clone().unwrap_or(hint);
+        let tails = logs::evidence(service, self.began_at, first.as_deref());
+        error.evidence(tails).hint(hint)
+    }
+}

@@ -1,0 +1,124 @@
+//! Stops this checkout's services by pid, each after those that need it.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+
+use super::service::Service;
+use super::survey::{Running, Survey};
+use super::table::Table;
+use crate::cancel::POLL;
+use crate::error::{Error, Result};
+use crate::files;
+use crate::process::table::Process;
+use crate::task::Task;
+
+/// How long a daemon gets to shut down cleanly, and then to die.
+const GRACE: Duration = Duration::from_secs(30);
+
+struct Stopping<'a> {
+    service: &'a Service,
+    processes: Vec<Process>,
+    asked: Option<Instant>,
+}
+
+pub fn stop(table: &Table, services: &[&Service], task: &Task) -> Result<()> {
+    let survey = Survey::take(table, services);
+    let mut left: Vec<Stopping> = (services.iter())
+        .map(|service| Stopping::new(service, &survey))
+        .collect();
+    let running = left.iter().filter(|entry| !entry.processes.is_empty());
+    let running: Vec<&str> = running.map(|entry| entry.service.name.as_str()).collect();
+
+    while !left.is_empty() {
+        let needed: Vec<&String> = left.iter().flat_map(|entry| &entry.service.needs).collect();
+        for entry in &mut left {
+            if !needed.contains(&&entry.service.name) {
+                entry.advance(table, task)?;
+            }
+        }
+        let before = left.len();
+        left.retain(|entry| entry.asked.is_none() || !entry.processes.is_empty());
+        if left.len() == before {
+            task.cancel.sleep(POLL)?;
+        }
+    }
+    if !running.is_empty() {
+        task.note(format!("stopped {}", running.join(", ")));
+    }
+    (services.iter()).try_for_each(|service| remove_stale_pid_files(table, &survey, service, task))
+}
+
+impl<'a> Stopping<'a> {
+    fn new(service: &'a Service, survey: &Survey) -> Self {
+        let members = survey.members(service).into_iter();
+        let ours = members.filter(|_| !service.external);
+        Stopping {
+            service,
+            processes: ours.map(|member| member.process.clone()).collect(),
+            asked: None,
+        }
+    }
+
+    fn advance(&mut self, table: &Table, task: &Task) -> Result<()> {
+        let name = &self.service.name;
+        self.processes.retain(Process::is_alive);
+        let signal = match self.asked.map(|asked| asked.elapsed()) {
+            None => {
+                if !self.service.stop.is_empty() {
+                    task.run(&table.command(&self.service.stop))?;
+                }
+                self.asked = Some(Instant::now());
+                Signal::TERM
+            }
+            Some(waited) if waited < GRACE || self.processes.is_empty() => return Ok(()),
+            Some(waited) if waited < GRACE * 2 => Signal::KILL,
+            Some(_) => {
+                let pid = self.processes[0].pid;
+                return Err(
+                    Error::failed(format!("{name} (pid {pid}) survives SIGKILL"))
+                        .hint("it may be another user's, or be waiting for a disk"),
+                );
+            }
+        };
+        for process in &self.processes {
+            task.log(format!("{name}: {signal:?} to pid {}", process.pid));
+            process.signal(signal);
+        }
+        Ok(())
+    }
+}
+
+/// Impala's init scripts believe any live pid: they would skip the start, or signal a stranger.
+pub fn remove_stale_pid_files(
+    table: &Table,
+    survey: &Survey,
+    service: &Service,
+    task: &Task,
+) -> Result<()> {
+    let members = survey.members(service);
+    for path in service.pid_files() {
+        let named = named_in(&path);
+        let shared = !table.log_dirs.iter().any(|dir| path.starts_with(dir));
+        let valid = named.is_some_and(|named| {
+            members.iter().any(|member| member.process == named.process)
+                || (shared && named.daemon_of(service).is_some())
+        });
+        if !valid {
+            task.log(format!("removing the stale {}", path.display()));
+            // A shared file may be another user's, and then is not ours to mend.
+            files::remove(&path).or_else(|error| if shared { Ok(()) } else { Err(error) })?;
+        }
+    }
+    Ok(())
+}
+
+fn named_in(pid_file: &Path) -> Option<Running> {
+    let pid = std::fs::read_to_string(pid_file)
+        .ok()?
+        .trim()
+        .parse()
+        .ok()?;
+    Process::find(pid).map(Running::new)
+}
