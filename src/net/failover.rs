@@ -1,0 +1,132 @@
+//! Trying every source of a file before backing off.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use url::Url;
+
+use super::slots::server_of;
+use super::{Client, Fault};
+use crate::cancel::Cancel;
+use crate::error::{Error, Result};
+use crate::secret::SafeUrl;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(400);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// Rounds that make headway are not counted as retries, but they too must end.
+const MAX_ROUNDS: u32 = 100;
+
+/// What this run has learnt about servers, so that fifty files do not each wait for a dead one.
+#[derive(Default)]
+pub(super) struct Reputation(Mutex<HashMap<String, Standing>>);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    #[default]
+    Good,
+    /// Tried after the others.
+    Doubtful,
+    /// Unreachable through all the retries of one file: tried last, and once.
+    Dead,
+}
+
+impl Reputation {
+    fn of(&self, url: &Url) -> Standing {
+        let known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.get(&server_of(url)).copied().unwrap_or_default()
+    }
+
+    fn set(&self, url: &Url, standing: Standing) {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.insert(server_of(url), standing);
+    }
+}
+
+impl Client {
+    /// Tries each URL in order, then pauses and goes round those whose fault may pass.
+    pub fn first_of<T>(
+        &self,
+        what: &str,
+        urls: &[Url],
+        cancel: &Cancel,
+        mut attempt: impl FnMut(&Url) -> Result<T, Fault>,
+    ) -> Result<T> {
+        let reputation = &self.0.reputation;
+        let mut faults: Vec<Option<Fault>> = vec![None; urls.len()];
+        let mut hopeful: Vec<usize> = (0..urls.len()).collect();
+        hopeful.sort_by_cached_key(|&index| reputation.of(&urls[index]));
+        let mut retries = 0;
+        for _ in 0..MAX_ROUNDS {
+            let mut asked_for = Duration::ZERO;
+            for index in std::mem::take(&mut hopeful) {
+                cancel.check()?;
+                let url = &urls[index];
+                let fault = match attempt(url) {
+                    Ok(value) => {
+                        reputation.set(url, Standing::Good);
+                        return Ok(value);
+                    }
+                    Err(Fault::Local(error)) => return Err(error),
+                    Err(fault) => fault,
+                };
+                let dead = reputation.of(url) == Standing::Dead;
+                match fault {
+                    Fault::Unreachable(_) if dead => {}
+                    Fault::Unreachable(_) if retries == self.0.network.retries => {
+                        reputation.set(url, Standing::Dead);
+                    }
+                    Fault::Unreachable(_) | Fault::Slow(_) => {
+                        reputation.set(url, Standing::Doubtful)
+                    }
+                    Fault::Status { retry_after, .. } if fault.may_pass() => {
+                        asked_for = asked_for.max(retry_after.unwrap_or_default());
+                    }
+                    Fault::Midway(_) => retries = 0,
+                    _ => {}
+                }
+                if fault.may_pass() && !(dead && matches!(fault, Fault::Unreachable(_))) {
+                    hopeful.push(index);
+                }
+                faults[index] = Some(fault);
+            }
+            if hopeful.is_empty() || retries == self.0.network.retries {
+                break;
+            }
+            let pause = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(retries));
+            cancel.sleep(pause.max(asked_for).min(LONGEST_PAUSE))?;
+            retries += 1;
+        }
+        let faults: Vec<Fault> = faults.into_iter().flatten().collect();
+        Err(self.give_up(what, urls, &faults))
+    }
+
+    fn give_up(&self, what: &str, urls: &[Url], faults: &[Fault]) -> Error {
+        let unauthorized = |fault: &Fault| fault.status() == Some(401);
+        let (message, hint) = if self.is_offline() {
+            (
+                format!("{what} is not in the cache, and --offline is set"),
+                "run once without --offline, or use a file:// mirror written by `buildall mirror sync`",
+            )
+        } else if urls.is_empty() {
+            (
+                format!("there is nowhere to download {what} from"),
+                "add a mirror for it under [mirrors], or set `origin = true` there",
+            )
+        } else if faults.iter().any(unauthorized) {
+            (
+                format!("cannot download {what}"),
+                "put the host's credentials in ~/.netrc or under [network.credentials]",
+            )
+        } else {
+            (
+                format!("cannot download {what}"),
+                "`buildall mirror test` shows which mirrors answer; they are set under [mirrors]",
+            )
+        };
+        let answers = urls.iter().zip(faults);
+        Error::network(message)
+            .evidence(answers.map(|(url, fault)| format!("{}: {fault}", SafeUrl(url))))
+            .hint(hint)
+    }
+}

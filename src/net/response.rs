@@ -1,0 +1,188 @@
+//! One successful answer: which bytes of which version of a file it carries.
+
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::time::{Duration, Instant};
+
+use reqwest::header::{CONTENT_RANGE, ETAG, LAST_MODIFIED, RETRY_AFTER};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::fault::{Fault, root_cause};
+
+/// The end of a range that runs to the end of a file of unknown size.
+pub(super) const OPEN: u64 = u64::MAX;
+
+/// What tells one version of a file from another.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Version {
+    pub size: Option<u64>,
+    pub etag: Option<String>,
+    pub modified: Option<String>,
+}
+
+impl Version {
+    /// The value for `If-Range`, where a weak ETag is not allowed.
+    pub fn validator(&self) -> Option<&str> {
+        let strong = self.etag.as_deref().filter(|tag| !tag.starts_with("W/"));
+        strong.or(self.modified.as_deref())
+    }
+}
+
+/// When a connection counts as dead.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    pub stall: Duration,
+    pub min_bytes_per_second: u64,
+}
+
+pub(super) struct Response {
+    /// After redirects.
+    pub url: Url,
+    pub version: Version,
+    /// The bytes of the file that have yet to be read from the body.
+    pub unread: Range<u64>,
+    /// Whether the server honoured `Range`.
+    pub ranged: bool,
+    body: Box<dyn Read + Send>,
+    patience: Patience,
+    /// Time spent waiting for the body, and bytes got, since its speed was last judged.
+    window: (Duration, u64),
+}
+
+impl Response {
+    pub fn from_http(
+        url: Url,
+        answer: reqwest::blocking::Response,
+        patience: Patience,
+    ) -> Result<Response, Fault> {
+        let header = |name| Some(answer.headers().get(name)?.to_str().ok()?.to_owned());
+        let (unread, size, ranged) = match answer.status().as_u16() {
+            200 => {
+                let size = answer.content_length();
+                (0..size.unwrap_or(OPEN), size, false)
+            }
+            206 => {
+                let (range, size) = header(CONTENT_RANGE)
+                    .and_then(|text| parse_content_range(&text))
+                    .ok_or_else(|| Fault::Refused("206 without a valid Content-Range".into()))?;
+                (range, size, true)
+            }
+            code => {
+                let seconds = header(RETRY_AFTER).and_then(|text| text.trim().parse().ok());
+                let retry_after = seconds.map(Duration::from_secs);
+                return Err(Fault::Status { code, retry_after });
+            }
+        };
+        Ok(Response {
+            url,
+            version: Version {
+                size,
+                etag: header(ETAG),
+                modified: header(LAST_MODIFIED),
+            },
+            unread,
+            ranged,
+            body: Box::new(answer),
+            patience,
+            window: Default::default(),
+        })
+    }
+
+    /// A directory is read as a web server would serve it.
+    pub fn from_file(url: &Url, range: Range<u64>, patience: Patience) -> Result<Response, Fault> {
+        let invalid = |()| Fault::Refused("a file address reads file:///absolute/path".into());
+        let (mut path, mut url) = (url.to_file_path().map_err(invalid)?, url.clone());
+        if path.is_dir() {
+            url = Url::from_directory_path(&path).map_err(invalid)?;
+            path.push("index.html");
+        }
+        let open = || {
+            let mut file = std::fs::File::open(&path)?;
+            file.seek(SeekFrom::Start(range.start))?;
+            Ok((file.metadata()?, file))
+        };
+        let (found, file) = open().map_err(|error: std::io::Error| match error.kind() {
+            ErrorKind::NotFound | ErrorKind::NotADirectory => Fault::NoSuchFile,
+            _ => Fault::Refused(error.to_string()),
+        })?;
+        Ok(Response {
+            url,
+            version: Version {
+                size: Some(found.len()),
+                etag: Some(format!("{}.{}", found.mtime(), found.mtime_nsec())),
+                modified: None,
+            },
+            unread: range.start..range.end.min(found.len()),
+            ranged: true,
+            body: Box::new(file),
+            patience,
+            window: Default::default(),
+        })
+    }
+
+    /// The next bytes; 0 only when all that was promised has come.
+    pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize, Fault> {
+        let promised = self.unread.end.saturating_sub(self.unread.start);
+        if promised == 0 {
+            return Ok(0);
+        }
+        let room = promised.min(buffer.len() as u64) as usize;
+        let started = Instant::now();
+        let outcome = self.body.read(&mut buffer[..room]);
+        let waited = started.elapsed();
+        let stall = self.patience.stall;
+        let count = match outcome {
+            Err(_) if waited >= stall => {
+                let seconds = stall.as_secs();
+                return Err(Fault::Slow(format!("stalled: no data for {seconds} s")));
+            }
+            Err(error) => return Err(Fault::Cut(root_cause(&error))),
+            Ok(0) if self.unread.end != OPEN => {
+                return Err(Fault::Cut(format!("{promised} bytes are missing")));
+            }
+            Ok(count) => count,
+        };
+        self.judge_speed(waited, count)?;
+        self.unread.start += count as u64;
+        Ok(count)
+    }
+
+    /// At most `limit` bytes of what is left.
+    pub fn read_up_to(&mut self, limit: u64) -> Result<Vec<u8>, Fault> {
+        let mut bytes = Vec::new();
+        let mut buffer = vec![0; 64 << 10];
+        while (bytes.len() as u64) < limit {
+            let room = (limit - bytes.len() as u64).min(buffer.len() as u64) as usize;
+            match self.read(&mut buffer[..room])? {
+                0 => break,
+                count => bytes.extend_from_slice(&buffer[..count]),
+            }
+        }
+        Ok(bytes)
+    }
+
+    fn judge_speed(&mut self, waited: Duration, count: usize) -> Result<(), Fault> {
+        let (waited, bytes) = (self.window.0 + waited, self.window.1 + count as u64);
+        if waited < self.patience.stall {
+            self.window = (waited, bytes);
+            return Ok(());
+        }
+        self.window = Default::default();
+        let speed = (bytes as f64 / waited.as_secs_f64()) as u64;
+        if speed < self.patience.min_bytes_per_second {
+            return Err(Fault::Slow(format!("too slow: {speed} bytes a second")));
+        }
+        Ok(())
+    }
+}
+
+/// `bytes FIRST-LAST/SIZE`, where the size may be `*`.
+fn parse_content_range(text: &str) -> Option<(Range<u64>, Option<u64>)> {
+    let (range, size) = text.strip_prefix("bytes ")?.split_once('/')?;
+    let (first, last) = range.split_once('-')?;
+    let range = first.parse().ok()?..last.parse::<u64>().ok()?.checked_add(1)?;
+    let size = size.parse().ok();
+    (!range.is_empty() && range.end <= size.unwrap_or(OPEN)).then_some((range, size))
+}
