@@ -1,11 +1,106 @@
 //! `buildall cache`.
 
+use std::time::Duration;
+
+use indicatif::HumanBytes;
+use serde_json::json;
+
 use super::App;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::store::upkeep::Usage;
+use crate::store::{Cache, parse_size};
+use crate::ui;
 
+const DEFAULT_MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// Inspect, check and shrink the cache of downloads that all checkouts share.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  buildall cache prune --older-than 14d --max-size 20GB")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
 
-pub fn run(_app: &App, _args: Args) -> Result<()> {
-    Err(Error::usage("`cache` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Show where the cache is and what takes up its space. This is the default.
+    Info,
+    /// Read everything in the cache, and repair what is damaged.
+    Verify,
+    /// Remove what has not been used lately; without options, for 30 days. No checkout breaks.
+    Prune {
+        /// Remove what has not been used for this long: 14d, 6months.
+        #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+        older_than: Option<Duration>,
+        /// Remove the longest unused until the cache is no larger than this: 20GB, 0.
+        #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+        max_size: Option<u64>,
+    },
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let cache = Cache::standalone(&app.host, &app.settings()?);
+    match args.command.unwrap_or(Command::Info) {
+        Command::Info => info(app, &cache),
+        Command::Verify => verify(app, &cache),
+        Command::Prune {
+            older_than,
+            max_size,
+        } => {
+            let max_age = older_than.or(max_size.is_none().then_some(DEFAULT_MAX_AGE));
+            let removed = app.perform("prune", |task| cache.prune(max_age, max_size, task))?;
+            if app.globals.json {
+                return ui::out_json(&json!({"version": 1, "removed": removed}));
+            }
+            ui::out(format!("removed {}", summary(&removed)));
+            Ok(())
+        }
+    }
+}
+
+fn info(app: &App, cache: &Cache) -> Result<()> {
+    const SHOWN: usize = 10;
+    let mut entries = cache.usage();
+    entries.sort_by_key(|entry| std::cmp::Reverse(entry.bytes()));
+    if app.globals.json {
+        return ui::out_json(&json!({"version": 1, "dir": cache.dir(), "entries": entries}));
+    }
+    ui::out(format!("{}: {}", cache.dir().display(), summary(&entries)));
+    for entry in entries.iter().take(SHOWN) {
+        let size = HumanBytes(entry.bytes()).to_string();
+        let name = entry.origin.rsplit('/').next().unwrap_or_default();
+        let used = humantime::format_rfc3339_seconds(entry.last_used).to_string();
+        ui::out(format!("{size:>12}  used {used:.10}  {name}"));
+    }
+    if entries.len() > SHOWN {
+        ui::out(format!(
+            "and {} smaller; --json lists all",
+            entries.len() - SHOWN
+        ));
+    }
+    Ok(())
+}
+
+fn verify(app: &App, cache: &Cache) -> Result<()> {
+    let (checked, repaired) = app.perform("verify", |task| cache.verify(app.host.cores, task))?;
+    if app.globals.json {
+        return ui::out_json(&json!({"version": 1, "checked": checked, "repaired": repaired}));
+    }
+    repaired.iter().for_each(ui::out);
+    ui::out(format!("{checked} checked, {} repaired", repaired.len()));
+    Ok(())
+}
+
+fn summary(entries: &[Usage]) -> String {
+    let total = HumanBytes(entries.iter().map(Usage::bytes).sum());
+    let unpacked = HumanBytes(entries.iter().map(|entry| entry.unpacked_bytes).sum());
+    let noun = if entries.len() == 1 {
+        "download"
+    } else {
+        "downloads"
+    };
+    format!(
+        "{} {noun}, {total}, of which {unpacked} is unpacked files",
+        entries.len()
+    )
 }

@@ -1,11 +1,143 @@
 //! `buildall deps`.
 
+use serde_json::json;
+
 use super::App;
-use crate::error::{Error, Result};
+use crate::deps::toolchain::{self, Archive};
+use crate::error::Result;
+use crate::plan::{self, Facts, Graph};
+use crate::secret::SafeUrl;
+use crate::store::manifest::Manifest;
+use crate::store::sha256_of;
+use crate::ui;
+use crate::workspace::Workspace;
 
+/// Get what the build needs: the toolchain, Hadoop components and Python packages.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "Examples:\n  buildall deps --mirror china\n  buildall deps list --json\n  \
+                        buildall deps toolchain --refresh llvm"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
 
-pub fn run(_app: &App, _args: Args) -> Result<()> {
-    Err(Error::usage("`deps` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Install the native toolchain and the Hadoop components.
+    Toolchain {
+        /// Install these packages again, dropping any edits; without names, those that have drifted.
+        #[arg(long, value_name = "NAME", num_args = 0..)]
+        refresh: Option<Vec<String>>,
+    },
+    /// List every archive that the checkout wants, installed or not.
+    List,
+    /// Pin the checksum of every download in the checkout's toolchain.toml.
+    Lock {
+        /// Pin the archives of this platform instead of this machine's; may be repeated.
+        #[arg(long, value_name = "LABEL")]
+        platform: Vec<String>,
+    },
+    /// Print a key for a CI cache, which changes exactly when the downloads do.
+    Key,
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let workspace = &mut app.workspace()?;
+    match args.command {
+        None => fetch(app, workspace),
+        Some(Command::Toolchain { refresh }) => {
+            if let Some(names) = refresh {
+                app.perform("refresh", |task| {
+                    toolchain::refresh(workspace, &names, task)
+                })?;
+            }
+            fetch(app, workspace)
+        }
+        Some(Command::List) => list(app, &toolchain::archives(workspace, None)?),
+        Some(Command::Lock { platform }) => {
+            // `locked = true` in the settings must not stand in the way of pinning.
+            workspace.settings.locked = false;
+            lock(app, workspace, &platform)
+        }
+        Some(Command::Key) => key(app, workspace),
+    }
+}
+
+fn fetch(app: &App, workspace: &Workspace) -> Result<()> {
+    let mut graph = Graph::default();
+    plan::deps::steps(&mut graph, &[], &Facts::gather(workspace)?)?;
+    app.run(workspace, graph)
+}
+
+fn list(app: &App, archives: &[Archive]) -> Result<()> {
+    if app.globals.json {
+        let row = |archive: &Archive| {
+            let sources = archive
+                .want
+                .sources
+                .iter()
+                .map(|url| SafeUrl(url).to_string());
+            json!({
+                "name": archive.name,
+                "version": archive.version,
+                "url": archive.url,
+                "dir": archive.dir,
+                "makedir": archive.makedir,
+                "marker": archive.marker,
+                "installed": archive.is_installed(),
+                "sources": sources.collect::<Vec<_>>(),
+            })
+        };
+        return ui::out_json(&archives.iter().map(row).collect::<Vec<_>>());
+    }
+    let widest = |text: fn(&Archive) -> &str| archives.iter().map(|it| text(it).len()).max();
+    let names = widest(|it| &it.name).unwrap_or_default();
+    let versions = widest(|it| &it.version).unwrap_or_default();
+    for archive in archives {
+        let Archive {
+            name, version, url, ..
+        } = archive;
+        let state = if archive.is_installed() {
+            "installed"
+        } else {
+            "missing"
+        };
+        ui::out(format!(
+            "{name:names$}  {version:versions$}  {state:9}  {url}"
+        ));
+    }
+    toolchain::drift(archives).iter().for_each(ui::warn);
+    Ok(())
+}
+
+fn lock(app: &App, workspace: &Workspace, platforms: &[String]) -> Result<()> {
+    let pins = app.perform("lock", |task| {
+        let pins = toolchain::checksums(workspace, platforms, task)?;
+        Ok(pins)
+    })?;
+    let path = Manifest::pin(&workspace.checkout.root, &pins)?;
+    if app.globals.json {
+        return ui::out_json(&json!({"version": 1, "file": path, "pinned": pins.len()}));
+    }
+    ui::out(format!(
+        "{} downloads are pinned in {}",
+        pins.len(),
+        path.display()
+    ));
+    Ok(())
+}
+
+fn key(app: &App, workspace: &Workspace) -> Result<()> {
+    let archives = toolchain::archives(workspace, None)?;
+    let mut inputs: Vec<String> = archives.into_iter().map(|it| it.want.origin).collect();
+    inputs.sort();
+    inputs.dedup();
+    let key = format!("buildall-v1-{}", &sha256_of(inputs.join("\n"))[..32]);
+    if app.globals.json {
+        return ui::out_json(&json!({"version": 1, "key": key, "inputs": inputs}));
+    }
+    ui::out(key);
+    Ok(())
 }
