@@ -1,26 +1,54 @@
 //! What a build needs from elsewhere: the toolchain, Python packages and Maven artifacts.
 
+pub mod jars;
+pub mod maven;
+pub mod python;
 pub mod toolchain;
 
-use crate::error::Result;
+use self::jars::Jar;
+use self::python::script::Script;
+use crate::config::mirrors::Kind;
+use crate::error::{self, Error, Result};
 use crate::process::Command;
+use crate::store::{self, Cache};
 use crate::task::Task;
 use crate::workspace::Workspace;
 
+/// A share of the dependencies that can be asked for alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Part {
+    /// The native packages and the Hadoop components.
+    Toolchain,
+    /// The Python packages.
+    Python,
+    /// Maven's dependencies and plugins.
+    Maven,
+}
+
 #[derive(Clone, Debug)]
 pub enum Job {
-    Python,
+    /// Unless it is `required`, a failure is a warning, as in buildall.sh.
+    Python {
+        required: bool,
+    },
     Prefetch,
-    Toolchain,
+    /// `with_maven` lets Maven resolve while archives are still arriving.
+    Toolchain {
+        with_maven: bool,
+    },
+    Jars(Vec<Kind>),
+    Maven,
 }
 
 impl Job {
     /// What it does besides its commands, for the plan; empty if nothing.
     pub fn describe(&self) -> String {
         match self {
-            Job::Python => "download the pinned Python packages that are missing",
+            Job::Python { .. } => "download the pinned Python packages that are missing",
             Job::Prefetch => "download the missing archives into the cache",
-            Job::Toolchain => "install the missing archives",
+            Job::Toolchain { .. } => "install the missing archives",
+            Job::Jars(_) => "put in place the jars that the checkout's scripts would wget",
+            Job::Maven => "let Maven download the dependencies and plugins of the build",
         }
         .into()
     }
@@ -31,15 +59,33 @@ impl Job {
 
     pub fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
         match self {
-            Job::Python => task.run(
-                &workspace
-                    .checkout
-                    .script("infra/python/deps/download_requirements"),
-            ),
+            Job::Python { required } => match python::install(workspace, task) {
+                Err(error) if !required => {
+                    tolerate(error, "the checkout's virtualenv may fail", task)
+                }
+                outcome => outcome.map(drop),
+            },
             Job::Prefetch => toolchain::prefetch(workspace, task),
-            Job::Toolchain => toolchain::install(workspace, task),
+            Job::Toolchain { with_maven: false } => toolchain::install(workspace, task),
+            Job::Toolchain { with_maven: true } => {
+                maven::resolve_beside(workspace, task, || toolchain::install(workspace, task))
+            }
+            Job::Jars(kinds) => jars::install(workspace, kinds, task),
+            Job::Maven => maven::resolve(workspace, None, task),
         }
     }
+}
+
+/// Turns a failure into a warning. An interruption, or a refusal such as `--locked`'s, still stops.
+pub fn tolerate(error: Error, consequence: &str, task: &Task) -> Result<()> {
+    task.cancel.check()?;
+    if error.kind == error::Kind::Usage {
+        return Err(error);
+    }
+    let details = error.evidence.iter().chain(&error.hint);
+    let details: String = details.map(|line| format!("\n  {line}")).collect();
+    task.warn(format!("{error}; {consequence}{details}"));
+    Ok(())
 }
 
 /// What the planner needs to know. Gathered for every run, so it must cost next to nothing.
@@ -49,25 +95,71 @@ pub struct Facts {
     pub has_native_toolchain: bool,
     /// Whether the aarch64 Hadoop libraries that 4.3 and older use have been cloned.
     pub has_arm_libraries: bool,
+    /// Whether Maven would miss the repository in the toolchain's Kudu package.
+    pub lacks_kudu_repository: bool,
+    /// The kind of each loose jar, and whether it is in place.
+    pub jars: Vec<(Kind, bool)>,
 }
 
 impl Facts {
     pub fn gather(workspace: &Workspace) -> Result<Facts> {
         let checkout = &workspace.checkout;
         let native = checkout.var("NATIVE_TOOLCHAIN_HOME");
+        let jars = jars::list(workspace)?;
         Ok(Facts {
             has_native_toolchain: native.is_some_and(|dir| checkout.path(dir).is_dir()),
             has_arm_libraries: checkout.path("../hadoopAarch64NativeLibs").is_dir(),
+            lacks_kudu_repository: maven::missing_kudu_repository(workspace).is_some(),
+            jars: jars
+                .iter()
+                .map(|jar| (jar.kind, jar.is_in_place()))
+                .collect(),
         })
     }
 }
 
 /// Variables that every child gets. It writes nothing: `plan` calls it too.
-pub fn environment(_workspace: &Workspace) -> Result<Vec<(String, String)>> {
-    Ok(Vec::new())
+pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
+    let variables = [
+        python::pip::environment(workspace)?,
+        maven::settings::environment(workspace)?,
+    ];
+    Ok(variables
+        .into_iter()
+        .flatten()
+        .map(|(name, value)| (name.into(), value))
+        .collect())
 }
 
 /// Writes the files that `environment` names. Called before any run, `env` and `exec`.
-pub fn prepare(_workspace: &Workspace) -> Result<()> {
-    Ok(())
+pub fn prepare(workspace: &Workspace) -> Result<()> {
+    maven::settings::write(workspace)
+}
+
+/// The Python pins and the loose jars, for a cache key: no paths of this machine, no network.
+pub fn key_inputs(workspace: &Workspace) -> Result<Vec<String>> {
+    let pins = Script::read(&workspace.checkout.root)?.map(|script| script.pins);
+    let pins = pins.iter().flatten().map(ToString::to_string);
+    let jars = jars::list(workspace)?.into_iter().map(|jar| jar.origin);
+    Ok(pins.chain(jars).collect())
+}
+
+/// The origin and the SHA-256 of every sdist and loose jar, downloading those that are missing.
+pub fn checksums(workspace: &Workspace, task: &Task) -> Result<Vec<(String, String)>> {
+    let cache = Cache::open(workspace)?;
+    let checksum = |jar: &Jar| {
+        Ok((
+            jar.origin.clone(),
+            jar.fetch(workspace, &cache, task)?.sha256,
+        ))
+    };
+    let mut checksums =
+        store::all_or_report(jars::list(workspace)?.iter().map(checksum).collect())?;
+    let sdists = python::install(workspace, task)?;
+    checksums.extend(
+        sdists
+            .into_iter()
+            .map(|sdist| (sdist.origin(), sdist.sha256)),
+    );
+    Ok(checksums)
 }
