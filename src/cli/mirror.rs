@@ -1,11 +1,277 @@
 //! `buildall mirror`.
 
+use std::net::{IpAddr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::{ValueEnum, ValueHint};
+use indicatif::HumanBytes;
+use serde_json::json;
+
 use super::App;
+use crate::cancel::Cancel;
+use crate::config::mirrors::{Kind, PUBLIC, Preset};
+use crate::config::{Settings, parse_toml};
+use crate::deps::{self, Part};
 use crate::error::{Error, Result};
+use crate::mirror::probe::{self, Probe};
+use crate::mirror::serve::Server;
+use crate::mirror::{choose, sync};
+use crate::plan::{self, Facts};
+use crate::run::Lock;
+use crate::task::Task;
+use crate::{store, ui};
+
+const NO_PUBLIC_TOOLCHAIN: &str = "No public mirror of Impala's toolchain is known. Make one with \
+    `buildall mirror sync DIR`\non a good link, and name it as `toolchain` in [mirrors].";
+
+/// Choose, test, write and serve mirrors.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show the presets and their addresses.
+    List,
+    /// Choose a preset in your settings file, keeping its comments.
+    Use {
+        /// A preset, `none`, or the address or directory of a mirror that `mirror sync` wrote.
+        name: String,
+    },
+    /// Read part of a pinned file from every mirror at once, and rank them.
+    Test,
+    /// Write what this checkout downloads into a directory, adding only what is missing.
+    Sync(SyncArgs),
+    /// Serve a directory over HTTP until Ctrl-C.
+    Serve {
+        /// The directory to serve.
+        #[arg(value_hint = ValueHint::DirPath)]
+        dir: PathBuf,
+        /// The address to listen on; 0.0.0.0 opens the mirror to the network.
+        #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
+        bind: IpAddr,
+        /// The port; 0 picks a free one.
+        #[arg(long, default_value_t = 8080)]
+        port: u16,
+    },
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+struct SyncArgs {
+    /// The directory of the mirror.
+    #[arg(value_hint = ValueHint::DirPath)]
+    dir: PathBuf,
+    /// Take the archives of this platform instead of this machine's. May be repeated.
+    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
+    platform: Vec<String>,
+    /// Split larger archives into parts, for example 500MB.
+    #[arg(long, value_name = "SIZE", value_parser = part_size)]
+    max_file_size: Option<u64>,
+    /// Write only this part. May be repeated.
+    #[arg(long, value_name = "PART", value_delimiter = ',')]
+    only: Vec<Part>,
+}
 
-pub fn run(_app: &App, _args: Args) -> Result<()> {
-    Err(Error::usage("`mirror` is not built yet"))
+fn part_size(text: &str) -> Result<u64, String> {
+    match store::parse_size(text)? {
+        ..1000 => Err("a part must have at least 1kB; give a unit, as in 500MB".into()),
+        size => Ok(size),
+    }
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    match args.action {
+        Action::List => list(app),
+        Action::Use { name } => choose(app, &name),
+        Action::Test => test(app),
+        Action::Sync(args) => sync(app, args),
+        Action::Serve { dir, bind, port } => serve(&dir, SocketAddr::new(bind, port)),
+    }
+}
+
+fn list(app: &App) -> Result<()> {
+    let chosen = app.settings()?.mirrors.preset.map(String::from);
+    let mut presets = Vec::new();
+    for public in &PUBLIC {
+        let mirrors = parse_toml::<Settings>(public.text, public.name)?.mirrors;
+        presets.push((public, chosen.as_deref() == Some(public.name), mirrors));
+    }
+    if app.globals.json {
+        let presets = presets.iter().map(|(public, chosen, mirrors)| {
+            json!({
+                "name": public.name, "description": public.description(), "chosen": chosen,
+                "apache": mirrors.apache, "pypi": mirrors.pypi, "maven": mirrors.maven,
+            })
+        });
+        return ui::out_json(&json!({ "version": 1, "presets": presets.collect::<Vec<_>>() }));
+    }
+    for (public, chosen, mirrors) in presets {
+        let mark = if chosen { " (in use)" } else { "" };
+        ui::out(format!("{}{mark}: {}", public.name, public.description()));
+        for kind in Kind::ALL {
+            mirrors
+                .urls(kind)
+                .iter()
+                .for_each(|url| ui::out(format!("  {kind:7} {url}")));
+        }
+    }
+    ui::out(format!("\n{NO_PUBLIC_TOOLCHAIN}"));
+    Ok(())
+}
+
+fn choose(app: &App, name: &str) -> Result<()> {
+    let dir = app.host.absolute(Path::new(name));
+    let preset = match name.parse() {
+        Err(_) if dir.is_dir() => dir.to_string_lossy().parse(),
+        parsed => parsed,
+    };
+    let preset: Preset = preset.map_err(Error::usage)?;
+    let (file, name) = (app.host.config_file(), String::from(preset.clone()));
+    choose::save(&file, &preset)?;
+    ui::say(format!("{} now chooses {name}.", file.display()));
+
+    let layers = app.layers()?;
+    for (key, _, origin) in layers.explain()? {
+        let overrides = match key.strip_prefix("mirrors.") {
+            Some("preset") => Path::new(origin) != file,
+            Some("pypi" | "maven" | "apache") => {
+                origin != "built-in" && !origin.starts_with("preset")
+            }
+            _ => false,
+        };
+        if overrides {
+            ui::warn(format!("{key} from {origin} comes before this choice"));
+        }
+    }
+    if matches!(preset, Preset::Public(_)) && layers.settings.mirrors.toolchain.is_empty() {
+        ui::say(NO_PUBLIC_TOOLCHAIN);
+    }
+    Ok(())
+}
+
+fn test(app: &App) -> Result<()> {
+    let settings = app.settings()?;
+    if Kind::ALL
+        .iter()
+        .all(|&kind| settings.mirrors.urls(kind).is_empty())
+    {
+        return Err(Error::usage("no mirror is set")
+            .hint("`buildall mirror test --mirror china` tries a preset without choosing it"));
+    }
+    let workspace = app.find_checkout()?.map(|_| app.workspace()).transpose()?;
+    let probes = app.perform("mirror test", |task| {
+        let probes = match &workspace {
+            Some(workspace) => probe::measure(workspace, task)?,
+            None => probe::reach(&app.host, &settings, task),
+        };
+        task.cancel.check().map(|()| probes)
+    })?;
+    if app.globals.json {
+        let rows: Vec<_> = probes.iter().map(probe_json).collect();
+        ui::out_json(&json!({ "version": 1, "mirrors": rows }))?;
+    } else {
+        let width = probes
+            .iter()
+            .map(|probe| probe.url.len())
+            .max()
+            .unwrap_or_default();
+        for probe in &probes {
+            ui::out(format!(
+                "{:9}  {:width$}  {}",
+                probe.kind,
+                probe.url,
+                verdict(probe)
+            ));
+        }
+    }
+    let works = |kind| {
+        probes
+            .iter()
+            .any(|probe| probe.kind == kind && probe.outcome.is_ok())
+    };
+    match probes.iter().find(|probe| !works(probe.kind)) {
+        Some(probe) => Err(Error::network(format!("no {} mirror works", probe.kind))),
+        None => Ok(()),
+    }
+}
+
+fn verdict(probe: &Probe) -> String {
+    match &probe.outcome {
+        Ok(reading) => {
+            let seen = match &reading.file {
+                Some((file, speed)) => format!("{}/s  {file}", HumanBytes(*speed as u64)),
+                None => "answers; no pinned file to try".into(),
+            };
+            format!("{:5} ms  {seen}", reading.latency.as_millis())
+        }
+        Err(cause) => format!("  failed  {cause}"),
+    }
+}
+
+fn probe_json(probe: &Probe) -> serde_json::Value {
+    let reading = probe.outcome.as_ref().ok();
+    let file = reading.and_then(|reading| reading.file.as_ref());
+    json!({
+        "kind": probe.kind,
+        "url": probe.url,
+        "seconds": reading.map(|reading| reading.latency.as_secs_f64()),
+        "file": file.map(|(name, _)| name),
+        "bytes_per_second": file.map(|(_, speed)| speed.round()),
+        "error": probe.outcome.as_ref().err(),
+    })
+}
+
+fn sync(app: &App, args: SyncArgs) -> Result<()> {
+    let workspace = app.workspace()?;
+    let mut parts = Part::value_variants().to_vec();
+    parts.retain(|part| args.only.is_empty() || args.only.contains(part));
+    let options = sync::Options {
+        dir: app.host.absolute(&args.dir),
+        platforms: args.platform,
+        max_file_size: args.max_file_size,
+        parts,
+    };
+    let facts = Facts::gather(&workspace)?;
+    if options.parts.contains(&Part::Maven) && facts.deps.lacks_kudu_repository {
+        app.run(
+            &workspace,
+            plan::deps::alone(Some(Part::Toolchain), &facts)?,
+        )?;
+    }
+    let _lock = Lock::take(&workspace.checkout, &app.invocation.title())?;
+    deps::prepare(&workspace)?;
+    let tally = app.perform("mirror sync", |task| {
+        let task = Task {
+            env: workspace.checkout.env.clone(),
+            dir: workspace.checkout.root.clone(),
+            ..task.clone()
+        };
+        sync::sync(&workspace, &options, &task)
+    })?;
+    let sync::Tally {
+        added,
+        added_bytes,
+        kept,
+    } = tally;
+    if app.globals.json {
+        return ui::out_json(
+            &json!({ "version": 1, "added": added, "added_bytes": added_bytes, "kept": kept }),
+        );
+    }
+    let (dir, size) = (options.dir.display(), HumanBytes(added_bytes));
+    ui::out(format!(
+        "{dir}: {added} files added ({size}), {kept} already there"
+    ));
+    Ok(())
+}
+
+fn serve(dir: &Path, address: SocketAddr) -> Result<()> {
+    let cancel = Cancel::on_signals()?;
+    let server = Server::start(dir, address)?;
+    ui::out(server.url());
+    ui::say(format!("Serving {} until Ctrl-C.", dir.display()));
+    cancel.sleep(Duration::MAX)
 }

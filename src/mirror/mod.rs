@@ -1,3 +1,6 @@
-//! Mirrors of our own: writing, serving and testing them.
+//! Mirrors of our own: choosing, testing, writing and serving them.
 
+pub mod choose;
+pub mod probe;
 pub mod serve;
+pub mod sync;

@@ -1,0 +1,54 @@
+//! Recording a choice of mirror in the user's settings file.
+
+use std::path::Path;
+
+use toml_edit::{DocumentMut, Item, Table, Value};
+
+use crate::config::mirrors::Preset;
+use crate::error::{Error, Result};
+use crate::files;
+
+/// Sets `mirrors.preset` in the file at `path`, and keeps all else as it was written.
+pub fn save(path: &Path, preset: &Preset) -> Result<()> {
+    let unusable = |cause: &dyn std::fmt::Display| {
+        Error::usage(format!("{}: {cause}", path.display()))
+            .hint("mend the file and try again; it has not been changed")
+    };
+    let before = files::read_text(path)?.unwrap_or_default();
+    let mut document: DocumentMut = before.parse().map_err(|error| unusable(&error))?;
+    if !document.contains_key("mirrors") {
+        // Comments at the end of the file would otherwise end up inside the new section.
+        let mut section = Table::new();
+        if !before.trim().is_empty() {
+            let comments = document.trailing().as_str().unwrap_or_default().trim_end();
+            let gap = if comments.is_empty() { "\n" } else { "\n\n" };
+            section.decor_mut().set_prefix(format!("{comments}{gap}"));
+        }
+        document.set_trailing("");
+        document.insert("mirrors", Item::Table(section));
+    }
+    let section = document["mirrors"].as_table_like_mut();
+    let section = section.ok_or_else(|| unusable(&"`mirrors` must be a [mirrors] section"))?;
+    let choice = String::from(preset.clone());
+    let mut value = Value::from(&choice);
+    match section.get_mut("preset").and_then(Item::as_value_mut) {
+        Some(old) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        None => drop(section.insert("preset", Item::Value(value))),
+    }
+
+    let mut after = document.to_string();
+    let saved = std::fs::read(path).unwrap_or_default();
+    if memchr::memmem::find(&saved, b"\r\n").is_some() {
+        after = after.replace('\n', "\r\n");
+    }
+    if saved.starts_with("\u{feff}".as_bytes()) {
+        after.insert(0, '\u{feff}');
+    }
+    match url::Url::parse(&choice).is_ok_and(|url| !url.username().is_empty()) {
+        true => files::write_private(path, after),
+        false => files::write_atomic(path, after),
+    }
+}

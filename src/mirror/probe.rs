@@ -1,0 +1,175 @@
+//! Trying every mirror at once, and ranking them.
+
+use std::time::{Duration, Instant};
+
+use url::Url;
+
+use crate::config::Settings;
+use crate::config::mirrors::Kind;
+use crate::deps::python::{self, requirements::Pin, script::Script};
+use crate::deps::{jars, toolchain};
+use crate::error::Result;
+use crate::host::Host;
+use crate::net::{Client, Fault};
+use crate::secret::SafeUrl;
+use crate::store;
+use crate::task::Task;
+use crate::workspace::Workspace;
+
+const SAMPLE_BYTES: u64 = 1 << 20;
+const PATIENCE: Duration = Duration::from_secs(15);
+
+/// What one mirror answered.
+pub struct Probe {
+    pub kind: Kind,
+    /// Safe to print.
+    pub url: String,
+    pub outcome: Result<Reading, String>,
+}
+
+pub struct Reading {
+    /// From the first request to the last byte.
+    pub latency: Duration,
+    /// The file that was read, and how fast; `None` if the mirror was only seen to answer.
+    pub file: Option<(String, f64)>,
+}
+
+/// Something that the checkout needs from a mirror.
+enum Sample {
+    File(String),
+    Sdist(Pin),
+}
+
+/// Asks whether each mirror answers. It needs no checkout.
+pub fn reach(host: &Host, settings: &Settings, task: &Task) -> Vec<Probe> {
+    probe_all(host, settings, &[], task)
+}
+
+/// Reads the start of a file that the checkout pins from each mirror.
+pub fn measure(workspace: &Workspace, task: &Task) -> Result<Vec<Probe>> {
+    let mirrored = |kind| !workspace.settings.mirrors.urls(kind).is_empty();
+    let mut samples = Vec::new();
+    if mirrored(Kind::Toolchain) || mirrored(Kind::Apache) {
+        match toolchain::archives(workspace, None) {
+            Ok(archives) => samples.extend(
+                (archives.into_iter().filter_map(|archive| archive.place))
+                    .map(|(kind, path)| (kind, Sample::File(path))),
+            ),
+            Err(error) => task.warn(format!("no archive to try: {error}")),
+        }
+    }
+    let jars = jars::list(workspace)?.into_iter();
+    samples.extend(jars.map(|jar| (jar.kind, Sample::File(jar.path))));
+    let pins = Script::read(&workspace.checkout.root)?.map(|script| script.pins);
+    let pins = pins.unwrap_or_default();
+    // Most sdists are too small to show a speed.
+    let pin = pins
+        .iter()
+        .find(|pin| pin.project == "cython")
+        .or(pins.first());
+    samples.extend(pin.map(|pin| (Kind::Pypi, Sample::Sdist(pin.clone()))));
+    Ok(probe_all(
+        &workspace.host,
+        &workspace.settings,
+        &samples,
+        task,
+    ))
+}
+
+/// By kind, and within a kind the quickest first.
+fn probe_all(
+    host: &Host,
+    settings: &Settings,
+    samples: &[(Kind, Sample)],
+    task: &Task,
+) -> Vec<Probe> {
+    let client = Client::new(host, settings);
+    let task = Task {
+        cancel: task.cancel.within(PATIENCE),
+        ..task.clone()
+    };
+    let mirrors: Vec<_> = (Kind::ALL.into_iter())
+        .flat_map(|kind| {
+            settings
+                .mirrors
+                .urls(kind)
+                .into_iter()
+                .map(move |root| (kind, root))
+        })
+        .collect();
+    let mut probes = store::side_by_side(&mirrors, mirrors.len().max(1), |(kind, root)| {
+        let start = Instant::now();
+        let file = match samples.iter().find(|(of, _)| of == kind) {
+            Some((_, sample)) => read(&client, root, sample, &task).map(Some),
+            None => knock(&client, root, &task).map(|()| None),
+        };
+        Probe {
+            kind: *kind,
+            url: SafeUrl(root).to_string(),
+            outcome: file.map(|file| Reading {
+                latency: start.elapsed(),
+                file,
+            }),
+        }
+    });
+    probes.sort_by_key(|probe| {
+        let time = probe
+            .outcome
+            .as_ref()
+            .map_or(Duration::MAX, |reading| reading.latency);
+        (probe.kind, time)
+    });
+    probes
+}
+
+fn read(
+    client: &Client,
+    root: &Url,
+    sample: &Sample,
+    task: &Task,
+) -> Result<(String, f64), String> {
+    let url = match sample {
+        Sample::File(path) => root.join(path).map_err(|error| error.to_string())?,
+        Sample::Sdist(pin) => {
+            let page = python::page_of(root, pin).map_err(|error| error.message)?;
+            let link = python::look_up(client, &page, pin, task);
+            link.map_err(|fault| format!("{pin}: {fault}"))?.url
+        }
+    };
+    let name = url
+        .path()
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+        .to_string();
+    let start = Instant::now();
+    let first_bytes = |url: &Url| client.first_bytes(url, SAMPLE_BYTES, &task.cancel);
+    let bytes = first_bytes(&url).or_else(|fault| match url.join(&format!("{name}.part001")) {
+        Ok(part) if fault.is_missing() => first_bytes(&part).map_err(|_| fault),
+        _ => Err(fault),
+    });
+    let bytes = bytes.map_err(|fault| format!("{name}: {fault}"))?;
+    let magic: [&[u8]; 4] = [b"\x1f\x8b", b"PK", b"BZh", b"\xfd7zXZ"];
+    if !magic.iter().any(|magic| bytes.starts_with(magic)) {
+        return Err(format!("{name}: the answer is not an archive"));
+    }
+    Ok((name, bytes.len() as f64 / start.elapsed().as_secs_f64()))
+}
+
+/// Many mirrors refuse to list their root, which still shows that they are there.
+fn knock(client: &Client, root: &Url, task: &Task) -> Result<(), String> {
+    if let ("file", Ok(dir)) = (root.scheme(), root.to_file_path()) {
+        return dir
+            .is_dir()
+            .then_some(())
+            .ok_or_else(|| "no such directory".into());
+    }
+    match client.first_bytes(root, 1, &task.cancel) {
+        Ok(_)
+        | Err(Fault::Status {
+            code: 400 | 403 | 404 | 416,
+            ..
+        }) => Ok(()),
+        Err(fault) => Err(fault.to_string()),
+    }
+}

@@ -1,0 +1,125 @@
+//! A mirror's Maven repositories, made from a local repository that holds one build's needs.
+
+use std::path::Path;
+
+use sha1::Sha1;
+use sha2::Sha256;
+use walkdir::WalkDir;
+
+use super::shelf::{Shelf, digest};
+use crate::config::mirrors::Kind;
+use crate::deps::maven::{self, settings};
+use crate::error::Result;
+use crate::files;
+use crate::task::Task;
+use crate::workspace::Workspace;
+
+pub fn sync(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
+    if !maven::project(workspace).join("pom.xml").is_file() {
+        return Ok(());
+    }
+    // Not the user's repository, which holds their other projects too. It stays for next time.
+    let repository = workspace.checkout.state_dir().join("sync/maven");
+    let resolved = maven::resolve(workspace, Some(&repository), task)
+        .and_then(|()| resolve_test_runner(&repository, task));
+    if repository.is_dir() {
+        publish(&repository, settings::cdp_path(workspace), shelf, task)?;
+    }
+    resolved
+}
+
+/// Surefire fetches its JUnit runner only when there are tests to run.
+fn resolve_test_runner(repository: &Path, task: &Task) -> Result<()> {
+    let plugin = repository.join("org/apache/maven/plugins/maven-surefire-plugin");
+    if !plugin.is_dir() || !repository.join("junit/junit").is_dir() {
+        return Ok(());
+    }
+    for version in fs_err::read_dir(plugin)? {
+        let version = version?.file_name().to_string_lossy().into_owned();
+        if !version.starts_with(|first: char| first.is_ascii_digit()) {
+            continue;
+        }
+        // An extension is resolved, with its dependencies, without the help of any plugin.
+        let project = tempfile::tempdir()?;
+        let pom = format!(
+            "<project><modelVersion>4.0.0</modelVersion><groupId>buildall</groupId>\
+             <artifactId>test-runner</artifactId><version>1</version><packaging>pom</packaging>\
+             <build><extensions><extension><groupId>org.apache.maven.surefire</groupId>\
+             <artifactId>surefire-junit4</artifactId><version>{version}</version>\
+             </extension></extensions></build></project>"
+        );
+        fs_err::write(project.path().join("pom.xml"), pom)?;
+        let mvn = maven::command(Some(repository), task)
+            .arg("validate")
+            .dir(project.path());
+        if let Err(error) = task.run(&mvn) {
+            crate::deps::tolerate(error, "the mirror will not do for running Java tests", task)?;
+        }
+    }
+    Ok(())
+}
+
+fn publish(repository: &Path, cdp_path: Option<&str>, shelf: &Shelf, task: &Task) -> Result<()> {
+    for entry in WalkDir::new(repository) {
+        let entry = entry?;
+        let dir = entry.path().parent().unwrap_or(repository);
+        let name = entry.file_name().to_string_lossy();
+        for Download { file, name, from } in downloads(entry.path(), &name)? {
+            let source = dir.join(file);
+            if from == "local" || from == settings::KUDU_REPOSITORY || !source.is_file() {
+                continue;
+            }
+            let path = dir
+                .strip_prefix(repository)?
+                .join(name)
+                .display()
+                .to_string();
+            let (kind, path) = match cdp_path.filter(|_| from == settings::CDP_REPOSITORY) {
+                Some(cdp) => (Kind::Toolchain, format!("{cdp}/{path}")),
+                None => (Kind::Maven, path),
+            };
+            shelf.put(kind, &path, &source, &digest::<Sha256>(&source)?, task)?;
+            shelf.write(kind, &format!("{path}.sha1"), &digest::<Sha1>(&source)?)?;
+        }
+    }
+    Ok(())
+}
+
+/// A file of the local repository, its name in a remote one, and that repository's id.
+struct Download {
+    file: String,
+    name: String,
+    from: String,
+}
+
+/// The downloads that one of Maven's bookkeeping files tells of.
+fn downloads(path: &Path, name: &str) -> Result<Vec<Download>> {
+    if let Some(from) = name
+        .strip_prefix("maven-metadata-")
+        .and_then(|id| id.strip_suffix(".xml"))
+    {
+        // A remote repository has one list of versions; Central's is the one to keep.
+        let shadowed =
+            from != "central" && path.with_file_name("maven-metadata-central.xml").exists();
+        let download = Download {
+            file: name.into(),
+            name: "maven-metadata.xml".into(),
+            from: from.into(),
+        };
+        return Ok(Vec::from_iter((!shadowed).then_some(download)));
+    }
+    if name != "_remote.repositories" {
+        return Ok(Vec::new());
+    }
+    // Lines such as `junit-4.13.2.jar>central=`.
+    let text = files::read_text(path)?.unwrap_or_default();
+    let downloads = text.lines().filter_map(|line| {
+        let (file, from) = line.strip_suffix('=')?.split_once('>')?;
+        Some(Download {
+            file: file.into(),
+            name: file.into(),
+            from: from.into(),
+        })
+    });
+    Ok(downloads.collect())
+}

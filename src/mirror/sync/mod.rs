@@ -1,0 +1,96 @@
+//! Writing all that a checkout downloads into a directory that any web server can serve.
+
+mod maven;
+mod pypi;
+mod shelf;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use self::shelf::Shelf;
+pub use self::shelf::Tally;
+use crate::deps::{Part, jars, toolchain};
+use crate::error::Result;
+use crate::store::{self, Cache};
+use crate::task::Task;
+use crate::workspace::Workspace;
+
+const ARCHIVES_AT_ONCE: usize = 4;
+
+pub struct Options {
+    pub dir: PathBuf,
+    /// Platform labels; none means this machine's.
+    pub platforms: Vec<String>,
+    pub max_file_size: Option<u64>,
+    pub parts: Vec<Part>,
+}
+
+/// Adds to the mirror what it lacks. One failure does not stop the rest.
+pub fn sync(workspace: &Workspace, options: &Options, task: &Task) -> Result<Tally> {
+    let shelf = Shelf::open(&options.dir, options.max_file_size)?;
+    let results = store::side_by_side(
+        &options.parts,
+        options.parts.len().max(1),
+        |part| match part {
+            Part::Toolchain => archives_and_jars(workspace, &options.platforms, &shelf, task),
+            Part::Python => pypi::sync(workspace, &shelf, task),
+            Part::Maven => maven::sync(workspace, &shelf, task),
+        },
+    );
+    let tally = shelf.save()?;
+    store::all_or_report(results)?;
+    Ok(tally)
+}
+
+fn archives_and_jars(
+    workspace: &Workspace,
+    platforms: &[String],
+    shelf: &Shelf,
+    task: &Task,
+) -> Result<()> {
+    let cache = Cache::open(workspace)?;
+    let mut labels: Vec<_> = platforms.iter().map(|label| Some(label.as_str())).collect();
+    if labels.is_empty() {
+        labels.push(None);
+    }
+    // Platforms share the Hadoop components.
+    let mut archives = BTreeMap::new();
+    for label in labels {
+        let listed = toolchain::archives(workspace, label)?;
+        archives.extend(
+            listed
+                .into_iter()
+                .map(|archive| (archive.url.to_string(), archive)),
+        );
+    }
+    let archives: Vec<_> = archives.into_values().collect();
+
+    let mut results = store::side_by_side(&archives, ARCHIVES_AT_ONCE, |archive| {
+        let Some((kind, path)) = &archive.place else {
+            task.warn(format!(
+                "{} is left out: it has an address of its own",
+                archive.name
+            ));
+            return Ok(());
+        };
+        if shelf.keeps(
+            *kind,
+            path,
+            cache.checksum(&archive.want.origin)?.as_deref(),
+        ) {
+            return Ok(());
+        }
+        let cached = toolchain::fetch(&cache, archive, task)?;
+        shelf.put(*kind, path, &cached.path, &cached.sha256, task)?;
+        // These take long enough to be worth remembering across a kill.
+        shelf.save().map(drop)
+    });
+    results.extend(jars::list(workspace)?.iter().map(|jar| {
+        if shelf.keeps(jar.kind, &jar.path, cache.checksum(&jar.origin)?.as_deref()) {
+            return Ok(());
+        }
+        let cached = jar.fetch(workspace, &cache, task)?;
+        shelf.put(jar.kind, &jar.path, &cached.path, &cached.sha256, task)
+    }));
+    store::all_or_report(results).map(drop)
+}

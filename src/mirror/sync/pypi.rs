@@ -1,0 +1,178 @@
+//! A mirror's package index (PEP 503): the pinned sdists, and what make installs with pip.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use quick_xml::escape::escape;
+use regex::Regex;
+use sha2::Sha256;
+
+use super::shelf::{Shelf, digest};
+use crate::config::mirrors::Kind;
+use crate::deps::python::{self, pip, requirements::normalise, sdist};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::store;
+use crate::task::Task;
+use crate::workspace::Workspace;
+
+/// Where the shell's dependencies are listed: on master, and up to 4.5.
+const SHELL_REQUIREMENTS: [&str; 2] =
+    ["shell/requirements.txt", "shell/packaging/requirements.txt"];
+
+pub fn sync(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
+    let results = vec![
+        pinned(workspace, shelf, task),
+        for_make(workspace, shelf, task),
+    ];
+    write_index(shelf)?;
+    store::all_or_report(results).map(drop)
+}
+
+fn pinned(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
+    for sdist in python::install(workspace, task)? {
+        let path = format!("packages/{}/{}", sdist.pin.project, sdist.file);
+        shelf.put(Kind::Pypi, &path, &sdist.path, &sdist.sha256, task)?;
+    }
+    Ok(())
+}
+
+/// These have no pins, or depend on others that have none, so only pip can tell the files.
+fn for_make(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
+    let root = &workspace.checkout.root;
+    let targets = files::read_text(&root.join("shell/CMakeLists.txt"))?.unwrap_or_default();
+    let mut wanted = installed_by(&targets)?;
+    // Any sdist is built with these two, and so is the checkout's own lib/python.
+    wanted.extend(["setuptools", "wheel"].map(String::from));
+    let mut rounds = vec![wanted];
+    let lists = SHELL_REQUIREMENTS.map(|list| root.join(list));
+    let lists = lists.iter().filter(|list| list.is_file());
+    rounds.extend(lists.map(|list| vec!["-r".into(), list.display().to_string()]));
+
+    let dir = workspace.checkout.state_dir().join("sync/pypi");
+    fs_err::create_dir_all(&dir)?;
+    let (mut asked, mut seen) = (BTreeSet::new(), BTreeSet::new());
+    while let Some(requirements) = rounds.pop() {
+        if !asked.insert(requirements.clone()) {
+            continue;
+        }
+        let download = pip::command(workspace)
+            .args(["download", "--dest"])
+            .arg(&dir);
+        task.run(&download.args(requirements))
+            .map_err(|error| Error {
+                hint: Some(
+                    "pip must work here as it does in the build; `buildall doctor` checks".into(),
+                ),
+                ..error
+            })?;
+        for path in files_in(&dir)?
+            .into_iter()
+            .filter(|path| seen.insert(path.clone()))
+        {
+            rounds.extend(sdist::build_requirements(&path).filter(|needs| !needs.is_empty()));
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let place = format!("packages/{}/{name}", project_of(&name));
+            shelf.put(Kind::Pypi, &place, &path, &digest::<Sha256>(&path)?, task)?;
+        }
+    }
+    Ok(())
+}
+
+fn files_in(dir: &Path) -> Result<Vec<PathBuf>> {
+    fs_err::read_dir(dir)?
+        .map(|entry| Ok(entry?.path()))
+        .collect()
+}
+
+/// The requirements that `pip install` commands in a CMake file name outright.
+fn installed_by(cmake: &str) -> Result<Vec<String>> {
+    let command = Regex::new(r#"(?m)^[^#\n]*\bpip3?"?\s+install\s([^#\n)]*)"#)?;
+    let requirement = Regex::new(r"^[A-Za-z0-9][A-Za-z0-9._-]*(\[.*\])?([<>=!~].*)?$")?;
+    let takes_value = |option: &str| {
+        [
+            "-t", "-r", "-c", "-i", "-f", "-e", "--target", "--prefix", "--cache",
+        ]
+        .contains(&option)
+            || ["-dir", "-url", "-binary", "-links"]
+                .iter()
+                .any(|end| option.ends_with(end))
+    };
+    let mut wanted = Vec::new();
+    for found in command.captures_iter(cmake) {
+        let mut words = found[1]
+            .split_whitespace()
+            .map(|word| word.trim_matches('"'));
+        while let Some(word) = words.next() {
+            if word.starts_with('-') && takes_value(word) {
+                words.next();
+            } else if requirement.is_match(word) {
+                wanted.push(word.to_string());
+            }
+        }
+    }
+    Ok(wanted)
+}
+
+/// The project that a wheel or an sdist belongs to: the name ends where the version starts.
+fn project_of(file: &str) -> String {
+    let mut words = file.split('-');
+    let first = words.next();
+    let more = words.take_while(|word| !word.starts_with(|c: char| c.is_ascii_digit()));
+    normalise(&first.into_iter().chain(more).collect::<Vec<_>>().join("-"))
+}
+
+fn write_index(shelf: &Shelf) -> Result<()> {
+    let mut projects = BTreeMap::<String, String>::new();
+    for (path, item) in shelf.items(Kind::Pypi) {
+        let ["packages", project, file] = path.split('/').collect::<Vec<_>>()[..] else {
+            continue;
+        };
+        // Without this, an old system Python would choose an sdist pinned for the toolchain's.
+        let python = sdist::requires_python(&shelf.path(Kind::Pypi, &path))
+            .map(|versions| format!(" data-requires-python=\"{}\"", escape(versions)));
+        *projects.entry(project.into()).or_default() += &format!(
+            "<a href=\"../../{}#sha256={}\"{}>{}</a><br>\n",
+            escape(&path),
+            item.sha256,
+            python.unwrap_or_default(),
+            escape(file),
+        );
+    }
+    let page = |links: &str| format!("<!DOCTYPE html>\n<html><body>\n{links}</body></html>\n");
+    let mut all = String::new();
+    for (project, links) in &projects {
+        shelf.write(
+            Kind::Pypi,
+            &format!("simple/{project}/index.html"),
+            &page(links),
+        )?;
+        all += &format!("<a href=\"{0}/\">{0}</a><br>\n", escape(project));
+    }
+    shelf.write(Kind::Pypi, "simple/index.html", &page(&all))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_variables_and_comments_are_not_requirements() {
+        let cmake = r#"
+            # Later we pip install impala-shell here.
+            COMMAND "${ENV}/bin/pip" install --cache-dir cache --upgrade pip
+            COMMAND "${ENV}/bin/pip" install --cache-dir "${CACHE}" wheel "six>=1.16")
+            COMMAND "${ENV}/bin/pip" install "${PACKAGE}""#;
+        assert_eq!(installed_by(cmake).unwrap(), ["pip", "wheel", "six>=1.16"]);
+    }
+
+    #[test]
+    fn files_are_filed_under_their_project() {
+        assert_eq!(
+            project_of("thrift_sasl-0.4.3-py2.py3-none-any.whl"),
+            "thrift-sasl"
+        );
+        assert_eq!(project_of("pure-sasl-0.6.2.tar.gz"), "pure-sasl");
+        assert_eq!(project_of("functools32-3.2.3-2.tar.gz"), "functools32");
+    }
+}

@@ -1,0 +1,209 @@
+//! The directory of a mirror, and the record of what was put in it.
+
+use std::collections::BTreeMap;
+use std::fs::{File, Permissions};
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+use sha2::Digest;
+
+use crate::config::mirrors::Kind;
+use crate::error::{Context, Error, Result};
+use crate::files::{self, Stored};
+use crate::store::split;
+use crate::task::Task;
+
+const RECORD: &str = "buildall-mirror.json";
+
+/// Files are only ever added or replaced, so that one directory can serve many branches.
+pub struct Shelf {
+    dir: PathBuf,
+    max_file_size: Option<u64>,
+    state: Mutex<(Record, Tally)>,
+    /// Held, since two writers would each lose the other's record.
+    _lock: File,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Record {
+    files: BTreeMap<String, Item>,
+}
+
+impl Stored for Record {
+    const VERSION: u32 = 1;
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub sha256: String,
+    pub size: u64,
+}
+
+/// What one sync did.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub added: usize,
+    pub added_bytes: u64,
+    pub kept: usize,
+}
+
+impl Shelf {
+    pub fn open(dir: &Path, max_file_size: Option<u64>) -> Result<Shelf> {
+        for kind in Kind::ALL {
+            fs_err::create_dir_all(dir.join(kind.name()))?;
+        }
+        let lock = File::create(dir.join(".lock"))
+            .context(format!("cannot write to {}", dir.display()))?;
+        lock.try_lock().map_err(|_| {
+            Error::failed(format!("another sync is writing to {}", dir.display()))
+                .hint("wait for it to end")
+        })?;
+        let record = Record::load(&dir.join(RECORD))?.unwrap_or_default();
+        Ok(Shelf {
+            dir: dir.into(),
+            max_file_size,
+            state: Mutex::new((record, Tally::default())),
+            _lock: lock,
+        })
+    }
+
+    /// Whether the file is there, as it should be stored and with this checksum if one is given.
+    pub fn keeps(&self, kind: Kind, path: &str, sha256: Option<&str>) -> bool {
+        let key = format!("{kind}/{path}");
+        let Some(item) = self.state().0.files.get(&key).cloned() else {
+            return false;
+        };
+        let file = self.dir.join(key);
+        let stored = match self.part_size(kind, path, item.size) {
+            Some(part_size) => split::is_written(&file, &item.sha256, part_size),
+            None => file.metadata().is_ok_and(|file| file.len() == item.size),
+        };
+        let kept = stored && sha256.is_none_or(|sha256| sha256 == item.sha256);
+        self.state().1.kept += usize::from(kept);
+        kept
+    }
+
+    /// Copies `source` in, unless it is there already.
+    pub fn put(
+        &self,
+        kind: Kind,
+        path: &str,
+        source: &Path,
+        sha256: &str,
+        task: &Task,
+    ) -> Result<()> {
+        task.cancel.check()?;
+        if !Path::new(path)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)))
+        {
+            return Err(Error::failed(format!(
+                "{path} would lie outside the mirror"
+            )));
+        }
+        if self.keeps(kind, path, Some(sha256)) {
+            return Ok(());
+        }
+        let key = format!("{kind}/{path}");
+        let (file, size) = (self.dir.join(&key), fs_err::metadata(source)?.len());
+        let dir = file.parent().unwrap_or(&self.dir);
+        fs_err::create_dir_all(dir)?;
+        if let Some(part_size) = self.part_size(kind, path, size) {
+            split::write(source, &file, part_size)?;
+        } else {
+            if self.max_file_size.is_some_and(|limit| size > limit) {
+                task.warn(format!(
+                    "{key} is over the size limit, but only archives can be split"
+                ));
+            }
+            copy(source, &file, dir).context(format!("cannot write {}", file.display()))?;
+            split::remove(&file)?;
+        }
+        task.log(format!("added {key}"));
+        let (record, tally) = &mut *self.state();
+        record.files.insert(
+            key,
+            Item {
+                sha256: sha256.into(),
+                size,
+            },
+        );
+        tally.added += 1;
+        tally.added_bytes += size;
+        Ok(())
+    }
+
+    /// Writes a page or a checksum, if its text has changed.
+    pub fn write(&self, kind: Kind, path: &str, text: &str) -> Result<()> {
+        let file = self.path(kind, path);
+        if std::fs::read(&file).is_ok_and(|old| old == text.as_bytes()) {
+            return Ok(());
+        }
+        files::write_atomic(&file, text)
+    }
+
+    pub fn path(&self, kind: Kind, path: &str) -> PathBuf {
+        self.dir.join(kind.name()).join(path)
+    }
+
+    /// The files of one kind that this sync or an earlier one put here.
+    pub fn items(&self, kind: Kind) -> Vec<(String, Item)> {
+        let (prefix, state) = (format!("{kind}/"), self.state());
+        let items = state
+            .0
+            .files
+            .iter()
+            .filter(|(key, _)| self.dir.join(key).is_file());
+        items
+            .filter_map(|(key, item)| Some((key.strip_prefix(&prefix)?.into(), item.clone())))
+            .collect()
+    }
+
+    pub fn save(&self) -> Result<Tally> {
+        let (path, (record, tally)) = (self.dir.join(RECORD), &*self.state());
+        if Record::load(&path)?.as_ref() != Some(record) {
+            record.save(&path)?;
+        }
+        Ok(*tally)
+    }
+
+    /// Only buildall can join parts, and it looks for them only in place of an archive.
+    fn part_size(&self, kind: Kind, path: &str, size: u64) -> Option<u64> {
+        let archive = matches!(kind, Kind::Toolchain | Kind::Apache)
+            && !path.ends_with(".jar")
+            && !path.contains("/maven/");
+        self.max_file_size.filter(|&limit| archive && size > limit)
+    }
+
+    fn state(&self) -> MutexGuard<'_, (Record, Tally)> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn copy(source: &Path, file: &Path, dir: &Path) -> std::io::Result<()> {
+    let mut staged = tempfile::Builder::new()
+        .prefix(".buildall-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(dir)?;
+    std::io::copy(&mut File::open(source)?, staged.as_file_mut())?;
+    staged.persist(file)?;
+    Ok(())
+}
+
+/// A file's digest in hexadecimal.
+pub fn digest<D: Digest>(path: &Path) -> Result<String> {
+    let mut reader = BufReader::with_capacity(1 << 16, fs_err::File::open(path)?);
+    let mut hasher = D::new();
+    loop {
+        let chunk = reader.fill_buf()?;
+        if chunk.is_empty() {
+            return Ok(hex::encode(hasher.finalize()));
+        }
+        hasher.update(chunk);
+        let length = chunk.len();
+        reader.consume(length);
+    }
+}
