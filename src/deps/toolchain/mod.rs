@@ -6,6 +6,7 @@ mod listing;
 pub mod platform;
 mod sources;
 mod template;
+pub mod virtualenv;
 
 use std::collections::HashSet;
 
