@@ -1,0 +1,14 @@
+//! The downloader, the cache and the toolchain, through the binary and against faulty mirrors.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod access;
+mod asking;
+mod cache;
+mod checksums;
+mod faults;
+mod kills;
+mod project;
+mod tarball;
+mod unpacking;
