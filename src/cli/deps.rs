@@ -4,11 +4,13 @@ use serde_json::json;
 
 use super::App;
 use crate::deps::toolchain::{self, Archive};
+use crate::deps::{self, Part};
 use crate::error::Result;
-use crate::plan::{self, Facts, Graph};
+use crate::plan::{self, Facts};
 use crate::secret::SafeUrl;
 use crate::store::manifest::Manifest;
 use crate::store::sha256_of;
+use crate::task::Task;
 use crate::ui;
 use crate::workspace::Workspace;
 
@@ -31,6 +33,10 @@ enum Command {
         #[arg(long, value_name = "NAME", num_args = 0..)]
         refresh: Option<Vec<String>>,
     },
+    /// Download the pinned Python packages.
+    Python,
+    /// Resolve Maven's artifacts ahead of the build.
+    Maven,
     /// List every archive that the checkout wants, installed or not.
     List,
     /// Pin the checksum of every download in the checkout's toolchain.toml.
@@ -46,15 +52,17 @@ enum Command {
 pub fn run(app: &App, args: Args) -> Result<()> {
     let workspace = &mut app.workspace()?;
     match args.command {
-        None => fetch(app, workspace),
+        None => fetch(app, workspace, None),
         Some(Command::Toolchain { refresh }) => {
             if let Some(names) = refresh {
                 app.perform("refresh", |task| {
                     toolchain::refresh(workspace, &names, task)
                 })?;
             }
-            fetch(app, workspace)
+            fetch(app, workspace, Some(Part::Toolchain))
         }
+        Some(Command::Python) => fetch(app, workspace, Some(Part::Python)),
+        Some(Command::Maven) => fetch(app, workspace, Some(Part::Maven)),
         Some(Command::List) => list(app, &toolchain::archives(workspace, None)?),
         Some(Command::Lock { platform }) => {
             // `locked = true` in the settings must not stand in the way of pinning.
@@ -65,10 +73,11 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
 }
 
-fn fetch(app: &App, workspace: &Workspace) -> Result<()> {
-    let mut graph = Graph::default();
-    plan::deps::steps(&mut graph, &[], &Facts::gather(workspace)?)?;
-    app.run(workspace, graph)
+fn fetch(app: &App, workspace: &Workspace, part: Option<Part>) -> Result<()> {
+    app.run(
+        workspace,
+        plan::deps::alone(part, &Facts::gather(workspace)?)?,
+    )
 }
 
 fn list(app: &App, archives: &[Archive]) -> Result<()> {
@@ -114,7 +123,12 @@ fn list(app: &App, archives: &[Archive]) -> Result<()> {
 
 fn lock(app: &App, workspace: &Workspace, platforms: &[String]) -> Result<()> {
     let pins = app.perform("lock", |task| {
-        let pins = toolchain::checksums(workspace, platforms, task)?;
+        let task = &Task {
+            env: workspace.checkout.env.clone(),
+            ..task.clone()
+        };
+        let mut pins = toolchain::checksums(workspace, platforms, task)?;
+        pins.extend(deps::checksums(workspace, task)?);
         Ok(pins)
     })?;
     let path = Manifest::pin(&workspace.checkout.root, &pins)?;
@@ -132,6 +146,7 @@ fn lock(app: &App, workspace: &Workspace, platforms: &[String]) -> Result<()> {
 fn key(app: &App, workspace: &Workspace) -> Result<()> {
     let archives = toolchain::archives(workspace, None)?;
     let mut inputs: Vec<String> = archives.into_iter().map(|it| it.want.origin).collect();
+    inputs.extend(deps::key_inputs(workspace)?);
     inputs.sort();
     inputs.dedup();
     let key = format!("buildall-v1-{}", &sha256_of(inputs.join("\n"))[..32]);

@@ -31,7 +31,7 @@ class RecordedEnvironment(dict):  # type: ignore[type-arg]
         self.names: "set[str]" = set()
 
     def __getitem__(self, name: str) -> object:
-        self.names.add(name)
+        self.names.add(str(name))
         return super().__getitem__(name)
 
     def __contains__(self, name: object) -> bool:
