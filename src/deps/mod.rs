@@ -124,15 +124,18 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
         python::pip::environment(workspace)?,
         maven::settings::environment(workspace)?,
     ];
-    Ok(variables
+    let mirrors = variables
         .into_iter()
         .flatten()
-        .map(|(name, value)| (name.into(), value))
+        .map(|(name, value)| (name.into(), value));
+    Ok(mirrors
+        .chain(toolchain::virtualenv::environment(workspace))
         .collect())
 }
 
 /// Writes the files that `environment` names. Called before any run, `env` and `exec`.
 pub fn prepare(workspace: &Workspace) -> Result<()> {
+    toolchain::virtualenv::prepare(workspace)?;
     maven::settings::write(workspace)
 }
 

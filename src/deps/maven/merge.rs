@@ -59,7 +59,12 @@ pub fn merge(theirs: &str, mirrors: &[Mirror]) -> Result<String, String> {
         taken.push(id.to_string());
     }
     for entry in entries("mirrors").iter().chain(entries("servers")) {
-        if field(entry, "id").is_some_and(|id| taken.contains(&id)) {
+        // Maven would prefer a mirror of exactly `central` to a pattern of ours that covers it.
+        let rival = field(entry, "mirrorOf").is_some_and(|of| {
+            let covers = |ours: &Mirror| ours.of == of || ours.of.contains('*');
+            mirrors.iter().any(|ours| ours.id == of && covers(ours))
+        });
+        if rival || field(entry, "id").is_some_and(|id| taken.contains(&id)) {
             edits.push((entry.whole.clone(), String::new()));
         } else if let Some(of) = entry.child("mirrorOf").filter(|of| !of.inside.is_empty()) {
             edits.push((

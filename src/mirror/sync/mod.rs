@@ -37,9 +37,9 @@ pub fn sync(workspace: &Workspace, options: &Options, task: &Task) -> Result<Tal
             Part::Maven => maven::sync(workspace, &shelf, task),
         },
     );
-    let tally = shelf.save()?;
+    shelf.save()?;
     store::all_or_report(results)?;
-    Ok(tally)
+    Ok(shelf.tally())
 }
 
 fn archives_and_jars(
@@ -83,7 +83,7 @@ fn archives_and_jars(
         let cached = toolchain::fetch(&cache, archive, task)?;
         shelf.put(*kind, path, &cached.path, &cached.sha256, task)?;
         // These take long enough to be worth remembering across a kill.
-        shelf.save().map(drop)
+        shelf.save()
     });
     results.extend(jars::list(workspace)?.iter().map(|jar| {
         if shelf.keeps(jar.kind, &jar.path, cache.checksum(&jar.origin)?.as_deref()) {

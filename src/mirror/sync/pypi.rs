@@ -1,7 +1,7 @@
 //! A mirror's package index (PEP 503): the pinned sdists, and what make installs with pip.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use quick_xml::escape::escape;
 use regex::Regex;
@@ -10,7 +10,7 @@ use sha2::Sha256;
 use super::shelf::{Shelf, digest};
 use crate::config::mirrors::Kind;
 use crate::deps::python::{self, pip, requirements::normalise, sdist};
-use crate::error::{Error, Result};
+use crate::error::{Context, Result};
 use crate::files;
 use crate::store;
 use crate::task::Task;
@@ -39,38 +39,23 @@ fn pinned(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
 
 /// These have no pins, or depend on others that have none, so only pip can tell the files.
 fn for_make(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
-    let root = &workspace.checkout.root;
-    let targets = files::read_text(&root.join("shell/CMakeLists.txt"))?.unwrap_or_default();
-    let mut wanted = installed_by(&targets)?;
+    let text = |path| files::read_text(&workspace.checkout.path(path));
+    let mut named = installed_by(&text("shell/CMakeLists.txt")?.unwrap_or_default())?;
     // Any sdist is built with these two, and so is the checkout's own lib/python.
-    wanted.extend(["setuptools", "wheel"].map(String::from));
-    let mut rounds = vec![wanted];
-    let lists = SHELL_REQUIREMENTS.map(|list| root.join(list));
-    let lists = lists.iter().filter(|list| list.is_file());
-    rounds.extend(lists.map(|list| vec!["-r".into(), list.display().to_string()]));
-
-    let dir = workspace.checkout.state_dir().join("sync/pypi");
-    fs_err::create_dir_all(&dir)?;
-    let (mut asked, mut seen) = (BTreeSet::new(), BTreeSet::new());
-    while let Some(requirements) = rounds.pop() {
-        if !asked.insert(requirements.clone()) {
+    named.extend(["setuptools", "wheel"].map(String::from));
+    let mut lists = vec![named.join("\n")];
+    for path in SHELL_REQUIREMENTS {
+        lists.extend(text(path)?);
+    }
+    let mut asked = BTreeSet::new();
+    while let Some(list) = lists.pop() {
+        if !asked.insert(list.clone()) {
             continue;
         }
-        let download = pip::command(workspace)
-            .args(["download", "--dest"])
-            .arg(&dir);
-        task.run(&download.args(requirements))
-            .map_err(|error| Error {
-                hint: Some(
-                    "pip must work here as it does in the build; `buildall doctor` checks".into(),
-                ),
-                ..error
-            })?;
-        for path in files_in(&dir)?
-            .into_iter()
-            .filter(|path| seen.insert(path.clone()))
-        {
-            rounds.extend(sdist::build_requirements(&path).filter(|needs| !needs.is_empty()));
+        for entry in fs_err::read_dir(download(workspace, &list, task)?)? {
+            let path = entry?.path();
+            let to_build = sdist::build_requirements(&path).filter(|needs| !needs.is_empty());
+            lists.extend(to_build.map(|needs| needs.join("\n")));
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let place = format!("packages/{}/{name}", project_of(&name));
             shelf.put(Kind::Pypi, &place, &path, &digest::<Sha256>(&path)?, task)?;
@@ -79,10 +64,32 @@ fn for_make(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
     Ok(())
 }
 
-fn files_in(dir: &Path) -> Result<Vec<PathBuf>> {
-    fs_err::read_dir(dir)?
-        .map(|entry| Ok(entry?.path()))
-        .collect()
+/// A directory with the files that pip takes for a list of requirements. pip can need minutes
+/// to work that out, so the directory is kept for as long as the list and the Python stay.
+fn download(workspace: &Workspace, list: &str, task: &Task) -> Result<PathBuf> {
+    let pip = pip::command(workspace);
+    let version = task
+        .read(&pip.clone().arg("--version"))
+        .hint("install pip for python3")?;
+    let kept = workspace.checkout.state_dir().join("sync/pip");
+    let dir = kept.join(&store::sha256_of(format!("{version}\n{list}"))[..16]);
+    if workspace.force || !dir.is_dir() {
+        fs_err::create_dir_all(&kept)?;
+        let stage = tempfile::tempdir_in(&kept)?;
+        let [files, requirements] =
+            ["files", "requirements.txt"].map(|name| stage.path().join(name));
+        fs_err::create_dir(&files)?;
+        fs_err::write(&requirements, list)?;
+        task.run(
+            &pip.args(["download", "--dest"])
+                .arg(&files)
+                .arg("-r")
+                .arg(requirements),
+        )?;
+        files::remove(&dir)?;
+        fs_err::rename(files, &dir)?;
+    }
+    Ok(dir)
 }
 
 /// The requirements that `pip install` commands in a CMake file name outright.

@@ -22,9 +22,15 @@ const RECORD: &str = "buildall-mirror.json";
 pub struct Shelf {
     dir: PathBuf,
     max_file_size: Option<u64>,
-    state: Mutex<(Record, Tally)>,
+    state: Mutex<State>,
     /// Held, since two writers would each lose the other's record.
     _lock: File,
+}
+
+struct State {
+    record: Record,
+    /// The files that this sync wanted, and whether it had to add them.
+    wanted: BTreeMap<String, bool>,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -43,7 +49,6 @@ pub struct Item {
 }
 
 /// What one sync did.
-#[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub added: usize,
     pub added_bytes: u64,
@@ -65,7 +70,10 @@ impl Shelf {
         Ok(Shelf {
             dir: dir.into(),
             max_file_size,
-            state: Mutex::new((record, Tally::default())),
+            state: Mutex::new(State {
+                record,
+                wanted: BTreeMap::new(),
+            }),
             _lock: lock,
         })
     }
@@ -73,16 +81,18 @@ impl Shelf {
     /// Whether the file is there, as it should be stored and with this checksum if one is given.
     pub fn keeps(&self, kind: Kind, path: &str, sha256: Option<&str>) -> bool {
         let key = format!("{kind}/{path}");
-        let Some(item) = self.state().0.files.get(&key).cloned() else {
+        let Some(item) = self.state().record.files.get(&key).cloned() else {
             return false;
         };
-        let file = self.dir.join(key);
+        let file = self.dir.join(&key);
         let stored = match self.part_size(kind, path, item.size) {
             Some(part_size) => split::is_written(&file, &item.sha256, part_size),
             None => file.metadata().is_ok_and(|file| file.len() == item.size),
         };
         let kept = stored && sha256.is_none_or(|sha256| sha256 == item.sha256);
-        self.state().1.kept += usize::from(kept);
+        if kept {
+            self.state().wanted.entry(key).or_insert(false);
+        }
         kept
     }
 
@@ -123,16 +133,15 @@ impl Shelf {
             split::remove(&file)?;
         }
         task.log(format!("added {key}"));
-        let (record, tally) = &mut *self.state();
-        record.files.insert(
+        let mut state = self.state();
+        state.wanted.insert(key.clone(), true);
+        state.record.files.insert(
             key,
             Item {
                 sha256: sha256.into(),
                 size,
             },
         );
-        tally.added += 1;
-        tally.added_bytes += size;
         Ok(())
     }
 
@@ -153,7 +162,7 @@ impl Shelf {
     pub fn items(&self, kind: Kind) -> Vec<(String, Item)> {
         let (prefix, state) = (format!("{kind}/"), self.state());
         let items = state
-            .0
+            .record
             .files
             .iter()
             .filter(|(key, _)| self.dir.join(key).is_file());
@@ -162,12 +171,27 @@ impl Shelf {
             .collect()
     }
 
-    pub fn save(&self) -> Result<Tally> {
-        let (path, (record, tally)) = (self.dir.join(RECORD), &*self.state());
-        if Record::load(&path)?.as_ref() != Some(record) {
-            record.save(&path)?;
+    pub fn save(&self) -> Result<()> {
+        let (path, state) = (self.dir.join(RECORD), self.state());
+        if Record::load(&path)?.as_ref() != Some(&state.record) {
+            state.record.save(&path)?;
         }
-        Ok(*tally)
+        Ok(())
+    }
+
+    pub fn tally(&self) -> Tally {
+        let State { record, wanted } = &*self.state();
+        let added = || {
+            record
+                .files
+                .iter()
+                .filter(|(key, _)| wanted.get(*key) == Some(&true))
+        };
+        Tally {
+            added: added().count(),
+            added_bytes: added().map(|(_, item)| item.size).sum(),
+            kept: wanted.len() - added().count(),
+        }
     }
 
     /// Only buildall can join parts, and it looks for them only in place of an archive.
@@ -178,7 +202,7 @@ impl Shelf {
         self.max_file_size.filter(|&limit| archive && size > limit)
     }
 
-    fn state(&self) -> MutexGuard<'_, (Record, Tally)> {
+    fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,0 +1,122 @@
+//! The sample, built by real pip, Maven and compilers from nothing but a synced mirror.
+
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::Child;
+
+use crate::fixture::files_below;
+use crate::support::sample::Sample;
+use crate::support::server::Server;
+use crate::support::{Sandbox, git, wait_until, write};
+
+/// A new sample with an empty cache and an empty Maven repository.
+fn newcomer() -> Sample {
+    let mut sample = Sample::build_only();
+    let home = sample.path("home");
+    sample.set(
+        "MAVEN_OPTS",
+        format!("-Duser.home={} -XX:TieredStopAtLevel=1", home.display()),
+    );
+    sample
+}
+
+/// Builds, runs the frontend's tests, and checks that nothing went past the mirror.
+fn builds_from(mirror: &str, flags: &str) {
+    let (mut sample, proxy) = (newcomer(), Server::start());
+    sample.forget_mirror();
+    sample.configure(&format!("[mirrors]\npreset = '{mirror}'\norigin = false\n"));
+    let port = proxy.url().rsplit(':').next().unwrap().to_owned();
+    let proxies = format!(
+        "<proxy><host>127.0.0.1</host><port>{port}</port><nonProxyHosts>127.0.0.1</nonProxyHosts></proxy>"
+    );
+    write(
+        sample.path("home/.m2/settings.xml"),
+        format!("<settings><proxies>{proxies}</proxies></settings>"),
+    );
+    sample
+        .set("http_proxy", proxy.url())
+        .set("https_proxy", proxy.url())
+        .set("no_proxy", "127.0.0.1");
+
+    sample
+        .buildall(&format!("-notests -ninja {flags}"))
+        .succeeds()
+        .never_says("virtualenv may fail");
+    for built in [
+        "be/build/latest/service/impalad",
+        "fe/target/dependency",
+        "shell/build/packages/tabulate",
+    ] {
+        assert!(sample.file(built).exists(), "{built}");
+    }
+    let test = sample.buildall(&format!(
+        "{flags} exec -- bin/mvn-quiet.sh -f fe test -Dtest=TableNameTest"
+    ));
+    test.succeeds().says("Failures: 0");
+    assert!(sample.path("home/.m2/repository/junit/junit").exists());
+    assert_eq!(proxy.requests().len(), 0);
+    assert_eq!(git(&sample.root, &["status", "--porcelain"]), "");
+}
+
+struct Nginx(Child);
+
+impl Nginx {
+    fn serve(sandbox: &Sandbox, dir: &Path) -> (Nginx, String) {
+        let address = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap();
+        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|name| format!("{name}_temp_path tmp;"));
+        let settings = format!(
+            "daemon off; master_process off; pid nginx.pid; events {{}}
+             http {{ access_log off; types {{ text/html html; }} {} server {{ listen {address}; root {}; }} }}",
+            temporary.concat(),
+            dir.display()
+        );
+        write(sandbox.path("nginx/nginx.conf"), settings);
+        let program = Some("/usr/sbin/nginx").filter(|path| Path::new(path).exists());
+        let run = sandbox.program(program.unwrap_or("nginx"));
+        let nginx = Nginx(
+            run.args(["-e", "error.log", "-c", "nginx.conf", "-p"])
+                .arg(sandbox.path("nginx"))
+                .spawn(),
+        );
+        wait_until("nginx listens", || TcpStream::connect(address).is_ok());
+        (nginx, format!("http://{address}"))
+    }
+}
+
+impl Drop for Nginx {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_sample_builds_from_a_synced_directory_and_behind_nginx() {
+    let source = Sample::build_only();
+    let site = source.path("site");
+    source.buildall("mirror sync").arg(&site).succeeds();
+    assert!(
+        !files_below(&site)
+            .keys()
+            .any(|path| path.starts_with("maven/sample/"))
+    );
+    assert!(!source.file("fe/target").exists());
+
+    builds_from(site.to_str().unwrap(), "--offline");
+    let (_nginx, url) = Nginx::serve(&source, &site);
+    builds_from(&url, "");
+
+    let mut ahead = newcomer();
+    ahead
+        .set("BUILDALL_MIRROR", &url)
+        .buildall("deps maven")
+        .succeeds();
+    ahead
+        .buildall("--offline exec -- bin/mvn-quiet.sh -f java clean install -DskipTests")
+        .succeeds();
+}

@@ -1,0 +1,62 @@
+//! What pip is told.
+
+use crate::fixture::{DEPS, Fixture};
+use crate::support::write;
+
+#[test]
+fn an_index_may_be_typed_as_any_help_page_gives_it() {
+    let fixture = Fixture::new("six == 1");
+    let root = fixture.server.url();
+    fixture.publish("six", &["six-1.zip"]);
+    for ending in ["", "/", "/simple", "/simple/", "/simple/ "] {
+        fixture.mirrors(&format!("pypi = ['{root}{ending}']"));
+        let env = fixture.child_env("");
+        assert_eq!(env["PYPI_MIRROR"], root);
+        assert_eq!(env["PIP_INDEX_URL"], format!("{root}/simple"));
+        assert_eq!(env["PIP_TRUSTED_HOST"], "127.0.0.1");
+    }
+    fixture.mirrors("");
+    fixture
+        .buildall("deps python")
+        .env("PYPI_MIRROR", format!("{root}/simple/"))
+        .succeeds();
+    assert_eq!(fixture.sdists(), ["six-1.zip"]);
+}
+
+#[test]
+fn without_mirrors_children_get_nothing_new() {
+    let fixture = Fixture::new("");
+    fixture.mirrors("");
+    let env = fixture.child_env("");
+    assert_eq!(
+        (env.get("PYPI_MIRROR"), &*env["IMPALA_MAVEN_OPTIONS"]),
+        (None, "")
+    );
+}
+
+#[test]
+fn real_pip_uses_the_mirror_and_its_login_but_not_offline() {
+    let mut fixture = Fixture::new("");
+    let url = fixture.server.url();
+    fixture.mirrors(&format!(
+        "pypi = ['{url}']\n[network.credentials.'127.0.0.1']\nusername_env = 'WHO'\npassword_env = 'WORD'"
+    ));
+    fixture.set("WHO", "me").set("WORD", "p@ss:%41/");
+    fixture.server.require_auth("Basic bWU6cEBzczolNDEv");
+    fixture.publish("six", &["six-7.7.tar.gz"]);
+    let versions = "exec -- python3 -m pip --disable-pip-version-check index versions six";
+    fixture.buildall(versions).succeeds().says("7.7");
+    fixture
+        .buildall("env")
+        .succeeds()
+        .never_says("ss:")
+        .never_says("ss%3A");
+
+    let asked = fixture.server.requests().len();
+    write(fixture.file(DEPS).join("six-5.5.tar.gz"), "");
+    fixture
+        .buildall(&format!("--offline {versions}"))
+        .succeeds()
+        .says("5.5");
+    assert_eq!(fixture.server.requests().len(), asked);
+}

@@ -1,0 +1,41 @@
+//! The jars that Impala's scripts would wget.
+
+use crate::fixture::{Fixture, JARS, archive};
+
+#[test]
+fn they_are_in_place_for_make_after_every_clean() {
+    let fixture = Fixture::new("");
+    fixture.want_jars();
+    fixture.recorder(
+        "make",
+        format!("ls {} || exit", JARS.map(|(_, place)| place).join(" ")),
+    );
+    for _ in 0..2 {
+        fixture.buildall("-notests").succeeds();
+        for (path, place) in JARS {
+            assert_eq!(std::fs::read(fixture.file(place)).unwrap(), archive(path));
+            assert_eq!(fixture.server.count(path), 1);
+        }
+    }
+    fixture
+        .buildall("plan -noclean -notests")
+        .succeeds()
+        .never_says("jars");
+}
+
+#[test]
+fn a_missing_one_is_left_to_the_build_unless_that_is_offline() {
+    let fixture = Fixture::new("");
+    fixture.want_jars();
+    fixture
+        .buildall("-noclean -notests --offline")
+        .exits(3)
+        .says("cup-1.jar")
+        .says("cup-runtime-1.jar");
+    assert!(fixture.server.requests().is_empty());
+    fixture.mirrors(&format!("toolchain = ['{}/empty']", fixture.server.url()));
+    fixture
+        .buildall("-noclean -notests")
+        .succeeds()
+        .says("cup-1.jar; the build will try");
+}

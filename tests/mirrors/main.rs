@@ -1,0 +1,14 @@
+//! Python packages, Maven's settings, loose jars, and mirrors of our own.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod air_gap;
+mod children;
+mod choosing;
+mod fixture;
+mod jars;
+mod maven;
+mod python;
+mod serve;
+mod sync;
