@@ -47,9 +47,7 @@ def setting(name: str, suffix: str) -> str:
 class Archive:
     """A tarball, and the directory that it becomes."""
 
-    def __init__(
-        self, name: str, folder: str, basename: str, into: str, directory: str
-    ) -> None:
+    def __init__(self, name: str, folder: str, basename: str, into: str, directory: str) -> None:
         self.name = name
         self.archive_basename = basename
         self.archive_name = f"{basename}.tar.gz"
@@ -57,10 +55,7 @@ class Archive:
         self.directory_name = directory
         # True for a tarball that has no top directory of its own.
         self.makedir = False
-        url = (
-            setting(name, "URL")
-            or f"https://$toolchain_host/build/{folder}/{self.archive_name}"
-        )
+        url = setting(name, "URL") or f"https://$toolchain_host/build/{folder}/{self.archive_name}"
         self.url = Template(url).substitute(
             toolchain_host=os.environ["IMPALA_TOOLCHAIN_HOST"],
             version=setting(name, "VERSION"),
@@ -77,9 +72,7 @@ class Archive:
         target = self.pkg_directory() if self.makedir else self.destination_basedir
         os.makedirs(target, exist_ok=True)
         tarball = os.path.join(self.destination_basedir, self.archive_name)
-        subprocess.run(
-            ["wget", "-q", self.url, f"--output-document={tarball}"], check=True
-        )
+        subprocess.run(["wget", "-q", self.url, f"--output-document={tarball}"], check=True)
         subprocess.run(["tar", "-xzf", tarball, "-C", target], check=True)
         os.remove(tarball)
 
@@ -105,9 +98,7 @@ class ToolchainPackage(Archive):
 
     def needs_download(self) -> bool:
         marker = self.marker()
-        return (
-            not marker.exists() or marker.read_text().strip() != self.archive_basename
-        )
+        return not marker.exists() or marker.read_text().strip() != self.archive_basename
 
     def download(self) -> None:
         super().download()
@@ -120,9 +111,7 @@ class CdpComponent(Archive):
     def __init__(self, name: str, pattern: str, makedir: bool = False) -> None:
         basename = pattern.format(setting(name, "VERSION"))
         folder = f"cdp_components/{os.environ['CDP_BUILD_NUMBER']}/tarballs"
-        super().__init__(
-            name, folder, basename, os.environ["CDP_COMPONENTS_HOME"], basename
-        )
+        super().__init__(name, folder, basename, os.environ["CDP_COMPONENTS_HOME"], basename)
         self.makedir = makedir
 
 
@@ -136,6 +125,8 @@ def wanted() -> list[Archive]:
             CdpComponent("hive", "apache-hive-{}-bin"),
             CdpComponent("zookeeper", "zookeeper-{}", makedir=True),
         ]
+    if os.environ.get("SAMPLE_EXTRAS") == "true":
+        archives += [CdpComponent(name, name + "-{}") for name in ("hbase", "hiveserver2", "kudu")]
     return archives
 
 

@@ -25,12 +25,9 @@ def main() -> None:
     info = "".join(f"{key}: {value}\n" for key, value in stamp.items())
     (home / "bin/version.info").write_text("# Written by gen_build_version.py\n" + info)
     constants = "".join(
-        f"const char* const sample::{key} = {json.dumps(value)};\n"
-        for key, value in stamp.items()
+        f"const char* const sample::{key} = {json.dumps(value)};\n" for key, value in stamp.items()
     )
-    (home / "be/src/common/version.cc").write_text(
-        '#include "common/version.h"\n\n' + constants
-    )
+    (home / "be/src/common/version.cc").write_text('#include "common/version.h"\n\n' + constants)
     print(info, end="")
 
 

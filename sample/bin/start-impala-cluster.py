@@ -29,21 +29,13 @@ def daemons_sh(script: str, *arguments: object) -> str:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "-s", "--cluster_size", type=int, choices=range(1, 11), default=3
-    )
-    parser.add_argument(
-        "--build_type", choices=["latest", "debug", "release"], default="latest"
-    )
+    parser.add_argument("-s", "--cluster_size", type=int, choices=range(1, 11), default=3)
+    parser.add_argument("--build_type", choices=["latest", "debug", "release"], default="latest")
     for daemon in ("impalad", "catalogd", "state_store"):
         parser.add_argument(f"--{daemon}_args", action="append", default=[])
-    parser.add_argument(
-        "--kill", "--kill_only", action="store_true", help="start nothing"
-    )
+    parser.add_argument("--kill", "--kill_only", action="store_true", help="start nothing")
     parser.add_argument("--force_kill", action="store_true")
-    parser.add_argument(
-        "--log_dir", type=Path, default=os.environ["IMPALA_CLUSTER_LOGS_DIR"]
-    )
+    parser.add_argument("--log_dir", type=Path, default=os.environ["IMPALA_CLUSTER_LOGS_DIR"])
     return parser.parse_args()
 
 
@@ -73,9 +65,7 @@ def start(options: argparse.Namespace) -> None:
             )
         )
 
-    launch(
-        "statestored", "statestored", port("STATESTORE_WEB"), options.state_store_args
-    )
+    launch("statestored", "statestored", port("STATESTORE_WEB"), options.state_store_args)
     launch("catalogd", "catalogd", port("CATALOG_WEB"), options.catalogd_args)
     for i in range(options.cluster_size):
         flags = [f"-hs2_port={port('IMPALAD') + i}", *options.impalad_args]

@@ -28,16 +28,10 @@ def run(impalad: str, sql: str, delimited: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "-i", "--impalad", default=f"localhost:{os.environ['SAMPLE_IMPALAD_PORT']}"
-    )
-    parser.add_argument(
-        "-q", "--query", help="statements; without -q or -f, a line at a time"
-    )
+    parser.add_argument("-i", "--impalad", default=f"localhost:{os.environ['SAMPLE_IMPALAD_PORT']}")
+    parser.add_argument("-q", "--query", help="statements; without -q or -f, a line at a time")
     parser.add_argument("-f", "--query_file", type=Path)
-    parser.add_argument(
-        "-B", "--delimited", action="store_true", help="tabs, not a table"
-    )
+    parser.add_argument("-B", "--delimited", action="store_true", help="tabs, not a table")
     options = parser.parse_args()
     script = options.query_file.read_text() if options.query_file else options.query
     for text in sys.stdin if script is None else [script]:

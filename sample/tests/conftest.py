@@ -10,17 +10,13 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption("--exploration_strategy", default="core")
-    parser.addoption(
-        "--shard_tests", metavar="N/M", help="run the Nth of M parts, from 1"
-    )
+    parser.addoption("--shard_tests", metavar="N/M", help="run the Nth of M parts, from 1")
 
 
 def pytest_collection_modifyitems(config, items):
     if config.option.shard_tests:
         shard, count = map(int, config.option.shard_tests.split("/"))
-        items[:] = [
-            i for i in items if zlib.crc32(i.nodeid.encode()) % count == shard % count
-        ]
+        items[:] = [i for i in items if zlib.crc32(i.nodeid.encode()) % count == shard % count]
 
 
 @pytest.fixture
@@ -28,9 +24,7 @@ def page():
     """Gets a page of the first impalad."""
 
     def get(target):
-        connection = HTTPConnection(
-            "127.0.0.1", int(os.environ["SAMPLE_IMPALAD_WEB_PORT"])
-        )
+        connection = HTTPConnection("127.0.0.1", int(os.environ["SAMPLE_IMPALAD_WEB_PORT"]))
         connection.request("GET", target)
         reply = connection.getresponse()
         body = reply.read().decode()

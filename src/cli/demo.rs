@@ -6,7 +6,7 @@ use clap::ValueHint;
 
 use super::App;
 use crate::cancel::Cancel;
-use crate::demo::{PIPELINE, Sample};
+use crate::demo::{PIPELINE, Sample, Services};
 use crate::error::Result;
 use crate::ui;
 
@@ -24,9 +24,17 @@ pub struct Args {
     /// Leave out Hadoop, Hive and ZooKeeper: the sample builds, but has no minicluster.
     #[arg(long, requires = "prepare")]
     build_only: bool,
+    /// Also run real Kudu, HBase and HiveServer2: 350 MB more, and x86-64 only.
+    #[arg(long, conflicts_with = "build_only")]
+    extras: bool,
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
+    let services = match (args.build_only, args.extras) {
+        (true, _) => Services::None,
+        (_, true) => Services::All,
+        _ => Services::Usual,
+    };
     let root = match &args.dir {
         Some(dir) => app.host.absolute(dir),
         None => tempfile::Builder::new()
@@ -46,7 +54,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     ));
     // Taken first, so that no signal can end us between the start of a service and its stop.
     let cancel = Cancel::on_signals()?;
-    app.perform("sample", |task| sample.prepare(args.build_only, task))?;
+    app.perform("sample", |task| sample.prepare(services, task))?;
     if args.prepare {
         let flags = if args.build_only {
             "-skiptests".to_owned()

@@ -2,17 +2,21 @@
 
 mod layout;
 mod ports;
+mod settings;
 
+pub use settings::Services;
+
+use std::net::Ipv4Addr;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 
-use toml_edit::{Array, DocumentMut, table, value};
 use url::Url;
 
 use crate::cancel::Cancel;
 use crate::error::{Context, Error, Kind, Result};
 use crate::files;
 use crate::host::{Env, Host};
+use crate::mirror::serve::Server;
 use crate::process::{Child, Command, Streams};
 use crate::task::Task;
 
@@ -21,7 +25,7 @@ pub const PIPELINE: [&str; 2] = ["-format", "-testdata"];
 
 /// How the variables start that a shell has once it has sourced a real checkout's configuration.
 /// They would turn the sample's scripts on that checkout's toolchain and databases.
-const FOREIGN_VARIABLES: [&str; 14] = [
+const FOREIGN_VARIABLES: [&str; 15] = [
     "BUILD_FARM",
     "CCACHE_PREFIX",
     "CDP_",
@@ -34,6 +38,7 @@ const FOREIGN_VARIABLES: [&str; 14] = [
     "METASTORE_",
     "NATIVE_TOOLCHAIN_HOME",
     "PG",
+    "SAMPLE_EXTRAS",
     "SKIP_",
     "TARGET_FILESYSTEM",
 ];
@@ -78,23 +83,14 @@ impl Sample {
     }
 
     /// Lays out the checkout and fills its mirror, after which any command works in it.
-    pub fn prepare(&self, build_only: bool, task: &Task) -> Result<()> {
+    pub fn prepare(&self, services: Services, task: &Task) -> Result<()> {
         let task = &Task {
             env: self.env.clone(),
             ..task.clone()
         };
         layout::write(&self.root)?;
-        let local = self.root.join("bin/impala-config-local.sh");
-        if !local.exists() {
-            let base = ports::claim(&self.root)?;
-            let components = !build_only;
-            let lines = format!(
-                "export SAMPLE_PORT_BASE={base}\n\
-                 : \"${{DOWNLOAD_CDH_COMPONENTS:={components}}}\"\n"
-            );
-            files::write_atomic(&local, lines)?;
-        }
-        self.use_mirror(&self.file_url()?)?;
+        settings::choose(&self.root, services)?;
+        settings::use_mirror(&self.root, &self.file_url()?)?;
         layout::commit(&self.root, task)?;
         // Through `exec`, so that Maven follows the user's mirrors.
         let fill = self.root.join("infra/mirror/fill_mirror.py");
@@ -113,9 +109,11 @@ impl Sample {
 
     /// Runs the pipeline against the mirror on loopback. However it ends, nothing is left running.
     pub fn run(&self, cancel: &Cancel) -> Result<()> {
+        let server = Server::start(&self.mirror, (Ipv4Addr::LOCALHOST, 0).into())?;
+        settings::use_mirror(&self.root, &server.url())?;
         let outcome = self.pipeline(cancel);
         let stopped = self.stop().context("cannot stop the sample's services");
-        let restored = self.use_mirror(&self.file_url()?);
+        let restored = settings::use_mirror(&self.root, &self.file_url()?);
         outcome.and(stopped).and(restored)
     }
 
@@ -125,13 +123,8 @@ impl Sample {
     }
 
     fn pipeline(&self, cancel: &Cancel) -> Result<()> {
-        let bypass = format!(
-            "127.0.0.1,{}",
-            self.env
-                .get("no_proxy")
-                .or(self.env.get("NO_PROXY"))
-                .unwrap_or("localhost")
-        );
+        let unproxied = self.env.get("no_proxy").or(self.env.get("NO_PROXY"));
+        let bypass = format!("127.0.0.1,{}", unproxied.unwrap_or("localhost"));
         // A cache of its own keeps the sample's archives and checksums out of the user's.
         let cache = self.root.join("toolchain/cache");
         let command = (self.buildall.clone().args(PIPELINE))
@@ -168,19 +161,5 @@ impl Sample {
             Error::usage(format!("{} is not an absolute path", self.mirror.display()))
                 .hint("set HOME or XDG_CACHE_HOME to one")
         })
-    }
-
-    fn use_mirror(&self, url: &Url) -> Result<()> {
-        let path = &self.root.join("buildall.toml");
-        let text = files::read_text(path)?.unwrap_or_default();
-        let mut settings: DocumentMut = text.parse().context(path.display())?;
-        // The user's own setting, if any, is a label of Impala's.
-        settings["platform"] = value("sample-linux");
-        let mirrors = settings.entry("mirrors").or_insert_with(table);
-        let mirrors = mirrors
-            .as_table_like_mut()
-            .ok_or_else(|| Error::usage(format!("{}: `mirrors` is not a table", path.display())))?;
-        mirrors.insert("toolchain", value(Array::from_iter([url.as_str()])));
-        files::write_atomic(path, settings.to_string())
     }
 }

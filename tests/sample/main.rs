@@ -5,4 +5,6 @@ mod support;
 
 mod builds;
 mod demo;
+#[cfg(target_arch = "x86_64")]
+mod extras;
 mod scripts;

@@ -24,6 +24,11 @@ impl Sample {
         Sample::prepared("")
     }
 
+    /// With Kudu, HBase and HiveServer2 as well.
+    pub fn with_extras() -> Sample {
+        Sample::prepared("--extras")
+    }
+
     /// A place for a sample that the test itself writes, with `demo`.
     pub fn unwritten() -> Sample {
         let mut sandbox = Sandbox::new();

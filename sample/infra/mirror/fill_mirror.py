@@ -20,36 +20,55 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 HERE = Path(__file__).resolve().parent
+DEPENDENCY_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1"
 # Any fixed time will do.
 PACKED_AT = 1_700_000_000
 
 
-def resolve_components(work: Path) -> None:
-    """Leaves a directory for each component in `work`."""
-    print("Fetching Hadoop, the Hive Metastore and ZooKeeper with Maven", flush=True)
+def maven(pom: str, goal: str, work: Path, *properties: str) -> None:
     options = os.environ.get("IMPALA_MAVEN_OPTIONS", "").split()
-    maven = subprocess.run(
-        [
-            "mvn",
-            "-B",
-            *options,
-            "-f",
-            str(HERE / "pom.xml"),
-            f"-Dwork={work}",
-            "dependency:copy",
-        ],
-        stdout=subprocess.PIPE,
-        check=False,
-    )
-    if maven.returncode != 0:
-        errors = [line for line in maven.stdout.splitlines(True) if b"ERROR" in line]
+    # From a copy, so that Maven writes nothing in the checkout.
+    shutil.copy(HERE / pom, work / "pom.xml")
+    command = ["mvn", "-B", *options, *properties, f"{DEPENDENCY_PLUGIN}:{goal}"]
+    done = subprocess.run(command, cwd=work, stdout=subprocess.PIPE, check=False)
+    if done.returncode != 0:
+        errors = [line for line in done.stdout.splitlines(True) if b"ERROR" in line]
         sys.stderr.buffer.writelines(errors)
-        sys.exit("Maven could not fetch the components.")
-    subprocess.run(
-        ["tar", "-xzf", "hive.tar.gz", "--strip-components=1", "-C", "hive"],
-        cwd=work,
-        check=True,
-    )
+        sys.exit(f"Maven could not fetch what {pom} lists.")
+
+
+def fetch_components(work: Path) -> None:
+    print("Fetching Hadoop, the Hive Metastore and ZooKeeper with Maven", flush=True)
+    maven("components.xml", "copy", work, f"-Dwork={work}")
+    unpack = ["tar", "-xzf", "hive.tar.gz", "--strip-components=1", "-C", "hive"]
+    subprocess.run(unpack, cwd=work, check=True)
+
+
+def fetch_extra(name: str, work: Path) -> None:
+    print(f"Fetching {name} with Maven", flush=True)
+    jars = work / name / "lib"
+    properties = [f"-DoutputDirectory={jars}", "-DincludeScope=runtime"]
+    maven(f"{name}.xml", "copy-dependencies", work, *properties)
+    if name == "kudu":
+        shutil.unpack_archive(next(jars.glob("*.jar")), work, "zip")
+        shutil.rmtree(work / name)
+        kudu = next(work.glob("kudu-binary-*")).rename(work / name)
+        for program in kudu.glob("bin/*"):
+            program.chmod(0o755)
+        # Its copy of Kerberos does not load beside Debian's, which will do alone.
+        for pattern in ("*krb5*", "*k5crypto*"):
+            for library in kudu.glob(f"lib/{pattern}"):
+                library.unlink()
+
+
+def contents_of(name: str, work: Path) -> Path:
+    if (HERE / "packages" / name).exists():
+        return HERE / "packages" / name
+    if (HERE / f"{name}.xml").exists():
+        fetch_extra(name, work)
+    elif not (work / name).exists():
+        fetch_components(work)
+    return work / name
 
 
 def normalise(entry: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -83,11 +102,7 @@ def fill(mirror: Path, work: Path) -> None:
         archive = mirror / urlsplit(item.url).path.lstrip("/")
         if archive.exists():
             continue
-        source = HERE / "packages" / item.name
-        if not source.exists():
-            source = work / item.name
-            if not source.exists():
-                resolve_components(work)
+        source = contents_of(item.name, work)
         print(f"Packing {item.archive_name}", flush=True)
         pack(source, "." if item.makedir else item.directory_name, archive, work)
 

@@ -27,9 +27,7 @@ def main() -> None:
     shutil.rmtree(ENV, ignore_errors=True)
     venv.create(ENV, symlinks=True)
     roots = []
-    for name, version in re.findall(
-        r"^ *([\w.-]+) *== *([\w.]+)", requirements, re.MULTILINE
-    ):
+    for name, version in re.findall(r"^ *([\w.-]+) *== *([\w.]+)", requirements, re.MULTILINE):
         sdist = HERE / f"deps/{name}-{version}.tar.gz"
         if not sdist.exists():
             sys.exit(f"error: {sdist} is missing: run `buildall deps python`.")

@@ -25,9 +25,7 @@ def exchange(port: int, request: bytes) -> bytes:
 
 
 def hdfs(port: int) -> bool:
-    reply = json.loads(
-        get(port, "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")
-    )
+    reply = json.loads(get(port, "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState"))
     state = reply["beans"][0]
     return bool(state["FSState"] == "Operational" and state["NumLiveDataNodes"])
 
@@ -38,10 +36,23 @@ def zookeeper(port: int) -> bool:
 
 def metastore(port: int) -> bool:
     method = b"get_all_databases"
-    call = (
-        struct.pack(">II", 0x80010001, len(method)) + method + struct.pack(">IB", 0, 0)
-    )
+    call = struct.pack(">II", 0x80010001, len(method)) + method + struct.pack(">IB", 0, 0)
     return b"default" in exchange(port, call)
+
+
+def hiveserver2(port: int) -> bool:
+    start, ok, complete = b"\1", b"\2", b"\5"
+    login = start + b"\0\0\0\5PLAIN" + ok + b"\0\0\0\4\0-\0-"
+    return exchange(port, login).startswith(complete)
+
+
+def hbase(port: int) -> bool:
+    reply = json.loads(get(port, "/jmx?qry=Hadoop:service=HBase,name=Master,sub=Server"))
+    return bool(reply["beans"][0]["masterFinishedInitializationTime"])
+
+
+def kudu(port: int) -> bool:
+    return bool(json.loads(get(port, "/dump-entities"))["tablet_servers"])
 
 
 def impala(port: int) -> bool:
@@ -57,9 +68,8 @@ def is_alive(pid: str) -> bool:
 
 def main() -> None:
     name, port, pids = sys.argv[1:]
-    probe = {probe.__name__: probe for probe in (hdfs, zookeeper, metastore, impala)}[
-        name
-    ]
+    probes = (hdfs, zookeeper, metastore, hiveserver2, hbase, kudu, impala)
+    probe = next(probe for probe in probes if probe.__name__ == name)
     deadline = time.monotonic() + PATIENCE_SECONDS
     while all(map(is_alive, pids.split(","))):
         try:
@@ -68,9 +78,7 @@ def main() -> None:
         except (OSError, HTTPException, LookupError, ValueError):
             pass
         if time.monotonic() > deadline:
-            sys.exit(
-                f"ERROR: {name} on port {port} is not ready after {PATIENCE_SECONDS} s."
-            )
+            sys.exit(f"ERROR: {name} on port {port} is not ready after {PATIENCE_SECONDS} s.")
         time.sleep(0.1)
     sys.exit(f"ERROR: {name} on port {port} died while starting.")
 

@@ -7,4 +7,5 @@ set -euo pipefail
 stop_daemons KILL impalad catalogd statestored
 "$IMPALA_HOME/testdata/bin/kill-hive-server.sh"
 "$IMPALA_HOME/testdata/bin/kill-hbase.sh"
+"$CLUSTER_DIR/admin" stop kudu
 "$CLUSTER_DIR/admin" stop hdfs

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Stops this checkout's Hive Metastore.
+# Stops this checkout's HiveServer2 and Hive Metastore.
 set -euo pipefail
 # shellcheck source=/dev/null
 . "$IMPALA_HOME/testdata/bin/daemons.sh"
 
-stop_daemons TERM metastore
+if [[ "$*" != -only_metastore ]]; then stop_daemons TERM hiveserver2; fi
+if [[ "$*" != -only_hiveserver ]]; then stop_daemons TERM metastore; fi

@@ -9,8 +9,12 @@ if [[ $# -gt 0 && "$*" != -format ]]; then
 fi
 ./kill-all.sh
 if [[ ! -f "$HADOOP_CONF_DIR/core-site.xml" ]]; then create-test-configuration.sh; fi
-if [[ "$*" == -format ]]; then "$CLUSTER_DIR/admin" delete_data; fi
+if [[ "$*" == -format ]]; then
+  "$CLUSTER_DIR/admin" delete_data
+  "$CLUSTER_DIR/admin" delete_kudu_data
+fi
 ./run-postgres.sh
 "$CLUSTER_DIR/admin" start hdfs
+if [[ "$SAMPLE_EXTRAS" == true ]]; then "$CLUSTER_DIR/admin" start kudu; fi
 ./run-hbase.sh
-./run-hive-server.sh -only_metastore
+./run-hive-server.sh

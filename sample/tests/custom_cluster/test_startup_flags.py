@@ -7,9 +7,7 @@ import subprocess
 
 def restart(*arguments):
     logs = os.environ["IMPALA_CUSTOM_CLUSTER_TEST_LOGS_DIR"]
-    subprocess.run(
-        ["start-impala-cluster.py", f"--log_dir={logs}", *arguments], check=True
-    )
+    subprocess.run(["start-impala-cluster.py", f"--log_dir={logs}", *arguments], check=True)
 
 
 class TestStartupFlags:
@@ -19,6 +17,4 @@ class TestStartupFlags:
 
     def test_impalad_args(self, page):
         restart("--cluster_size=1", "--impalad_args=--mem_limit=1g")
-        assert {"name": "mem_limit", "current": "1g"} in json.loads(page("/varz?json"))[
-            "flags"
-        ]
+        assert {"name": "mem_limit", "current": "1g"} in json.loads(page("/varz?json"))["flags"]

@@ -9,9 +9,7 @@ import pytest
 
 class TestQueries:
     def test_rows_are_those_that_were_loaded(self, sql):
-        loaded = Path(
-            os.environ["IMPALA_DATASET_DIR"], "functional/birds.csv"
-        ).read_text()
+        loaded = Path(os.environ["IMPALA_DATASET_DIR"], "functional/birds.csv").read_text()
         assert sql("select * from functional.birds") == loaded.splitlines()
 
     def test_count(self, sql):
@@ -28,9 +26,7 @@ class TestQueries:
 
     def test_shell(self):
         query = "select count(*) from functional.birds"
-        assert "| 4 |" in subprocess.check_output(
-            ["impala-shell.sh", "-q", query], text=True
-        )
+        assert "| 4 |" in subprocess.check_output(["impala-shell.sh", "-q", query], text=True)
 
     @pytest.mark.execute_serially
     def test_create_and_drop(self, sql):

@@ -53,9 +53,7 @@ def download(name: str, version: str) -> None:
 def main() -> None:
     for requirements in REQUIREMENTS_FILES:
         text = Path(requirements).read_text()
-        for name, version in re.findall(
-            r"^ *([\w.-]+) *== *([\w.]+)", text, re.MULTILINE
-        ):
+        for name, version in re.findall(r"^ *([\w.-]+) *== *([\w.]+)", text, re.MULTILINE):
             download(name, version)
 
 

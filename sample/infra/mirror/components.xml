@@ -7,7 +7,6 @@
   <packaging>pom</packaging>
 
   <build>
-    <directory>${work}/target</directory>
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
