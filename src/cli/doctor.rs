@@ -1,11 +1,172 @@
 //! `buildall doctor`.
 
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
 use super::App;
+use crate::cancel::Cancel;
+use crate::config::Settings;
+use crate::doctor::fix::{self, Session};
+use crate::doctor::{self, Change, Finding, Hands, Status, Subject, Tarball, render};
 use crate::error::{Error, Result};
+use crate::files::Versioned;
+use crate::store::{Cache, Want};
+use crate::task::Task;
+use crate::ui;
 
+/// Check that this machine can build and run the checkout, and set up what is missing.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  buildall doctor
+  buildall doctor --fix    (in place of bin/bootstrap_system.sh)")]
+pub struct Args {
+    /// Show the changes that would mend the findings, ask, and make them.
+    #[arg(long, conflicts_with = "sysroot")]
+    fix: bool,
+    /// Make the changes without asking.
+    #[arg(long, requires = "fix")]
+    yes: bool,
+    /// Read /etc, /proc and /usr under DIR, to examine a machine that a test has made up.
+    #[arg(long, hide = true, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+}
 
-pub fn run(_app: &App, _args: Args) -> Result<()> {
-    Err(Error::usage("`doctor` is not built yet"))
+#[derive(Serialize)]
+struct Findings<'a> {
+    findings: &'a [Finding],
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let mut visit = Visit {
+        root: app.location()?.root,
+        settings: app.settings()?,
+        cancel: Cancel::on_signals()?,
+        app,
+        args,
+    };
+    let findings = if visit.args.fix {
+        mend(&mut visit)?
+    } else {
+        visit.examine()?
+    };
+    if app.globals.json {
+        ui::out_json(&Versioned {
+            version: 1,
+            body: Findings {
+                findings: &findings,
+            },
+        })?;
+    } else {
+        ui::out(render::findings(&findings));
+    }
+
+    let problems: Vec<_> = findings
+        .iter()
+        .filter(|finding| finding.status == Status::Problem)
+        .collect();
+    if problems.is_empty() {
+        return Ok(());
+    }
+    let names: Vec<_> = problems.iter().map(|finding| finding.check).collect();
+    let error = Error::failed(format!("this machine is not ready: {}", names.join(", ")));
+    let mendable = !visit.args.fix && problems.iter().any(|finding| !finding.changes.is_empty());
+    Err(if mendable {
+        error.hint("`buildall doctor --fix` makes the changes shown")
+    } else {
+        error
+    })
+}
+
+fn mend(visit: &mut Visit) -> Result<Vec<Finding>> {
+    let outcome = fix::converge(visit)?;
+    outcome.failures.iter().for_each(ui::error);
+    ui::say(match (outcome.made, outcome.failures.len()) {
+        (0, 0) => "Nothing to change.".to_owned(),
+        (made, 0) => format!("Changes made: {made}."),
+        (made, failed) => format!("Changes made: {made}. Failed: {failed}."),
+    });
+    Ok(outcome.findings)
+}
+
+struct Visit<'a> {
+    app: &'a App,
+    args: Args,
+    root: PathBuf,
+    settings: Settings,
+    cancel: Cancel,
+}
+
+impl Session for Visit<'_> {
+    fn examine(&mut self) -> Result<Vec<Finding>> {
+        // Loaded anew each time: a fix may be what lets it load.
+        let workspace = self.app.workspace();
+        let sysroot = self.args.sysroot.clone().unwrap_or_else(|| "/".into());
+        let host = &self.app.host;
+        let task = Task {
+            cancel: self.cancel.clone(),
+            ..Task::unobserved(host.env.clone(), self.root.clone())
+        };
+        let subject = Subject::new(
+            host,
+            &self.settings,
+            &self.root,
+            workspace.as_ref(),
+            &sysroot,
+            &task,
+        );
+        let findings = doctor::examine(&subject);
+        self.cancel.check().map(|()| findings)
+    }
+
+    fn approve(&mut self, findings: &[Finding]) -> Result<()> {
+        ui::say(format!("\n{}\n", render::changes(findings)));
+        if self.args.yes {
+            return Ok(());
+        }
+        if !std::io::stdin().is_terminal() || !std::io::stderr().is_terminal() {
+            return Err(
+                Error::usage("there is no terminal to ask on, so nothing was changed")
+                    .hint("add --yes to make these changes"),
+            );
+        }
+        ui::say("Make these changes? [y/N]");
+        match console::Term::stderr().read_key_raw()? {
+            console::Key::Char('y' | 'Y') => Ok(()),
+            console::Key::CtrlC => Err(Error::interrupted()),
+            _ => Err(Error::failed("these changes were not made")),
+        }
+    }
+
+    fn apply(&mut self, change: &Change) -> Result<()> {
+        ui::say(format!("+ {change}"));
+        let hands = Hands {
+            env: &self.app.host.env,
+            is_root: rustix::process::geteuid().is_root(),
+            download: &|tarball| self.download(tarball),
+        };
+        let outcome = hands.apply(change);
+        self.cancel.check().and(outcome)
+    }
+}
+
+impl Visit<'_> {
+    fn download(&self, tarball: &Tarball) -> Result<PathBuf> {
+        let cache = Cache::standalone(&self.app.host, &self.settings);
+        let want = Want {
+            origin: tarball.origin.to_string(),
+            name: tarball.name.clone(),
+            sources: tarball.sources.clone(),
+            expected: None,
+        };
+        let cached = self
+            .app
+            .perform("download", |task| cache.fetch(&want, task))?;
+        if let Err(error) = tarball.verify(&cached.path) {
+            cache.forget(&want.origin)?;
+            return Err(error);
+        }
+        Ok(cached.path)
+    }
 }
