@@ -1,11 +1,203 @@
 //! `buildall snapshot`.
 
+use std::path::{Path, PathBuf};
+
+use clap::ValueHint;
+use indicatif::HumanBytes;
+use serde::Serialize;
+
 use super::App;
+use super::pipeline::{self, PlanArgs};
+use crate::cluster::Table;
 use crate::error::{Error, Result};
+use crate::event::Stage;
+use crate::files::Versioned;
+use crate::plan::{self, Selection};
+use crate::request::{Flag, Flags};
+use crate::snapshot::{self, Dump, Save, Schema, Snapshots, Warehouse};
+use crate::task::Task;
+use crate::ui;
+
+/// Save, check and restore snapshots of the test warehouse and the metastore.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  buildall snapshot save ~/snapshots/monday
+  buildall snapshot inspect warehouse.tar.gz metastore.txt
+  buildall snapshot load ~/snapshots/monday")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Write this checkout's data as a pair of files that Impala's own loaders accept too.
+    Save {
+        /// Where the pair goes.
+        #[arg(value_hint = ValueHint::DirPath)]
+        dir: PathBuf,
+        /// The commit that the data was loaded at.
+        #[arg(long, value_name = "REV", default_value = "HEAD")]
+        commit: String,
+        /// Replace a pair that is already there.
+        #[arg(long)]
+        overwrite: bool,
+    },
+    /// Replace this checkout's data with a snapshot's. Restarts the services and builds nothing.
+    Load(Files),
+    /// Check snapshots whole, and show their sizes, their commit and whether the schemas have moved.
+    Inspect(Files),
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+struct Files {
+    /// A directory that `save` wrote, or a warehouse snapshot, a metastore snapshot or both.
+    #[arg(value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
+    paths: Vec<PathBuf>,
+}
 
-pub fn run(_app: &App, _args: Args) -> Result<()> {
-    Err(Error::usage("`snapshot` is not built yet"))
+impl Files {
+    fn find(&self, app: &App) -> Result<Snapshots> {
+        Snapshots::among(self.paths.iter().map(|path| app.host.absolute(path)))
+    }
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    match args.command {
+        Command::Save {
+            dir,
+            commit,
+            overwrite,
+        } => save(
+            app,
+            Save {
+                dir: app.host.absolute(&dir),
+                commit,
+            },
+            overwrite,
+        ),
+        Command::Load(files) => load(app, files.find(app)?),
+        Command::Inspect(files) => inspect(app, files.find(app)?),
+    }
+}
+
+fn save(app: &App, save: Save, overwrite: bool) -> Result<()> {
+    if let Some(old) = save.files().iter().find(|file| !overwrite && file.exists()) {
+        return Err(Error::usage(format!("{} exists", old.display()))
+            .hint("choose another directory, or add --overwrite"));
+    }
+    let workspace = app.workspace()?;
+    app.run(&workspace, plan::data::save(save, &Table::of(&workspace)?))
+}
+
+fn load(app: &App, snapshots: Snapshots) -> Result<()> {
+    let flags = Flags {
+        given: vec![Flag::NoClean, Flag::SkipTests],
+        snapshot_file: snapshots.warehouse,
+        metastore_snapshot_file: snapshots.metastore,
+    };
+    let selection = Selection {
+        only: vec![Stage::Cluster, Stage::Data],
+        ..Selection::default()
+    };
+    pipeline::execute(app, PlanArgs { flags, selection }, &[])
+}
+
+#[derive(Serialize)]
+struct Inspection {
+    warehouse: Option<Inspected<Warehouse>>,
+    /// Left out without a warehouse snapshot or a checkout.
+    schema: Option<Schema>,
+    metastore: Option<Inspected<Dump>>,
+}
+
+#[derive(Serialize)]
+struct Inspected<T> {
+    path: PathBuf,
+    bytes: u64,
+    #[serde(flatten)]
+    content: T,
+}
+
+impl<T> Inspected<T> {
+    fn of(
+        task: &Task,
+        path: Option<PathBuf>,
+        check: fn(&Task, &Path) -> Result<T>,
+    ) -> Result<Option<Self>> {
+        let Some(path) = path else { return Ok(None) };
+        let content = check(task, &path)?;
+        Ok(Some(Self {
+            bytes: fs_err::metadata(&path)?.len(),
+            path,
+            content,
+        }))
+    }
+}
+
+fn inspect(app: &App, snapshots: Snapshots) -> Result<()> {
+    let checkout = app.find_checkout()?;
+    let inspection = app.perform("inspect", |task| {
+        let metastore = Inspected::of(task, snapshots.metastore, snapshot::check_metastore)?;
+        let warehouse = Inspected::of(task, snapshots.warehouse, snapshot::check_warehouse)?;
+        let schema = checkout
+            .zip(warehouse.as_ref())
+            .map(|(checkout, warehouse)| {
+                Schema::since(
+                    &Task {
+                        dir: checkout.root,
+                        ..task.clone()
+                    },
+                    &warehouse.content.commit,
+                )
+            });
+        Ok(Inspection {
+            schema: schema.transpose()?,
+            warehouse,
+            metastore,
+        })
+    })?;
+    if app.globals.json {
+        return ui::out_json(&Versioned {
+            version: 1,
+            body: inspection,
+        });
+    }
+
+    if let Some(Inspected {
+        path,
+        bytes,
+        content,
+    }) = &inspection.warehouse
+    {
+        let (packed, unpacked) = (HumanBytes(*bytes), HumanBytes(content.unpacked_bytes));
+        ui::out(format!("Warehouse snapshot {}", path.display()));
+        ui::out(format!("  size       {packed}; {unpacked} unpacked"));
+        ui::out(format!("  files      {}", content.files));
+        ui::out(format!("  commit     {}", content.commit.escape_debug()));
+    }
+    if let Some(schema) = &inspection.schema {
+        ui::out(format!("  schema     {}", schema.consequence()));
+        if let Schema::Moved(files) = schema {
+            files
+                .iter()
+                .for_each(|file| ui::out(format!("               {file}")));
+        }
+    }
+    if let Some(Inspected {
+        path,
+        bytes,
+        content,
+    }) = &inspection.metastore
+    {
+        ui::out(format!("Metastore snapshot {}", path.display()));
+        ui::out(format!("  size       {}", HumanBytes(*bytes)));
+        ui::out(format!("  databases  {}", content.databases));
+        ui::out(format!("  tables     {}", content.tables));
+        if let Some(version) = &content.hive_schema {
+            ui::out(format!("  Hive       {}", version.escape_debug()));
+        }
+    }
+    Ok(())
 }

@@ -1,26 +1,41 @@
 //! The data stage, and the snapshots.
 
 use super::{Facts, Graph, Step};
+use crate::cluster;
 use crate::error::Result;
 use crate::event::Stage;
 use crate::request::Request;
+use crate::snapshot::{Job, Save, Snapshots};
+
+const LOAD_DATA: &str = "testdata/bin/create-load-data.sh";
 
 /// The first steps of the pipeline, which all others wait for: see [`Step::guards`].
-pub fn checks(_graph: &mut Graph, _request: &Request, _facts: &Facts) {}
+pub fn checks(graph: &mut Graph, request: &Request, _facts: &Facts) {
+    let snapshots = Snapshots {
+        warehouse: request.warehouse_snapshot.clone(),
+        metastore: request.metastore_snapshot.clone(),
+    };
+    if snapshots.warehouse.is_some() || snapshots.metastore.is_some() {
+        let check = Step::new("check-snapshots", Stage::Clean, "before anything changes");
+        graph.then(
+            check
+                .does(Job::Check(snapshots))
+                .guards(&[Stage::Cluster, Stage::Data]),
+        );
+    }
+}
 
 /// The cluster stage puts this between the configuration and the start of the services.
-pub fn metastore_snapshot(request: &Request, facts: &Facts) -> Option<Step> {
-    let load = facts
-        .checkout
-        .script("testdata/bin/load-metastore-snapshot.sh");
-    let load = load.arg(request.metastore_snapshot.as_ref()?);
+pub fn metastore_snapshot(request: &Request, _facts: &Facts) -> Option<Step> {
+    let restore = Job::RestoreMetastore(request.metastore_snapshot.clone()?);
+    let step = Step::new(
+        "metastore-snapshot",
+        Stage::Cluster,
+        "-metastore_snapshot_file",
+    );
     Some(
-        Step::new(
-            "metastore-snapshot",
-            Stage::Cluster,
-            "-metastore_snapshot_file",
-        )
-        .does(load),
+        step.does(restore)
+            .replaces("testdata/bin/load-metastore-snapshot.sh"),
     )
 }
 
@@ -32,7 +47,8 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
     graph.then(Step::new("generate-data", Stage::Data, "data is loaded").does(generate));
     let mut load = facts
         .checkout
-        .script("testdata/bin/create-load-data.sh")
+        .script(LOAD_DATA)
+        .sparing(facts.cluster.table.daemon_patterns())
         .stdin("Y\n");
     if let Some(warehouse) = &request.warehouse_snapshot {
         load = load.arg("-snapshot_file").arg(warehouse);
@@ -41,6 +57,22 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
         load = load.arg("-skip_metadata_load");
         load = load.arg_if(request.warehouse_snapshot.is_none(), "-skip_snapshot_load");
     }
-    graph.then(Step::new("load-data", Stage::Data, "data is loaded").does(load));
+    let guard = cluster::Job::Guard {
+        scripts: vec![LOAD_DATA.into()],
+    };
+    graph.then(
+        Step::new("load-data", Stage::Data, "data is loaded")
+            .does(guard)
+            .does(load),
+    );
     Ok(())
+}
+
+/// `buildall snapshot save`.
+pub fn save(save: Save, table: &cluster::Table) -> Graph {
+    let mut graph = Graph::default();
+    graph.then(super::log_dirs());
+    super::cluster::start(&mut graph, table, &table.among(&["postgres", "hdfs"]));
+    graph.then(Step::new("save-snapshots", Stage::Data, "it was asked for").does(Job::Save(save)));
+    graph
 }
