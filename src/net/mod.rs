@@ -13,7 +13,7 @@ mod transfer;
 
 use url::Url;
 
-pub use client::{Client, Page};
+pub use client::Client;
 pub use credentials::Credentials;
 pub use fault::{Fault, disk_error};
 pub use transfer::Download;

@@ -40,7 +40,6 @@ pub struct Cached {
     /// Copy it; a link would let an edit reach the cache.
     pub path: PathBuf,
     pub sha256: String,
-    pub size: u64,
 }
 
 /// Reads a file while it arrives. It may be called again, and must then start afresh.
@@ -105,16 +104,29 @@ impl Cache {
         Ok(())
     }
 
-    /// The file, if it is here, unchanged since it was hashed, and agrees with its pin.
+    /// The file, if it is here and agrees with its checksum and its pin.
     pub fn find(&self, origin: &str) -> Result<Option<Cached>> {
         self.check_locked(origin)?;
         let entry = self.entry(origin);
-        let (path, pin) = (entry.file(), self.pin(origin));
-        let found = (entry.record()?)
-            .filter(|record| record.stamp.is_some() && record.stamp == Stamp::of(&path))
-            .filter(|record| pin.is_none_or(|pin| pin == record.sha256))
-            .map(|Record { sha256, size, .. }| Cached { path, sha256, size });
-        Ok(found.inspect(|_| entry.touch()))
+        let Some(Record {
+            sha256,
+            size,
+            stamp,
+            ..
+        }) = entry.record()?
+        else {
+            return Ok(None);
+        };
+        let path = entry.file();
+        let unchanged = stamp.is_some() && stamp == Stamp::of(&path);
+        // A cache that CI has restored has other times. Large files are hashed when they are fetched.
+        let hashes_right =
+            || size < 64 << 20 && std::fs::read(&path).is_ok_and(|it| sha256_of(it) == sha256);
+        if self.pin(origin).is_some_and(|pin| pin != sha256) || !(unchanged || hashes_right()) {
+            return Ok(None);
+        }
+        entry.touch();
+        Ok(Some(Cached { path, sha256 }))
     }
 
     /// Drops a file and its recorded checksum.
@@ -282,7 +294,7 @@ fn commit(want: &Want, entry: &Entry, from: &Path, sums: Sums) -> Result<Cached>
     record.save(&entry.record_path())?;
     let path = entry.file();
     std::fs::rename(from, &path).map_err(|error| disk_error(&path, error))?;
-    Ok(Cached { path, sha256, size })
+    Ok(Cached { path, sha256 })
 }
 
 /// What a file must be like.

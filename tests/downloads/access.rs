@@ -3,8 +3,9 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed, write};
+use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed};
 use crate::support::server::{Fault, Server};
+use crate::support::write;
 use crate::tarball::{sha256, shell, simple};
 
 const PASSWORD: &str = "s3#cret-word";
@@ -26,7 +27,7 @@ fn netrc_is_matched_by_host_for_a_mirror_with_a_path() {
     assert_says(&project.fail(3, INSTALL), &["401 Unauthorized", ".netrc"]);
 
     write(
-        &project.path(".netrc"),
+        project.path(".netrc"),
         "# ours\nmachine 127.0.0.1\n password two words\n",
     );
     let text = project.fail(2, INSTALL);
@@ -35,7 +36,7 @@ fn netrc_is_matched_by_host_for_a_mirror_with_a_path() {
 
     let entry = format!("machine 127.0.0.1\n  login ann\n  password {PASSWORD}\n");
     write(
-        &project.path(".netrc"),
+        project.path(".netrc"),
         format!("machine a login b password c\n{entry}default login x password y"),
     );
     project.run(INSTALL);
@@ -64,7 +65,7 @@ fn credentials_stay_with_their_server_and_out_of_logs() {
     project.mirror.fail(LLVM, 9, to("door"));
     project.mirror.fail(HADOOP, 9, to("missing"));
     project.mirror.require_auth(&basic());
-    write(&project.path(".netrc"), "default login any password thing");
+    write(project.path(".netrc"), "default login any password thing");
     let address = project.mirror.url().replace("//", "//ann:s3%23cret-word@");
     project.configure(&[&address], "");
 
@@ -112,7 +113,7 @@ server.serve_forever()
 #[test]
 fn a_private_ca_is_trusted_through_ssl_cert_file() {
     let mut project = Project::wanting("llvm-1", "");
-    write(&project.path(&LLVM[1..]), simple("llvm-1", b"llvm"));
+    write(project.path(&LLVM[1..]), simple("llvm-1", b"llvm"));
     shell(
         project.home.path(),
         "new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
@@ -203,11 +204,11 @@ fn offline_lists_what_is_missing_and_still_reads_files() {
     );
 
     write(
-        &project.path(&format!("stick{LLVM}")),
+        project.path(&format!("stick{LLVM}")),
         simple("llvm-1", b"llvm"),
     );
     write(
-        &project.path(&format!("stick{HADOOP}")),
+        project.path(&format!("stick{HADOOP}")),
         simple("hadoop-3", b"hadoop"),
     );
     let stick = format!("file://{}", project.path("stick").display());

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use crate::project::{INSTALL, LLVM, Project, assert_says, write};
+use crate::project::{INSTALL, LLVM, Project, assert_says};
+use crate::support::write;
 use crate::tarball::simple;
 
 const SCRIPT: &str = "bin/bootstrap_toolchain.py";
@@ -51,7 +52,7 @@ fn python_2_syntax_and_chatter_do_no_harm() {
 fn the_script_is_asked_again_only_when_its_inputs_change() {
     let mut project = Project::stocked();
     let tally = project.path("tally");
-    write(&project.root.join("bin/helper.py"), "");
+    write(project.root.join("bin/helper.py"), "");
     let counting = format!("def main():\n    import helper\n    open({tally:?}, 'a').write('x')");
     edit_script(&project, "def main():", &counting);
     let asked = |project: &Project, flags: &[&str]| {
@@ -64,7 +65,7 @@ fn the_script_is_asked_again_only_when_its_inputs_change() {
     assert_eq!(asked(&project, &["--force"]), 2);
     project.set("COMPONENTS", "");
     assert_eq!(asked(&project, &[]), 3);
-    write(&project.root.join("bin/helper.py"), "# changed");
+    write(project.root.join("bin/helper.py"), "# changed");
     assert_eq!(asked(&project, &[]), 4);
     edit_script(&project, "import helper", "pass");
     assert_eq!(asked(&project, &[]), 5);
@@ -89,7 +90,7 @@ fn an_unknown_platform_is_never_guessed() {
     let id = crate::tarball::shell(&project.root, ". /etc/os-release; printf %s $ID");
     let id = String::from_utf8(id).unwrap().to_lowercase();
     write(
-        &project.root.join("toolchain.toml"),
+        project.root.join("toolchain.toml"),
         format!("[platforms]\n{id} = ['gone', 'linux-two']"),
     );
     let text = project.fail(2, INSTALL);
@@ -120,7 +121,7 @@ fn a_script_that_cannot_be_asked_is_run_as_it_is() {
 fn a_checkouts_manifest_adds_packages() {
     let project = Project::stocked();
     write(
-        &project.root.join("toolchain.toml"),
+        project.root.join("toolchain.toml"),
         "[[packages]]\nname = 'extra'\nversion = '7'",
     );
     project.mirror.put(

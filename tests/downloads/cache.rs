@@ -3,7 +3,8 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use crate::project::{INSTALL, LLVM, Project, assert_says, printed, write};
+use crate::project::{INSTALL, LLVM, Project, assert_says, printed};
+use crate::support::write;
 use crate::tarball::{Tar, noise, simple};
 
 #[test]
@@ -55,15 +56,15 @@ fn a_cache_on_another_file_system_works_without_links() {
 fn what_impalas_script_installed_is_adopted() {
     let mut project = Project::stocked();
     write(
-        &project.installed("packages/llvm-1/toolchain_package_version.txt"),
+        project.installed("packages/llvm-1/toolchain_package_version.txt"),
         "llvm-1-linux-one\n",
     );
-    write(&project.installed("components/hadoop-3/data"), "theirs");
+    write(project.installed("components/hadoop-3/data"), "theirs");
     assert!(!project.run(INSTALL).contains("--refresh"));
     assert_eq!(project.mirror.requests().len(), 0);
 
     write(
-        &project.installed("components/hadoop-3.tar.gz"),
+        project.installed("components/hadoop-3.tar.gz"),
         "left by a killed run",
     );
     project.set("IMPALA_TOOLCHAIN_BUILD_ID", "2");
@@ -77,9 +78,9 @@ fn what_impalas_script_installed_is_adopted() {
 fn an_edit_or_a_damaged_archive_does_not_reach_the_next_checkout() {
     let mut project = Project::stocked();
     project.run(INSTALL);
-    write(&project.cached("llvm", "tree/data"), "edit");
+    write(project.cached("llvm", "tree/data"), "edit");
     write(
-        &project.cached("hadoop", "file"),
+        project.cached("hadoop", "file"),
         simple("hadoop-3", b"damage"),
     );
     project.switch_to("second");
@@ -100,12 +101,12 @@ fn verify_repairs_damage_but_bytecode_and_edited_components_are_none() {
         .file("llvm-1/a.pyc", b"old");
     project.mirror.put(LLVM, archive.gz());
     project.run(INSTALL);
-    write(&project.installed("packages/llvm-1/a.pyc"), "recompiled");
+    write(project.installed("packages/llvm-1/a.pyc"), "recompiled");
     write(
-        &project.installed("packages/llvm-1/__pycache__/b.pyc"),
+        project.installed("packages/llvm-1/__pycache__/b.pyc"),
         "new",
     );
-    write(&project.installed("components/hadoop-3/data"), "edited");
+    write(project.installed("components/hadoop-3/data"), "edited");
     assert_eq!(
         project.json(&["cache", "verify"])["repaired"],
         serde_json::json!([])
@@ -170,10 +171,7 @@ fn prune_goes_by_age_or_size_and_breaks_no_checkout() {
 fn a_full_disk_is_named_and_loses_nothing() {
     let (mut project, content) = (Project::wanting("llvm-1", ""), noise(1, 600_000));
     project.mirror.put(LLVM, simple("llvm-1", &content));
-    write(
-        &project.installed("packages/llvm-1/data"),
-        "the old package",
-    );
+    write(project.installed("packages/llvm-1/data"), "the old package");
     fs::create_dir(project.path("small")).unwrap();
     project.set(
         "BUILDALL_CACHE_DIR",

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, write};
+use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says};
 use crate::support::server::Server;
+use crate::support::write;
 use crate::tarball::{sha256, simple};
 
 const EMPTY_CACHE: &[&str] = &["cache", "prune", "--max-size", "0"];
@@ -54,7 +55,7 @@ fn lock_writes_pins_that_bind_another_machine() {
     project.run(&locked);
 
     let elsewhere = Project::stocked();
-    write(&elsewhere.root.join("toolchain.toml"), &pins);
+    write(elsewhere.root.join("toolchain.toml"), &pins);
     elsewhere.mirror.put(HADOOP, simple("hadoop-3", b"forged"));
     assert_says(&elsewhere.fail(3, INSTALL), &["pinned in toolchain.toml"]);
     assert_eq!(elsewhere.llvm(), b"llvm");
@@ -72,7 +73,7 @@ fn a_bad_manifest_is_refused_by_line_or_by_pin() {
             "cannot name a package",
         ),
     ] {
-        write(&project.root.join("toolchain.toml"), text);
+        write(project.root.join("toolchain.toml"), text);
         assert_says(&project.fail(2, INSTALL), &[expected]);
     }
 }

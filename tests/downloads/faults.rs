@@ -1,7 +1,8 @@
 //! Mirrors that refuse, lie, break off and crawl.
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed, wait_until};
+use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed};
 use crate::support::server::{Fault, Server};
+use crate::support::wait_until;
 use crate::tarball::{noise, simple};
 
 const ALWAYS: usize = usize::MAX;
@@ -121,7 +122,7 @@ fn kill_midway(project: &Project) {
         .command(&["deps", "toolchain", "--quiet"])
         .spawn()
         .unwrap();
-    wait_until(|| checkpoint_exists(project));
+    wait_until("a checkpoint is saved", || checkpoint_exists(project));
     child.kill().unwrap();
     child.wait().unwrap();
 }
@@ -158,7 +159,7 @@ fn a_file_that_changes_between_two_ranges_is_started_again() {
     project.mirror.fail(LLVM, ALWAYS, Fault::IgnoreIfRange);
     std::thread::scope(|scope| {
         scope.spawn(|| project.run(INSTALL));
-        wait_until(|| project.mirror.count(LLVM) > 0);
+        wait_until("the download starts", || project.mirror.count(LLVM) > 0);
         project.mirror.put(LLVM, archive);
     });
     assert!(project.llvm() == newer);
@@ -232,7 +233,7 @@ fn ctrl_c_ends_a_stalled_download() {
         .stderr(std::process::Stdio::piped())
         .spawn()
         .unwrap();
-    wait_until(|| checkpoint_exists(&project));
+    wait_until("a checkpoint is saved", || checkpoint_exists(&project));
     let pid = rustix::process::Pid::from_child(&child);
     rustix::process::kill_process(pid, rustix::process::Signal::INT).unwrap();
     printed(child.wait_with_output().unwrap(), 130);

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Instant;
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, printed, write};
+use crate::project::{HADOOP, INSTALL, LLVM, Project, printed};
+use crate::support::write;
 use crate::tarball::{Tar, describe, noise, shell};
 
 const PACKAGES: [(&str, &str); 3] = [
@@ -30,7 +31,7 @@ fn project() -> (Project, Vec<Tree>) {
         });
         let archive = files.gz();
         project.mirror.put(path, archive.clone());
-        write(&project.path("archive"), archive);
+        write(project.path("archive"), archive);
         shell(project.home.path(), "tar xzf archive");
         describe(&project.path(top), false)
     });

@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output};
-use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
 use crate::support::server::Server;
+use crate::support::write;
 use crate::tarball::simple;
 
 pub const INSTALL: &[&str] = &["deps", "toolchain"];
@@ -139,26 +139,9 @@ pub fn printed(output: Output, status: i32) -> String {
     text
 }
 
-pub fn write(path: &Path, content: impl AsRef<[u8]>) {
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(path, content).unwrap();
-}
-
 #[track_caller]
 pub fn assert_says(text: &str, expected: &[&str]) {
     for part in expected {
         assert!(text.contains(part), "`{part}` is not in:\n{text}");
-    }
-}
-
-#[track_caller]
-pub fn wait_until(condition: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !condition() {
-        assert!(
-            Instant::now() < deadline,
-            "it did not happen within a minute"
-        );
-        std::thread::sleep(Duration::from_millis(10));
     }
 }

@@ -5,7 +5,8 @@ use std::os::unix::fs::symlink;
 
 use tar::EntryType::{self, Link, Symlink};
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed, write};
+use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed};
+use crate::support::write;
 use crate::tarball::{Tar, describe, gzip, shell, simple};
 
 const AWKWARD_TREE: &str = "
@@ -45,7 +46,7 @@ fn trees_equal_gnu_tars() {
     ];
     for (path, dir, bytes) in &archives {
         project.mirror.put(path, bytes.clone());
-        write(&home.join("archive"), bytes);
+        write(home.join("archive"), bytes);
         let into = if dir.contains("tez") {
             dir
         } else {
@@ -105,11 +106,8 @@ fn later_entries_replace_earlier_ones_and_inner_links_are_followed() {
 #[test]
 fn bad_archives_are_refused_and_the_old_package_survives() {
     let project = Project::wanting("llvm-1", "");
-    write(
-        &project.installed("packages/llvm-1/data"),
-        "the old package",
-    );
-    write(&project.path("outside/file"), "mine");
+    write(project.installed("packages/llvm-1/data"), "the old package");
+    write(project.path("outside/file"), "mine");
     let outside = project.path("outside").display().to_string();
     let start = || Tar::default().file("llvm-1/data", b"new");
     let door = || start().link(Symlink, "llvm-1/door", &outside);
@@ -175,8 +173,8 @@ fn bad_archives_are_refused_and_the_old_package_survives() {
 #[test]
 fn nothing_is_deleted_through_a_link() {
     let project = Project::stocked();
-    write(&project.path("my-llvm/data"), "built by hand");
-    write(&project.path("my-hadoop/data"), "built by hand");
+    write(project.path("my-llvm/data"), "built by hand");
+    write(project.path("my-hadoop/data"), "built by hand");
     // Both kinds of package share one real directory, behind links.
     fs::create_dir_all(project.installed("real")).unwrap();
     for (target, link) in [

@@ -28,7 +28,7 @@ class RecordedEnvironment(dict):  # type: ignore[type-arg]
 
     def __init__(self) -> None:
         super().__init__(os.environ)
-        self.names: "set[str]" = set()
+        self.names: set[str] = set()
 
     def __getitem__(self, name: str) -> object:
         self.names.add(str(name))
@@ -60,8 +60,8 @@ class Interview:
     def __init__(self, script: Any, question: "dict[str, Any]") -> None:
         self.script = script
         self.question = question
-        self.label: "str | None" = None
-        self.items: "list[Any]" = []
+        self.label: str | None = None
+        self.items: list[Any] = []
         self.listing = True
         self.detect = script.get_platform_release_label
 
@@ -160,7 +160,7 @@ def probe(item: Any) -> "tuple[str | None, str | None]":
         os.mkdir(os.path.join(directory, "debug"))
         if not item.needs_download():
             return item.archive_basename, "debug"
-    raise RuntimeError("cannot tell when {} counts as installed".format(item.archive_name))
+    raise RuntimeError(f"cannot tell when {item.archive_name} counts as installed")
 
 
 def main() -> None:
@@ -169,7 +169,7 @@ def main() -> None:
     environment = RecordedEnvironment()
     vars(os).update(environ=environment, makedirs=lambda *_args, **_keywords: None)
     vars(platform).update(machine=lambda: question["arch"])
-    opened: "set[str]" = set()
+    opened: set[str] = set()
     if hasattr(sys, "addaudithook"):
         sys.addaudithook(lambda event, args: opened.add(str(args[0])) if event == "open" else None)
 

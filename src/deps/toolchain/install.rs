@@ -161,6 +161,8 @@ fn build(cache: &Cache, archive: &Archive, stage: &Stage, task: &Task) -> Result
     if let Some(required) = &archive.requires
         && !stage.path.join(required).exists()
     {
+        // Or the cache would go on serving it after the mirror is mended.
+        cache.forget(&archive.want.origin)?;
         let message = format!("{} has no `{required}` directory", archive.want.name);
         return Err(Error::failed(message).hint("the checkout needs it; keep it when repacking"));
     }
