@@ -11,7 +11,7 @@ const BLOCK: usize = 256 << 10;
 const BLOCKS_IN_FLIGHT: usize = 4;
 
 /// flate2's `GzDecoder` stops after one member, and its `MultiGzDecoder` fails on padding.
-pub(super) struct Gunzip<R> {
+pub struct Gunzip<R> {
     member: Option<GzDecoder<BufReader<R>>>,
 }
 

@@ -17,6 +17,7 @@ pub mod upkeep;
 pub use batch::{all_or_report, side_by_side};
 pub use cache::{Cache, Cached, Want};
 pub use digest::{Digest, is_sha256, sha256_of};
+pub use gzip::Gunzip;
 pub use package::{Package, Sharing};
 
 /// Reads `500MB` or `2 GiB` as a number of bytes.
