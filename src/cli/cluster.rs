@@ -12,7 +12,7 @@ use crate::cluster::logs::{self, Follower};
 use crate::cluster::{self, Service, State, Status, Table};
 use crate::error::{Error, Result};
 use crate::plan::{self, Graph};
-use crate::{secret, ui};
+use crate::ui;
 
 const STATUS_FORMAT: u32 = 1;
 const FOLLOW_EVERY: Duration = Duration::from_millis(250);
@@ -186,6 +186,7 @@ fn show_logs(app: &App, args: &Logs) -> Result<()> {
 
     let cancel = Cancel::on_signals()?;
     let mut follower = Follower::new(args.lines);
+    follower.whole_lines = args.follow;
     let mut shown_last = None;
     loop {
         for path in files() {
@@ -195,7 +196,7 @@ fn show_logs(app: &App, args: &Logs) -> Result<()> {
                     let gap = if shown_last.is_some() { "\n" } else { "" };
                     ui::out(format!("{gap}{}", style(logs::heading(&path)).bold()));
                 }
-                ui::out_verbatim(&secret::scrub(&text));
+                ui::out(text.strip_suffix('\n').unwrap_or(&text));
                 shown_last = Some(path);
             }
         }

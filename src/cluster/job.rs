@@ -4,6 +4,8 @@ use super::service::Service;
 use super::survey::Survey;
 use super::table::Table;
 use super::{PATIENCE, guard, site, start, stop};
+use crate::config::mirrors;
+use crate::deps;
 use crate::error::{Kind, Result};
 use crate::process::Command;
 use crate::task::Task;
@@ -104,7 +106,7 @@ impl Job {
                 };
                 match table.among(services).iter().all(configured) {
                     true => Ok(()),
-                    false => task.run(command),
+                    false => configure(workspace, command, task),
                 }
             }
             Job::MergeSite { .. } => site::apply(table, task),
@@ -124,6 +126,14 @@ impl Job {
             }
         }
     }
+}
+
+fn configure(workspace: &Workspace, command: &Command, task: &Task) -> Result<()> {
+    // Before the frontend is built, the script would fetch a JDBC driver past the mirrors.
+    if !workspace.settings.mirrors.maven.is_empty() {
+        deps::Job::Jars(vec![mirrors::Kind::Maven]).perform(workspace, task)?;
+    }
+    task.run(command)
 }
 
 fn preflight(

@@ -41,6 +41,8 @@ pub fn heading(path: &Path) -> String {
 pub struct Follower {
     /// How many lines of a file are shown when it is first seen.
     pub backlog: usize,
+    /// Leaves an unfinished last line for the next call.
+    pub whole_lines: bool,
     /// The inode and the offset.
     positions: BTreeMap<PathBuf, (u64, u64)>,
 }
@@ -49,6 +51,7 @@ impl Follower {
     pub fn new(backlog: usize) -> Follower {
         Follower {
             backlog,
+            whole_lines: false,
             positions: BTreeMap::new(),
         }
     }
@@ -68,7 +71,10 @@ impl Follower {
             Some(_) => 0,
             None => start_of_last_lines(&mut file, length, self.backlog)?,
         };
-        let bytes = read_range(&mut file, start, length)?;
+        let mut bytes = read_range(&mut file, start, length)?;
+        if self.whole_lines {
+            bytes.truncate(memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1));
+        }
         let position = (inode, start + bytes.len() as u64);
         self.positions.insert(path.to_owned(), position);
         Ok(bytes)

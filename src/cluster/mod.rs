@@ -27,8 +27,6 @@ pub use table::{IMPALA, Table};
 
 use crate::config::cluster::Launcher;
 use crate::error::{Error, Result};
-use crate::process::Command;
-use crate::task::Task;
 use crate::workspace::Workspace;
 
 pub const RUN_ALL: &str = "testdata/bin/run-all.sh";
@@ -54,17 +52,6 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
     let flags =
         impala::DaemonFlags::new(&workspace.settings.cluster, &checkout.root, &checkout.env)?;
     Ok(flags.environment(&checkout.env))
-}
-
-/// For a command that starts daemons itself, so that they outlive Ctrl-C.
-pub fn with_cluster(workspace: &Workspace, command: Command) -> Result<Command> {
-    Ok(command.sparing(Table::of(workspace)?.daemon_patterns()))
-}
-
-/// Refuses if `scripts`, relative to the checkout, would kill a process that is not this checkout's.
-pub fn guard(workspace: &Workspace, scripts: &[&str], task: &Task) -> Result<()> {
-    let table = &Table::of(workspace)?;
-    guard::prepare(table, &Survey::take(table, &[]), &[], scripts, task)
 }
 
 /// Fails, saying why and what to do, unless the service is ready.

@@ -66,11 +66,13 @@ pub fn ask(table: &Table, service: &Service, patience: Duration) -> Result<()> {
 fn postgres(server: Endpoint) -> Result<()> {
     let login = b"\x00\x03\x00\x00user\0hiveuser\0database\0postgres\0\0";
     let length = login.len() as u32 + 4;
-    let mut reply = server.send(&[&length.to_be_bytes()[..], login].concat())?;
-    match reply.bytes()? {
-        [b'R'] => Ok(()),
-        [b'E'] => require(
-            memmem::find(&reply.rest()?, b"\0C57P03\0").is_none(),
+    let connection = server.send(&[&length.to_be_bytes()[..], login].concat())?;
+    // Hanging up on an unread reply would put a line in its log.
+    let reply = connection.hang_up()?.rest()?;
+    match reply.first() {
+        Some(b'R') => Ok(()),
+        Some(b'E') => require(
+            memmem::find(&reply, b"\0C57P03\0").is_none(),
             "it is starting up or shutting down",
         ),
         _ => Err(Error::failed("the answer is not PostgreSQL's")),

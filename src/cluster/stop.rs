@@ -63,17 +63,17 @@ impl<'a> Stopping<'a> {
 
     fn advance(&mut self, table: &Table, task: &Task) -> Result<()> {
         let name = &self.service.name;
-        self.processes.retain(Process::is_alive);
-        let signal = match self.asked.map(|asked| asked.elapsed()) {
+        self.processes.retain(lingers);
+        let (signal, called) = match self.asked.map(|asked| asked.elapsed()) {
             None => {
                 if !self.service.stop.is_empty() {
                     task.run(&table.command(&self.service.stop))?;
                 }
                 self.asked = Some(Instant::now());
-                Signal::TERM
+                (Signal::TERM, "SIGTERM")
             }
             Some(waited) if waited < GRACE || self.processes.is_empty() => return Ok(()),
-            Some(waited) if waited < GRACE * 2 => Signal::KILL,
+            Some(waited) if waited < GRACE * 2 => (Signal::KILL, "SIGKILL"),
             Some(_) => {
                 let pid = self.processes[0].pid;
                 return Err(
@@ -83,11 +83,17 @@ impl<'a> Stopping<'a> {
             }
         };
         for process in &self.processes {
-            task.log(format!("{name}: {signal:?} to pid {}", process.pid));
+            task.log(format!("{name}: {called} to pid {}", process.pid));
             process.signal(signal);
         }
         Ok(())
     }
+}
+
+/// A process whose first thread has ended looks dead, but holds its ports until the last one has.
+fn lingers(process: &Process) -> bool {
+    let threads = || std::fs::read_dir(process.file("task")).map_or(0, Iterator::count);
+    Process::find(process.pid).map_or_else(|| threads() > 1, |now| now == *process)
 }
 
 /// Impala's init scripts believe any live pid: they would skip the start, or signal a stranger.

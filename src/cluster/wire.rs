@@ -1,7 +1,7 @@
 //! One short conversation with a local server, straight over TCP so that no proxy is involved.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{TcpStream, ToSocketAddrs};
+use std::net::{Shutdown, TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use memchr::memmem;
@@ -75,6 +75,12 @@ impl Connection {
                 _ => error.into(),
             })?;
         Ok(bytes)
+    }
+
+    /// Tells the server that nothing more will come.
+    pub fn hang_up(self) -> Result<Connection> {
+        self.stream.shutdown(Shutdown::Write)?;
+        Ok(self)
     }
 
     /// All that the server sends until it closes the connection.
