@@ -1,0 +1,185 @@
+//! Starts that go wrong.
+
+use rustix::process::Signal;
+
+use crate::mini::{Mini, is_alive, signal};
+use crate::support::{Outcome, wait_until, write, write_script};
+
+#[test]
+fn a_crash_fails_the_start_with_the_tail_of_the_log() {
+    let mini = Mini::with_postgres();
+    mini.launcher("hdfs", "echo 'Inconsistent checkpoint fields' > $log &");
+    let run = mini.buildall("cluster start metastore").exits(1);
+    run.says("hdfs died while starting")
+        .says("hdfs-namenode.out <==")
+        .says("Inconsistent checkpoint");
+    assert!(
+        !mini
+            .called()
+            .contains(&"testdata/bin/run-hive-server.sh".to_owned())
+    );
+}
+
+#[test]
+fn a_launcher_that_fails_is_shown_with_the_log() {
+    let mini = Mini::new();
+    mini.launcher("kudu", "echo 'Bad clock' > $log; exit 7");
+    let run = mini.buildall("cluster start kudu").exits(1);
+    run.says("admin exited with status 7").says("Bad clock");
+}
+
+#[test]
+fn the_death_of_one_daemon_among_several_is_noticed() {
+    let mini = Mini::new();
+    mini.unready("hdfs", "few");
+    let datanode =
+        "(exec -a DataNode sleep 600 &> $NODE/log/hdfs-datanode.out) & echo $! > $STATE/datanode";
+    mini.launcher("hdfs", &format!("{datanode}; daemon &"));
+    let run = mini.buildall("cluster start hdfs").spawn();
+    wait_until("buildall has seen both", || {
+        step_logs(&mini).contains("2 of 3 DataNodes")
+    });
+    let pid = std::fs::read_to_string(mini.path("state/datanode")).unwrap();
+    signal(pid.trim().parse().unwrap(), Signal::KILL);
+    let run = Outcome::from(run.wait_with_output().unwrap());
+    assert_eq!(run.status, Some(1));
+    run.says(format!("DataNode (pid {}) ended", pid.trim()));
+}
+
+#[test]
+fn a_launcher_that_waits_for_a_dead_daemon_is_given_up() {
+    let mini = Mini::with_postgres();
+    write_script(
+        mini.file("testdata/bin/wait-for-metastore.py"),
+        "sleep 600; exit 1",
+    );
+    let body = "echo 'Version information not found' > $log; $IMPALA_HOME/testdata/bin/wait-for-metastore.py";
+    mini.launcher("metastore", body);
+    let run = mini.buildall("cluster start metastore").exits(1);
+    run.says("metastore died while starting")
+        .says("Version information not found");
+}
+
+#[test]
+fn a_service_that_never_gets_ready_is_named_with_its_last_answer_and_left_running() {
+    let mini = Mini::new();
+    mini.settings("cluster.services.hdfs.timeout_seconds = 1");
+    mini.unready("hdfs", "safe");
+    // The launcher waits for it too, as the NameNode's init script does.
+    mini.launcher(
+        "hdfs",
+        "daemon &\nuntil grep -q listening $log; do sleep .05; done; sleep 600",
+    );
+    let run = mini.buildall("cluster start hdfs").exits(1);
+    run.says("hdfs is not ready after 1s")
+        .says("cluster.services.hdfs.timeout_seconds");
+    wait_until("status says why", || {
+        mini.status("hdfs")["reason"] == "the NameNode is in safe mode"
+    });
+
+    let stuck = mini.pid("hdfs");
+    mini.launcher(
+        "hdfs",
+        "daemon &\nuntil (( $(grep -c listening $log) == 2 )); do sleep .05; done",
+    );
+    let run = mini.buildall("cluster start hdfs").exits(1);
+    run.says("hdfs is not ready after 1s");
+    assert!(!is_alive(stuck), "an unhealthy service is restarted");
+}
+
+#[test]
+fn a_taken_port_is_named_before_anything_starts_or_stops() {
+    let mut mini = Mini::with_postgres();
+    mini.buildall("cluster start kms").succeeds();
+    let (kms, squatter) = (mini.pid("kms"), mini.stranger("yarn"));
+    mini.calls();
+    let named = format!("port {} of yarn is held by python", mini.port("yarn"));
+    for command in [
+        "cluster start",
+        "cluster restart",
+        "-format_cluster -skiptests --only cluster",
+    ] {
+        let run = mini.buildall(command).exits(1);
+        run.says(&named).says(format!("(pid {squatter})"));
+    }
+    assert_eq!(mini.calls(), [""; 0]);
+    assert_eq!(mini.in_state("blocked"), "yarn");
+    assert!(is_alive(kms));
+    mini.buildall("cluster stop").succeeds();
+    assert!(is_alive(squatter));
+}
+
+#[test]
+fn another_checkouts_service_is_named_and_left_alone() {
+    let (first, second) = (Mini::new(), Mini::new());
+    first.buildall("cluster start kudu").succeeds();
+    second.settings(&format!(
+        "cluster.services.kudu.ports.web = {}",
+        first.port("kudu")
+    ));
+    let root = first.root.display();
+    let run = second.buildall("cluster start kudu").exits(1);
+    run.says(format!(
+        "kudu-master (pid {}) of the checkout {root}",
+        first.pid("kudu")
+    ));
+    run.says(format!("buildall -C {root} cluster stop"));
+    second.buildall("cluster stop").succeeds();
+    assert_eq!(first.in_state("ready"), "kudu");
+}
+
+#[test]
+fn a_stale_pid_file_neither_stops_a_start_nor_gets_a_stranger_killed() {
+    let mut mini = Mini::new();
+    let home = mini.root.display().to_string();
+    let stranger = mini.spawn("sleep", &["600"], &[("IMPALA_HOME", &home)]);
+    let pid_file = mini.file("testdata/cluster/cdh7/node-1/var/run/hdfs-role");
+    write(&pid_file, format!("{stranger}\n"));
+    assert_eq!(mini.status("hdfs")["state"], "stopped");
+    mini.buildall("cluster start hdfs").succeeds();
+    assert_eq!(mini.in_state("ready"), "hdfs");
+
+    write(&pid_file, format!("{stranger}\n"));
+    mini.buildall("cluster stop").succeeds();
+    assert_eq!(mini.in_state("ready"), "");
+    assert!(is_alive(stranger));
+}
+
+#[test]
+fn ctrl_c_during_a_start_ends_the_launcher_and_spares_the_daemons() {
+    let mini = Mini::with_postgres();
+    mini.launcher(
+        "metastore",
+        "daemon &\nsleep 600 & echo $! > $STATE/waiting; wait $!",
+    );
+    let run = mini.buildall("cluster start impala").spawn();
+    wait_until("the launcher waits", || {
+        mini.in_state("ready") == "postgres hdfs metastore"
+    });
+    let waiting = std::fs::read_to_string(mini.path("state/waiting")).unwrap();
+    signal(run.id(), Signal::INT);
+    assert_eq!(run.wait_with_output().unwrap().status.code(), Some(130));
+    assert!(!is_alive(waiting.trim().parse().unwrap()));
+    assert_eq!(mini.in_state("ready"), "postgres hdfs metastore");
+
+    mini.calls();
+    mini.buildall("cluster start impala").succeeds();
+    assert_eq!(mini.calls(), ["bin/start-impala-cluster.py"]);
+}
+
+#[test]
+fn without_postgres_the_pipeline_stops_nothing() {
+    let mini = Mini::new();
+    let run = mini.buildall("-format -skiptests --only cluster").exits(1);
+    run.says("postgres is not ready").says("start it yourself");
+    assert_eq!(mini.calls(), [""; 0]);
+}
+
+fn step_logs(mini: &Mini) -> String {
+    let files = walkdir::WalkDir::new(mini.file(".buildall"))
+        .into_iter()
+        .flatten();
+    files
+        .filter_map(|file| std::fs::read_to_string(file.path()).ok())
+        .collect()
+}

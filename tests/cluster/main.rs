@@ -1,0 +1,12 @@
+//! The minicluster: on stand-in daemons behind Impala's launcher names, and on the sample's real ones.
+
+mod failures;
+mod guard;
+mod lifecycle;
+mod mini;
+mod plans;
+mod probes;
+mod real;
+mod settings;
+#[path = "../support/mod.rs"]
+mod support;
