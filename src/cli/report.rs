@@ -1,11 +1,173 @@
 //! `buildall report`.
 
+use std::path::{Path, PathBuf};
+
+use clap::ValueHint;
+
 use super::App;
 use crate::error::{Error, Result};
+use crate::files::{self, Versioned};
+use crate::report::page::{html, text};
+use crate::report::{self, Build, Compile, Report, Run, Tests, measure};
+use crate::suite::Summary;
+use crate::task::Task;
+use crate::{checkout, secret, ui};
 
+/// Show where the time went: in the last run, the compiler, headers and tests.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  buildall report --html report.html
+  buildall report compile --measure be/src/exec/hash-table.cc
+  buildall report headers be/src/common/status.h")]
+pub struct Args {
+    /// Without one, every report that has data.
+    #[command(subcommand)]
+    which: Option<Which>,
+    /// Write one self-contained page to FILE.
+    #[arg(long, global = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    html: Option<PathBuf>,
+    /// Rows of each ranking: 15 by default, or 200 on a page. JSON has all.
+    #[arg(long, global = true, value_name = "N")]
+    top: Option<usize>,
+}
 
-pub fn run(_app: &App, _args: Args) -> Result<()> {
-    Err(Error::usage("`report` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Which {
+    /// The last run's steps and its critical path, beside the previous run.
+    Run,
+    /// The slowest sources and links.
+    Compile {
+        /// Time these sources, or all in these directories, and give their size after preprocessing.
+        #[arg(long, num_args = 1.., value_name = "FILE", value_hint = ValueHint::AnyPath)]
+        measure: Vec<PathBuf>,
+        /// Keep the compiler's intermediate files, in .buildall/temps.
+        #[arg(long, requires = "measure")]
+        save_temps: bool,
+    },
+    /// How many headers each source pulls in, and the headers that cost most.
+    Headers {
+        /// List this source's headers, or this header's sources.
+        #[arg(value_hint = ValueHint::FilePath)]
+        file: Option<PathBuf>,
+    },
+    /// The last test run's counts, failures and slowest tests.
+    Tests,
+}
+
+pub fn run(app: &App, args: Args) -> Result<()> {
+    let root = app.location()?.root;
+    let report = gather(app, &root, args.which)?;
+    if let Some(file) = &args.html {
+        let page = html::render(
+            &root.to_string_lossy(),
+            &report.sections(),
+            args.top.unwrap_or(200),
+        );
+        let file = app.host.absolute(file);
+        files::write_atomic(&file, secret::scrub(&page).as_bytes())?;
+        ui::say(format!("Wrote {}", file.display()));
+    }
+    if app.globals.json {
+        ui::out_json(&Versioned {
+            version: 1,
+            body: &report,
+        })?;
+    } else if args.html.is_none() {
+        ui::out(text::render(&report.sections(), args.top.unwrap_or(15)));
+    }
+    Ok(())
+}
+
+fn gather(app: &App, root: &Path, which: Option<Which>) -> Result<Report> {
+    let state_dir = checkout::state_dir(root);
+    let configured = || {
+        Build::open(root)?.ok_or_else(|| {
+            Error::failed("there is no compile_commands.json, so nothing has been built")
+                .hint("build first: `buildall -notests`")
+        })
+    };
+    let tests = || Ok::<_, Error>(Summary::load(&app.workspace()?.checkout)?.map(Tests));
+
+    let mut report = Report::default();
+    let (lack, hint) = match which {
+        None => {
+            report.run = Run::latest(&state_dir);
+            if let Some(build) = Build::open(root)? {
+                report.compile = report::compile(&build)?;
+                report.headers = report::headers(&build, None)?;
+            }
+            report.tests = tests()?;
+            (
+                "there is nothing to report on yet",
+                "build first: `buildall -notests`",
+            )
+        }
+        Some(Which::Run) => {
+            report.run = Run::latest(&state_dir);
+            (
+                "no run has been recorded in this checkout",
+                "every run of the pipeline is",
+            )
+        }
+        Some(Which::Compile {
+            measure,
+            save_temps,
+        }) => {
+            report.compile = match measure.is_empty() {
+                true => report::compile(&configured()?)?,
+                false => Some(measured(app, &configured()?, &measure, save_temps)?),
+            };
+            (
+                "no compile times are known",
+                "build with -ninja, which records them, or time sources with --measure FILE...",
+            )
+        }
+        Some(Which::Headers { file }) => {
+            let file = file.map(|file| locate(app, root, &file));
+            report.headers = report::headers(&configured()?, file.as_deref())?;
+            (
+                "nothing has been compiled, so there is no dependency data",
+                "build first: `buildall build be`",
+            )
+        }
+        Some(Which::Tests) => {
+            report.tests = tests()?;
+            (
+                "no test run has been recorded in this checkout",
+                "run some with `buildall test`",
+            )
+        }
+    };
+    if report.is_empty() {
+        return Err(Error::failed(lack).hint(hint));
+    }
+    Ok(report)
+}
+
+fn measured(app: &App, build: &Build, paths: &[PathBuf], save_temps: bool) -> Result<Compile> {
+    let paths: Vec<_> = paths
+        .iter()
+        .map(|path| locate(app, &build.root, path))
+        .collect();
+    let units = measure::select(build, &paths)?;
+    let checkout = app.workspace()?.checkout;
+    let state_dir = checkout.create_state_dir()?;
+    let rows = app.perform("measure", |task| {
+        let task = Task {
+            env: checkout.env.clone(),
+            ..task.clone()
+        };
+        measure::measure(build, &units, &state_dir, save_temps, &task)
+    })?;
+    Ok(Compile::new(build, &[], rows))
+}
+
+/// A path from the working directory or, as reports print them, from the checkout's root.
+fn locate(app: &App, root: &Path, path: &Path) -> PathBuf {
+    let near = report::resolve(&app.host.cwd, path);
+    if near.starts_with(root) && near.exists() {
+        near
+    } else {
+        report::resolve(root, path)
+    }
 }

@@ -1,1 +1,86 @@
-//! Where the time goes.
+//! Where the time goes: in a run, in the compiler, in headers and in tests.
+
+mod build;
+mod compile;
+mod headers;
+pub mod measure;
+pub mod page;
+mod run;
+mod tests;
+
+use std::path::Path;
+
+pub use build::{Build, resolve};
+pub use compile::Compile;
+pub use headers::Headers;
+use measure::Measurements;
+use page::Section;
+pub use run::Run;
+use serde::Serialize;
+pub use tests::Tests;
+
+use crate::checkout::state_dir;
+use crate::error::Result;
+
+/// The reports that were asked for and have data.
+#[derive(Default, Serialize)]
+pub struct Report {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compile: Option<Compile>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headers: Option<Headers>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<Tests>,
+}
+
+impl Report {
+    pub fn is_empty(&self) -> bool {
+        matches!(
+            self,
+            Report {
+                run: None,
+                compile: None,
+                headers: None,
+                tests: None
+            }
+        )
+    }
+
+    pub fn sections(&self) -> Vec<Section> {
+        let sections = [
+            self.run.as_ref().map(Run::section),
+            self.compile.as_ref().map(Compile::section),
+            self.headers.as_ref().map(Headers::section),
+            self.tests.as_ref().map(Tests::section),
+        ];
+        sections.into_iter().flatten().collect()
+    }
+}
+
+/// Ninja's times and the measurements that are still current; `None` if there are neither.
+pub fn compile(build: &Build) -> Result<Option<Compile>> {
+    let measured = Measurements::current(&state_dir(&build.root), build)?;
+    let report = Compile::new(build, &build.edges()?, measured.into_rows());
+    Ok((!report.is_empty()).then_some(report))
+}
+
+/// `None` if nothing has been compiled.
+pub fn headers(build: &Build, focus: Option<&Path>) -> Result<Option<Headers>> {
+    let logged = build
+        .edges()?
+        .into_iter()
+        .map(|edge| (edge.output, edge.seconds));
+    // A measurement comes last and so wins: ninja's time may be that of a ccache hit.
+    let measured = Measurements::current(&state_dir(&build.root), build)?.by_object(build);
+    let includes = build.includes()?;
+    if includes.units.is_empty() {
+        return Ok(None);
+    }
+    let mut report = Headers::new(build, &includes, &logged.chain(measured).collect());
+    if let Some(path) = focus {
+        report.focus(build, &includes, path)?;
+    }
+    Ok(Some(report))
+}
