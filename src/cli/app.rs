@@ -151,6 +151,7 @@ impl App {
 
     /// Runs a graph under the checkout's lock, with logs and progress.
     pub fn run(&self, workspace: &Workspace, graph: Graph) -> Result<()> {
+        graph.check_names(self.globals.timeout.iter().map(|(name, _)| name.as_str()))?;
         let lock = Lock::take(&workspace.checkout, &self.invocation.title())?;
         deps::prepare(workspace)?;
         let run = Run {

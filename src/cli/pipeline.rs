@@ -4,12 +4,12 @@ use std::ffi::OsString;
 
 use super::App;
 use crate::error::{Error, Kind, Result};
-use crate::event::Status;
+use crate::event::{Stage, Status};
 use crate::plan::{self, Facts, Selection};
 use crate::request::{Flags, Request};
 use crate::run::{Invocation, Record};
 use crate::workspace::Workspace;
-use crate::{checkout, doctor, ui};
+use crate::{checkout, cluster, doctor, ui};
 
 /// Show what the same flags would run, and why. Runs and downloads nothing.
 #[derive(Default, clap::Args)]
@@ -86,12 +86,20 @@ pub fn execute(app: &App, args: PlanArgs, finished: &[String]) -> Result<()> {
     args.selection.apply(&mut graph);
     plan::resume(&mut graph, finished);
     if app.invocation.pipeline {
-        plan::inputs::check(&whole, &graph, &request, &facts.tree, || Ok(Vec::new()))?;
+        plan::inputs::check(&whole, &graph, &request, &facts.tree, || {
+            cluster::missing_for(&workspace)
+        })?;
     }
     graph
         .warnings
         .extend(doctor::preflight(&workspace, &graph.open_stages()));
-    app.run(&workspace, graph)
+    let started_cluster = graph.open_stages().contains(&Stage::Cluster);
+    app.run(&workspace, graph)?;
+    let kerberized = workspace.checkout.is_true("IMPALA_KERBERIZE");
+    if started_cluster && kerberized && app.host.env.get("MINIKDC_REALM").is_none() {
+        ui::say("The cluster is kerberized. To reach it from this shell: eval \"$(buildall env)\"");
+    }
+    Ok(())
 }
 
 fn request(app: &App, args: &PlanArgs) -> Result<(Workspace, Request)> {

@@ -13,12 +13,13 @@ use crate::{files, secret};
 const FORMAT: i64 = 1;
 
 /// Our variables, the setting that each stands for, and whether it is a switch.
-const VARIABLES: [(&str, &[&str], bool); 5] = [
+const VARIABLES: [(&str, &[&str], bool); 6] = [
     ("BUILDALL_MIRROR", &["mirrors", "preset"], false),
     ("BUILDALL_PLATFORM", &["platform"], false),
     ("BUILDALL_CACHE_DIR", &["cache", "dir"], false),
     ("BUILDALL_OFFLINE", &["network", "offline"], true),
     ("BUILDALL_LOCKED", &["locked"], true),
+    ("BUILDALL_KILL_OTHERS", &["cluster", "kill_others"], true),
 ];
 
 /// One value that a flag or a variable gives.
@@ -92,7 +93,8 @@ impl Layers {
 }
 
 fn parse(text: &str, origin: &str) -> Result<Override> {
-    let table: Table = parse_toml(text, origin)?;
+    let mut table: Table = parse_toml(text, origin)?;
+    table.iter_mut().for_each(|(name, value)| trim(name, value));
     for (key, value) in leaves(&table) {
         // A key such as `password_env` names a secret without being one.
         if let (Some(name), Some(text)) = (key.last(), value.as_str())
@@ -114,6 +116,18 @@ fn parse(text: &str, origin: &str) -> Result<Override> {
         origin: origin.to_owned(),
         table,
     })
+}
+
+/// Blanks around a pasted name or address are never meant. A site property is passed on as it is.
+fn trim(name: &str, value: &mut Value) {
+    match value {
+        Value::String(text) => *text = text.trim().to_owned(),
+        Value::Array(items) => items.iter_mut().for_each(|item| trim(name, item)),
+        Value::Table(table) if name != "site" => {
+            table.iter_mut().for_each(|(name, value)| trim(name, value));
+        }
+        _ => {}
+    }
 }
 
 fn settings_of(table: Table) -> Result<Settings> {

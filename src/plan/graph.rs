@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use clap::ValueEnum;
+
 use super::Step;
+use crate::error::{Error, Result, nearest};
 use crate::event::Stage;
 
 #[derive(Clone, Debug, Default)]
@@ -52,6 +55,27 @@ impl Graph {
         let open = self.steps.iter().filter(|step| step.is_open());
         let stages: BTreeSet<Stage> = open.map(|step| step.stage).collect();
         stages.into_iter().collect()
+    }
+
+    /// Refuses a name for a timeout that is a near miss of a step or a stage. Any other name may be
+    /// a step of another job that is run with the same flags.
+    pub fn check_names<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
+        let stages = Stage::value_variants().iter().map(Stage::to_string);
+        let known: Vec<String> = stages
+            .chain(self.steps.iter().map(|step| step.id.clone()))
+            .collect();
+        for name in names {
+            let near = known
+                .iter()
+                .filter(|known| strsim::damerau_levenshtein(name, known) <= 1);
+            if let Some(meant) =
+                nearest(name, near.map(String::as_str)).filter(|meant| *meant != name)
+            {
+                return Err(Error::usage(format!("there is no step or stage `{name}`"))
+                    .hint(format!("did you mean `{meant}`?")));
+            }
+        }
+        Ok(())
     }
 
     /// Drops steps. What waited for a dropped step waits for that step's needs instead.
