@@ -96,6 +96,9 @@ impl Stub {
         LEAF_SCRIPTS
             .iter()
             .for_each(|script| stub.recorder(script, ""));
+        stub.program("chmod")
+            .args(["+x", "bin/bootstrap_toolchain.py"])
+            .succeeds();
         git(&stub.root, &["init", "-q"]);
         stub.commit();
         stub

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """A bootstrap script that can be asked for its downloads, and wants none."""
 
 import os
@@ -18,3 +19,7 @@ def execute_many(work, items):
 def main():
     os.makedirs(os.environ["IMPALA_TOOLCHAIN_PACKAGES_HOME"], exist_ok=True)
     execute_many(print, [])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+//! Ctrl-C and its kin: what stops, and what lives on.
+
+use std::process::Child;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::stub::Stub;
+use crate::support::{Outcome, wait_until, write};
+
+/// Waits for a script to write a pid into the checkout's `file`.
+fn pid_in(stub: &Stub, file: &str) -> Pid {
+    let read = || {
+        Pid::from_raw(
+            std::fs::read_to_string(stub.file(file))
+                .ok()?
+                .trim()
+                .parse()
+                .ok()?,
+        )
+    };
+    wait_until("the pid is written", || read().is_some());
+    read().unwrap()
+}
+
+fn is_alive(pid: Pid) -> bool {
+    std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_pid()))
+        .is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+fn signal(run: Child, signal: Signal) -> Outcome {
+    kill_process(Pid::from_child(&run), signal).unwrap();
+    run.wait_with_output().unwrap().into()
+}
+
+#[test]
+fn an_interrupt_stops_a_step_with_all_its_children() {
+    for interrupt in [Signal::INT, Signal::TERM] {
+        let stub = Stub::new();
+        stub.recorder(
+            "make",
+            "(sleep 600 & echo $! > orphan); trap '' INT TERM; sleep 600 & echo $! > stubborn; wait",
+        );
+        let run = stub.buildall("").spawn();
+        let children = [pid_in(&stub, "orphan"), pid_in(&stub, "stubborn")];
+        let outcome = signal(run, interrupt);
+        assert_eq!(outcome.status, Some(130));
+        outcome.says("stopped build").says("--resume");
+        wait_until("the children are gone", || {
+            !children.into_iter().any(is_alive)
+        });
+        assert_eq!(stub.called().last().unwrap(), "make");
+        assert!(!stub.file("logs/extra_junit_xml_logs").exists());
+    }
+}
+
+#[test]
+fn services_outlive_an_interrupt_whichever_step_started_them() {
+    let stub = Stub::new();
+    // Each daemon keeps the launcher's output open, and the step must end all the same.
+    stub.recorder("testdata/bin/run-all.sh", "sleep 600 & echo $! > earlier");
+    stub.recorder(
+        "bin/run-all-tests.sh",
+        "(sleep 600 & echo $! > own); sleep 600 & echo $! > test; wait",
+    );
+    let run = stub.buildall("").spawn();
+    let [earlier, own, test] = ["earlier", "own", "test"].map(|file| pid_in(&stub, file));
+    assert_eq!(signal(run, Signal::INT).status, Some(130));
+    wait_until("the test is gone", || !is_alive(test));
+    let alive = [earlier, own].map(is_alive);
+    // They do not hold the checkout's lock either.
+    let next = stub.buildall("-noclean -notests").run();
+    for daemon in [earlier, own] {
+        let _ = kill_process(daemon, Signal::KILL);
+    }
+    assert_eq!((alive, next.status), ([true, true], Some(0)));
+}
+
+#[test]
+fn make_does_not_go_on_after_buildall_is_killed() {
+    let stub = Stub::new();
+    write(stub.file("toolchain/packages/gcc/bin/gcc"), "");
+    stub.recorder(
+        "make",
+        "[[ -e make ]] || { echo $$ > make; exec sleep 600; }",
+    );
+    let run = stub.buildall("-notests").spawn();
+    let make = pid_in(&stub, "make");
+    signal(run, Signal::KILL);
+    wait_until("make is gone", || !is_alive(make));
+
+    stub.calls();
+    stub.buildall("--resume").succeeds();
+    assert_eq!(stub.called(), ["make"]);
+}
+
+#[test]
+fn nohup_is_honoured() {
+    let stub = Stub::new();
+    stub.recorder(
+        "make",
+        "echo $$ > make; until [[ -e go ]]; do sleep 0.05; done; sleep 0.3",
+    );
+    let run = stub
+        .program("nohup")
+        .args([env!("CARGO_BIN_EXE_buildall"), "-notests"])
+        .spawn();
+    pid_in(&stub, "make");
+    kill_process(Pid::from_child(&run), Signal::HUP).unwrap();
+    write(stub.file("go"), "");
+    assert!(run.wait_with_output().unwrap().status.success());
+}
