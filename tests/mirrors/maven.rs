@@ -209,3 +209,20 @@ fn maven_resolves_beside_the_toolchain_once_kudu_is_there_and_ends_with_it() {
         );
     }
 }
+
+#[test]
+fn passwords_in_the_users_settings_stay_out_of_the_output_without_any_mirror() {
+    let mut fixture = Fixture::new("");
+    write(
+        fixture.path("home/.m2/settings.xml"),
+        "<settings><servers><server><password>hush&amp;one</password></server></servers>
+         <proxies><proxy><password>${env.WORD}</password></proxy></proxies></settings>",
+    );
+    fixture.set("WORD", "hush-two");
+    fixture.recorder("make", "cat ~/.m2/settings.xml; echo 'hush&one' $WORD");
+    fixture
+        .buildall("-noclean -notests -v")
+        .succeeds()
+        .says("<password>****")
+        .never_says("hush");
+}

@@ -1,4 +1,4 @@
-//! Adds mirrors and their credentials to the text of a Maven settings file.
+//! The text of a Maven settings file: adding mirrors to it, and finding its passwords.
 
 use std::ops::Range;
 
@@ -91,6 +91,26 @@ pub fn merge(theirs: &str, mirrors: &[Mirror]) -> Result<String, String> {
         merged.replace_range(span, &text);
     }
     Ok(merged)
+}
+
+/// The passwords of the servers and proxies in `settings`, as written and as Maven reads them.
+pub fn passwords(settings: &str) -> Vec<String> {
+    let lists = Element::parse(settings)
+        .map(|root| root.children)
+        .unwrap_or_default();
+    let fields = lists
+        .iter()
+        .flat_map(|list| &list.children)
+        .flat_map(|entry| &entry.children);
+    fields
+        .filter(|field| field.name == "password" || field.name == "passphrase")
+        .flat_map(|field| {
+            [
+                settings[field.inside.clone()].trim().into(),
+                field.text(settings),
+            ]
+        })
+        .collect()
 }
 
 fn spare_kudu(pattern: &str) -> String {

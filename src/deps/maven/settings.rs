@@ -10,6 +10,7 @@ use crate::config::mirrors::Kind;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::net::{Client, Credentials};
+use crate::secret;
 use crate::workspace::Workspace;
 
 pub const OPTIONS: &str = "IMPALA_MAVEN_OPTIONS";
@@ -31,14 +32,15 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
     );
     // As in a shell that has evaluated `buildall env`.
     let inherited = named.as_ref().is_some_and(|file| file.ends_with(OUR_FILE));
-    if !(mirrored || offline || inherited) {
-        return Ok(Vec::new());
-    }
     let theirs = if inherited {
         env.get(THEIR_FILE).map(String::from)
     } else {
         named
     };
+    register_passwords(workspace, theirs.as_deref());
+    if !(mirrored || offline || inherited) {
+        return Ok(Vec::new());
+    }
     let file = match mirrored {
         true => Some(workspace.checkout.path(OUR_FILE).display().to_string()),
         false => theirs.clone(),
@@ -152,6 +154,21 @@ fn split_settings<'a>(mut words: impl Iterator<Item = &'a str>) -> (Option<Strin
         }
     }
     (file, others)
+}
+
+/// Maven can print its settings, and its output goes into our logs.
+fn register_passwords(workspace: &Workspace, named: Option<&str>) {
+    for file in [None].into_iter().chain(named.map(Some)) {
+        // A file that cannot be read is Maven's to report, unless we have to merge it.
+        let (_, text) = their_settings(workspace, file).unwrap_or_default();
+        for password in merge::passwords(&text) {
+            let variable = password
+                .strip_prefix("${env.")
+                .and_then(|rest| rest.strip_suffix('}'));
+            let value = variable.map(|name| workspace.checkout.env.get(name).unwrap_or_default());
+            secret::register(value.unwrap_or(&password));
+        }
+    }
 }
 
 /// The file that Maven would have read, and its text.
