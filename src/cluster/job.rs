@@ -101,10 +101,11 @@ impl Job {
                 other => other,
             },
             Job::ConfigureIfMissing { services, command } => {
-                let configured = |service: &&Service| {
-                    (service.config.first()).is_none_or(|file| table.config_dir.join(file).exists())
-                };
-                match table.among(services).iter().all(configured) {
+                let services = table.among(services);
+                let own = services.iter().filter_map(|service| service.config.first());
+                // The script that writes core-site.xml also makes every node's init scripts.
+                let mut files = own.map(String::as_str).chain(["core-site.xml"]);
+                match files.all(|file| table.config_dir.join(file).exists()) {
                     true => Ok(()),
                     false => configure(workspace, command, task),
                 }

@@ -123,8 +123,11 @@ impl<'a> Watch<'a> {
         while launching.cancel.sleep(LOOK_EVERY).is_ok() {
             let survey = Survey::take(self.table, self.unit);
             if !leader.launcher_retries {
-                // Short-lived commands such as `namenode -format` have a daemon's name but no port.
-                self.check_vital(&survey, |service, member| survey.listens(member, service))?;
+                // Launchers run short-lived JVMs too: `namenode -format` has a daemon's name, and
+                // Ranger's stop command takes its debug port.
+                self.check_vital(&survey, |service, member| {
+                    member.daemon_of(service).is_some() && survey.listens(member, service)
+                })?;
             }
             let awaited = self.unit.iter().find(|s| self.is_awaited(&survey, s));
             self.check_present(&survey, awaited.copied())?;
@@ -146,7 +149,7 @@ impl<'a> Watch<'a> {
                 member.daemon_of(service).is_some() || survey.listens(member, service)
             })?;
             let unready = (self.unit.iter())
-                .find_map(|&service| Some((service, survey.ready(service, LOOK_EVERY * 5).err()?)));
+                .find_map(|&service| Some((service, survey.ready(service, PATIENCE).err()?)));
             let Some((service, reason)) = unready else {
                 return Ok(());
             };

@@ -24,6 +24,7 @@ struct Stopping<'a> {
 }
 
 pub fn stop(table: &Table, services: &[&Service], task: &Task) -> Result<()> {
+    task.cancel.check()?;
     let survey = Survey::take(table, services);
     let mut left: Vec<Stopping> = (services.iter())
         .map(|service| Stopping::new(service, &survey))

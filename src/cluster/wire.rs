@@ -27,8 +27,10 @@ pub struct Connection {
 impl Endpoint<'_> {
     pub fn send(&self, request: &[u8]) -> Result<Connection> {
         let deadline = Instant::now() + self.patience;
-        let stream = (self.host, self.port)
-            .to_socket_addrs()?
+        // PostgreSQL stays on localhost when the minicluster is given another address.
+        let stream = [self.host, "localhost"]
+            .into_iter()
+            .flat_map(|host| (host, self.port).to_socket_addrs().into_iter().flatten())
             .find_map(|address| TcpStream::connect_timeout(&address, self.patience).ok());
         let Some(mut stream) = stream else {
             return Err(Error::failed(format!("port {} is closed", self.port)));

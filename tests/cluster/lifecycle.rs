@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 
 use rustix::process::Signal;
 
-use crate::mini::{Mini, is_alive, signal};
+use crate::mini::{DAEMON, Mini, is_alive, signal};
 use crate::support::{wait_until, write};
 
 const ALL: &str = "postgres hdfs kms yarn kudu zookeeper hbase metastore hiveserver2 ranger impala";
@@ -208,4 +208,25 @@ fn logs_show_the_end_and_follow_a_file_that_is_replaced() {
     assert_eq!(lines.next().unwrap().unwrap(), "anew");
     signal(follow.id(), Signal::INT);
     assert_eq!(follow.wait().unwrap().code(), Some(130));
+}
+
+#[test]
+fn a_helper_that_holds_a_port_for_a_while_is_no_daemon() {
+    let mini = Mini::with_postgres();
+    let helper = format!(
+        "timeout 2 python3 -S {DAEMON} ranger $STATE {} > $log",
+        mini.port("ranger")
+    );
+    mini.launcher("ranger", &format!("{helper}; sleep .5; daemon &"));
+    mini.buildall("cluster start ranger").succeeds();
+    assert_eq!(mini.called()[0], "bin/create-test-configuration.sh");
+}
+
+#[test]
+fn services_are_out_of_reach_of_the_terminal() {
+    let mini = Mini::new();
+    mini.buildall("cluster start kms").succeeds();
+    let daemon = rustix::process::Pid::from_raw(mini.pid("kms") as i32);
+    let session = |pid| rustix::process::getsid(pid).unwrap();
+    assert_ne!(session(daemon), session(None));
 }

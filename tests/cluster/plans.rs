@@ -1,6 +1,7 @@
 //! Which services the plan starts, and in what order.
 
 use crate::mini::Mini;
+use crate::support::write;
 
 /// A line for each step of the cluster and impala stages.
 fn outline(mini: &Mini, flags: &str) -> String {
@@ -70,6 +71,21 @@ fn ozone_goes_through_run_all() {
         plan.contains("run-all.sh -format") && !plan.contains("admin"),
         "{plan}"
     );
+}
+
+#[test]
+fn kerberos_goes_through_run_all_without_hbase() {
+    let mut mini = Mini::new();
+    mini.set("IMPALA_KERBERIZE", "true");
+    write(mini.file("testdata/bin/minikdc_env.sh"), "");
+    let plan = outline(&mini, "-start_minicluster");
+    assert!(
+        plan.contains("run-all.sh") && !plan.contains("admin"),
+        "{plan}"
+    );
+    mini.buildall("cluster status hbase")
+        .exits(2)
+        .says("does not run in this checkout");
 }
 
 #[test]
