@@ -186,3 +186,21 @@ fn a_full_disk_is_named_and_loses_nothing() {
     project.run(INSTALL);
     assert!(project.llvm() == content);
 }
+
+#[test]
+fn only_the_cache_is_filled_while_clean_runs() {
+    let project = Project::stocked();
+    let clean = "#!/bin/bash
+        for _ in {1..600}; do
+          [[ $(find ~/.cache -name tree.json | wc -l) == 2 ]] && exec test ! -e toolchain
+          sleep 0.1
+        done
+        exit 1";
+    project.write_script("bin/clean.sh", clean);
+    project.run(&["-notests", "--until", "deps"]);
+    assert_eq!(project.llvm(), b"llvm");
+    assert_eq!(project.mirror.requests().len(), 2);
+    // The component's tree was moved, not shared.
+    assert!(project.installed("components/hadoop-3/data").exists());
+    assert!(!project.cached("hadoop", "tree").exists());
+}

@@ -69,7 +69,7 @@ impl Project {
 
     pub fn configure(&self, mirrors: &[&str], more: &str) {
         let text = format!("[mirrors]\norigin = false\ntoolchain = {mirrors:?}\n{more}");
-        write(&self.path(".config/buildall/config.toml"), text);
+        write(self.path(".config/buildall/config.toml"), text);
     }
 
     pub fn set(&mut self, name: &'static str, value: &str) {
