@@ -99,6 +99,16 @@ impl Keyring {
     }
 }
 
+/// Masks netrc's passwords even in a run that downloads nothing, since a child may print them.
+pub fn register_netrc(host: &Host) {
+    // A mistake in the file is reported when a download needs it.
+    if let Ok(netrc) = Keyring::new(host, &BTreeMap::new()).netrc() {
+        for (_, login) in &netrc.entries {
+            secret::register(&login.password);
+        }
+    }
+}
+
 fn from_netrc(login: &Login) -> Credentials {
     basic(&login.username, &login.password)
 }

@@ -14,7 +14,7 @@ mod transfer;
 use url::Url;
 
 pub use client::Client;
-pub use credentials::Credentials;
+pub use credentials::{Credentials, register_netrc};
 pub use fault::{Fault, disk_error};
 pub use transfer::Download;
 
