@@ -55,21 +55,19 @@ export IMPALA_BUILD_THREADS="${IMPALA_BUILD_THREADS:-$(nproc)}"
 export IMPALA_MINIMAL_DEBUG_INFO="${IMPALA_MINIMAL_DEBUG_INFO-false}"
 export USER="${USER:-$(id -un)}"
 
-# Hadoop 3.3 does not run on JDK 24 or later, so an older JDK wins over the system's default.
-if [[ -z "${JAVA_HOME-}" ]]; then
-  for _jdk in /usr/lib/jvm/java-{17,21,11}-openjdk*; do
-    if [[ -x "$_jdk/bin/javac" ]]; then
-      JAVA_HOME="$_jdk"
-      break
+# The first JDK from 11 to 21: Hadoop 3.3 does not run on the newest.
+_find_jdk() {
+  local jdk
+  for jdk in "${JAVA_HOME-}" /usr/lib/jvm/java-{17,21,11}-openjdk* "$(realpath -m "$(command -v javac || true)/../..")"; do
+    if [[ -x "$jdk/bin/javac" ]] && grep -Eqs '^JAVA_VERSION="(1[1-9]|2[01])\b' "$jdk/release"; then
+      JAVA_HOME="$jdk"
+      return 0
     fi
   done
-  unset _jdk
-fi
-if [[ -z "${JAVA_HOME-}" ]] && command -v javac >/dev/null; then
-  JAVA_HOME="$(dirname "$(dirname "$(realpath "$(command -v javac)")")")"
-fi
-if [[ ! -x "${JAVA_HOME-}/bin/javac" ]]; then
-  echo "No JDK was found: install one (11 to 21) or set JAVA_HOME." >&2
+  return 1
+}
+if ! _find_jdk; then
+  echo "The sample needs a JDK from 11 to 21: install one, or name one in JAVA_HOME." >&2
   return 1
 fi
 export JAVA_HOME

@@ -1,7 +1,10 @@
+# The interpreter itself: pyenv's wrapper rewrites all of its shims whenever it sees pip run.
+execute_process(COMMAND python3 -c "import sys; print(sys.executable, end='')" OUTPUT_VARIABLE PYTHON)
+
 # As in Impala, the build itself runs pip, on requirements that are not pinned.
 add_custom_command(
   OUTPUT ${CMAKE_CURRENT_SOURCE_DIR}/build/installed
-  COMMAND python3 -m pip install --quiet --disable-pip-version-check --no-compile --upgrade
+  COMMAND ${PYTHON} -m pip install --quiet --disable-pip-version-check --no-compile --upgrade
           --target build/packages -r requirements.txt
   COMMAND ${CMAKE_COMMAND} -E touch build/installed
   DEPENDS requirements.txt)

@@ -40,7 +40,8 @@ fn is_free(base: u16) -> bool {
 /// A sample listens on its ports only now and then, so a link to it records the claim.
 fn take(base: u16, root: &Path) -> bool {
     let link = link(base);
-    if link.is_symlink() && matches!(link.try_exists(), Ok(false)) {
+    let is_gone = |owner: PathBuf| matches!(owner.try_exists(), Ok(false));
+    if link.read_link().is_ok_and(is_gone) {
         let _ = std::fs::remove_file(&link);
     }
     std::os::unix::fs::symlink(root, link).is_ok()
