@@ -3,10 +3,10 @@
 use std::io::{self, BufRead, Read};
 use std::path::{Component, Path, PathBuf};
 
-use flate2::bufread::GzDecoder;
 use serde::Serialize;
 
 use crate::error::{Context, Error, Result};
+use crate::store::Gunzip;
 
 /// The file in the warehouse that names the commit whose schemas the data has.
 pub const COMMIT_FILE: &str = "githash.txt";
@@ -31,7 +31,7 @@ pub fn check(mut source: impl BufRead, top: &Path) -> Result<Warehouse> {
         _ => return Err(Error::failed("it is not a gzipped tar archive")),
     }
     let commit_file = top.join(COMMIT_FILE);
-    let mut archive = tar::Archive::new(Members(Some(GzDecoder::new(source))));
+    let mut archive = tar::Archive::new(Gunzip::new(source));
     let mut warehouse = Warehouse::default();
     let mut commit = None;
     let mut first = None;
@@ -94,27 +94,4 @@ fn inside(path: &Path) -> Result<PathBuf> {
         .components()
         .filter(|part| matches!(part, Component::Normal(_)))
         .collect())
-}
-
-/// Every member of a gzip file. Like gzip itself, it lets zeros pad the last one.
-struct Members<R>(Option<GzDecoder<R>>);
-
-impl<R: BufRead> Read for Members<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while let Some(member) = &mut self.0 {
-            let count = member.read(buffer)?;
-            if count > 0 || buffer.is_empty() {
-                return Ok(count);
-            }
-            let Some(mut rest) = self.0.take().map(GzDecoder::into_inner) else {
-                break;
-            };
-            if rest.fill_buf()?.first().is_some_and(|&byte| byte != 0) {
-                self.0 = Some(GzDecoder::new(rest));
-            } else if rest.bytes().any(|byte| !matches!(byte, Ok(0))) {
-                return Err(io::Error::other("garbage follows the compressed data"));
-            }
-        }
-        Ok(0)
-    }
 }

@@ -271,7 +271,7 @@ impl Selection {
                 .trim_end_matches(".java");
             let found = locate(name);
             let selector = match (suite, &found) {
-                (Suite::Jdbc, None) if !name.contains('#') => {
+                (Suite::Jdbc, None) if !name.contains(['#', '.']) => {
                     format!("{}#{name}", frontend::JDBC_CLASS)
                 }
                 _ => name.to_owned(),

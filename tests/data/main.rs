@@ -1,0 +1,11 @@
+//! Snapshots, test runs, and the commands that look into the cluster's data.
+
+mod checks;
+mod fixture;
+mod kudu;
+mod postgres;
+mod restore;
+mod sample;
+mod suites;
+#[path = "../support/mod.rs"]
+mod support;
