@@ -5,18 +5,32 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::path::Path;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 use url::Url;
 
-const MASK: &str = "****";
+pub const MASK: &str = "****";
 /// Masking anything shorter would garble ordinary words and numbers.
 const SHORTEST: usize = 4;
 
-/// Longest first, so that a secret that contains another is masked whole.
-static SECRETS: RwLock<Vec<String>> = RwLock::new(Vec::new());
+/// Default passwords of Impala's world, and words that our output is full of. Masking one would
+/// garble paths and commands, and the gaps would give it away.
+const COMMON_WORDS: &str = "impala buildall password admin hiveuser localhost postgres test root";
+
+static REGISTRY: RwLock<Registry> = RwLock::new(Registry {
+    secrets: Vec::new(),
+    public: String::new(),
+});
+
+struct Registry {
+    /// Longest first, so that a secret that contains another is masked whole.
+    secrets: Vec<String>,
+    /// Like `COMMON_WORDS`, for this machine.
+    public: String,
+}
 
 /// The `user:password` or lone token of a URL inside any text.
 static USERINFO: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,14 +39,24 @@ static USERINFO: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn register(secret: &str) {
-    let mut secrets = SECRETS.write().unwrap_or_else(PoisonError::into_inner);
+    let Registry { secrets, public } =
+        &mut *REGISTRY.write().unwrap_or_else(PoisonError::into_inner);
     // Output is scrubbed a line at a time.
     for line in secret.lines().filter(|line| line.len() >= SHORTEST) {
-        if !secrets.iter().any(|known| known == line) {
+        let is_common = COMMON_WORDS.contains(line) || public.contains(line);
+        if !is_common && !secrets.iter().any(|known| known == line) {
             secrets.push(line.to_owned());
             secrets.sort_by_key(|known| std::cmp::Reverse(known.len()));
         }
     }
+}
+
+/// Keeps a path that all output mentions readable, even if a password is a part of it.
+pub fn never_mask(path: &Path) {
+    let Registry { secrets, public } =
+        &mut *REGISTRY.write().unwrap_or_else(PoisonError::into_inner);
+    *public += &format!("{}\n", path.display());
+    secrets.retain(|secret| !public.contains(secret));
 }
 
 /// Registers the password of each URL in `text`, as written and decoded.
@@ -82,7 +106,7 @@ fn is_secret_name(name: &str) -> bool {
 fn is_placeholder(value: &str) -> bool {
     value.starts_with("Dummy")
         || matches!(value, "true" | "false")
-        || (value.starts_with('/') && std::path::Path::new(value).exists())
+        || (value.starts_with('/') && Path::new(value).exists())
 }
 
 /// `text` with every registered secret, and the credentials of any URL, masked.
@@ -92,10 +116,10 @@ pub fn scrub(text: &str) -> Cow<'_, str> {
     } else {
         Cow::Borrowed(text)
     };
-    for secret in SECRETS
+    for secret in &REGISTRY
         .read()
         .unwrap_or_else(PoisonError::into_inner)
-        .iter()
+        .secrets
     {
         if text.contains(secret) {
             text = Cow::Owned(text.replace(secret, MASK));

@@ -1,7 +1,7 @@
 //! What every command starts from: the global flags, and the way to a workspace and a run.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 
@@ -15,7 +15,7 @@ use crate::plan::Graph;
 use crate::run::{self, Invocation, Lock, Run};
 use crate::task::Task;
 use crate::workspace::Workspace;
-use crate::{cluster, deps, ui};
+use crate::{cluster, deps, net, secret, ui};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -23,7 +23,7 @@ pub struct Globals {
     /// Use the checkout at DIR instead of the one around the working directory.
     #[arg(short = 'C', global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub directory: Option<PathBuf>,
-    /// Download through this preset of mirrors.
+    /// Download through this preset, or the address or directory of a synced mirror; or `none`.
     #[arg(long, global = true, value_name = "NAME")]
     pub mirror: Option<String>,
     /// Touch no network, and list what is missing.
@@ -52,6 +52,18 @@ pub struct Globals {
     pub verbose: bool,
 }
 
+impl Globals {
+    /// Makes the paths among them absolute, from `cwd`.
+    pub fn anchor(&mut self, cwd: &Path) {
+        self.junit = self.junit.take().map(|file| cwd.join(file));
+        let is_path = |name: &&mut String| name.contains('/') && !name.contains("://");
+        if let Some(dir) = self.mirror.as_mut().filter(is_path) {
+            let path = cwd.join(&dir);
+            *dir = path.canonicalize().unwrap_or(path).display().to_string();
+        }
+    }
+}
+
 fn timeout(text: &str) -> Result<(String, Limit), String> {
     let (name, time) = text.split_once('=').unwrap_or(("default", text));
     Ok((name.to_owned(), time.to_owned().try_into()?))
@@ -65,7 +77,8 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(host: Host, globals: Globals, args: &[OsString]) -> App {
+    pub fn new(host: Host, mut globals: Globals, args: &[OsString]) -> App {
+        globals.anchor(&host.cwd);
         App {
             invocation: Invocation {
                 args: args
@@ -133,6 +146,9 @@ impl App {
         let location = self.location()?;
         let settings = self.settings()?;
         location.warning.iter().for_each(ui::warn);
+        net::register_netrc(&self.host);
+        secret::never_mask(&location.root);
+        secret::never_mask(&self.host.home());
         let mut workspace = Workspace {
             checkout: Checkout::open(&location, &self.host, &settings.build.distcc)?,
             host: self.host.clone(),
@@ -151,17 +167,13 @@ impl App {
 
     /// Runs a graph under the checkout's lock, with logs and progress.
     pub fn run(&self, workspace: &Workspace, graph: Graph) -> Result<()> {
-        graph.check_names(self.globals.timeout.iter().map(|(name, _)| name.as_str()))?;
+        graph.check_names(workspace.settings.timeouts.keys().map(String::as_str))?;
         let lock = Lock::take(&workspace.checkout, &self.invocation.title())?;
         deps::prepare(workspace)?;
         let run = Run {
             workspace,
             invocation: self.invocation.clone(),
-            junit: self
-                .globals
-                .junit
-                .as_deref()
-                .map(|file| self.host.absolute(file)),
+            junit: self.globals.junit.clone(),
             cancel: Cancel::on_signals()?,
             display: &mut *ui::display(self.options(), &self.host.env),
         };

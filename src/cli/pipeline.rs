@@ -9,7 +9,7 @@ use crate::plan::{self, Facts, Selection};
 use crate::request::{Flags, Request};
 use crate::run::{Invocation, Record};
 use crate::workspace::Workspace;
-use crate::{checkout, cluster, doctor, ui};
+use crate::{checkout, cluster, doctor, secret, ui};
 
 /// Show what the same flags would run, and why. Runs and downloads nothing.
 #[derive(Default, clap::Args)]
@@ -120,7 +120,7 @@ fn resumed(app: &App) -> Result<(App, PlanArgs)> {
         return Err(nothing(&format!("`{}` succeeded", last.invocation.title())));
     }
 
-    let then = super::parse(
+    let mut then = super::parse(
         &last
             .invocation
             .args
@@ -128,6 +128,7 @@ fn resumed(app: &App) -> Result<(App, PlanArgs)> {
             .map(OsString::from)
             .collect::<Vec<_>>(),
     )?;
+    then.globals.anchor(&last.invocation.cwd);
     let mut app = app.clone();
     // What to download and how long to wait carry over; how to show the run is today's choice.
     let now = &mut app.globals;
@@ -136,10 +137,17 @@ fn resumed(app: &App) -> Result<(App, PlanArgs)> {
     now.locked |= then.globals.locked;
     now.force |= then.globals.force;
     now.timeout.splice(0..0, then.globals.timeout);
-    now.junit = now.junit.take().or(then
-        .globals
-        .junit
-        .map(|file| last.invocation.cwd.join(file)));
+    now.junit = now.junit.take().or(then.globals.junit);
+    if now
+        .mirror
+        .as_ref()
+        .is_some_and(|mirror| mirror.contains(secret::MASK))
+    {
+        return Err(
+            Error::usage("that run's --mirror had a password, which was not kept")
+                .hint("give --mirror again"),
+        );
+    }
     if !now.quiet {
         ui::say(format!("resuming `{}`", last.invocation.title()));
     }

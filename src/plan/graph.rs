@@ -60,7 +60,10 @@ impl Graph {
     /// Refuses a name for a timeout that is a near miss of a step or a stage. Any other name may be
     /// a step of another job that is run with the same flags.
     pub fn check_names<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        let stages = Stage::value_variants().iter().map(Stage::to_string);
+        let stages = Stage::value_variants()
+            .iter()
+            .map(Stage::to_string)
+            .chain(["default".to_owned()]);
         let known: Vec<String> = stages
             .chain(self.steps.iter().map(|step| step.id.clone()))
             .collect();

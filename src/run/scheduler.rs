@@ -205,12 +205,17 @@ impl Scheduler<'_> {
         (self.publish)(&event);
         if let Event::StepFinished { step, error, .. } = event {
             self.running.remove(&step);
-            match error {
-                Some(error) if self.failure.is_none() => {
-                    self.failure = Some(error.context(format!("step {step} failed")));
+            let Some(error) = error else {
+                return self.done.push(step);
+            };
+            let error = error.context(format!("step {step} failed"));
+            match &mut self.failure {
+                None => self.failure = Some(error),
+                Some(first) if first.kind == Kind::Interrupted => {}
+                Some(first) => {
+                    first.evidence.push(format!("also {error}"));
+                    first.evidence.extend(error.evidence);
                 }
-                Some(_) => {}
-                None => self.done.push(step),
             }
         }
     }

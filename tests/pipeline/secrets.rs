@@ -66,3 +66,31 @@ fn no_password_reaches_a_log_an_event_a_report_or_a_plan() {
         .succeeds()
         .says("hush-\"local\"");
 }
+
+#[test]
+fn a_password_that_is_a_common_word_or_a_directory_garbles_nothing() {
+    let stub = Stub::new();
+    let plain = stub.buildall("plan --json").succeeds().stdout;
+    let directory = stub.root.parent().unwrap().file_name().unwrap();
+    let run = stub
+        .buildall("plan --json")
+        .env("PGPASSWORD", "impala")
+        .env("MY_TOKEN", directory);
+    assert_eq!(run.succeeds().stdout, plain);
+}
+
+#[test]
+fn a_password_in_a_flag_is_not_kept_for_resume() {
+    let stub = Stub::new();
+    stub.recorder("make", "exit 1");
+    let mirror = "--mirror http://me:hush-flag@127.0.0.1:9";
+    stub.buildall(&format!("-notests {mirror}"))
+        .exits(1)
+        .never_says(MARK);
+    stub.program("grep")
+        .args(["-r", MARK, ".buildall/runs", ".buildall/lock"])
+        .exits(1);
+    stub.buildall("--resume")
+        .exits(2)
+        .says("give --mirror again");
+}
