@@ -3,6 +3,7 @@
 
 mod calls;
 mod cluster;
+mod doctor;
 mod python;
 #[path = "../support/mod.rs"]
 mod support;
