@@ -93,9 +93,9 @@ fn save(app: &App, save: Save, overwrite: bool) -> Result<()> {
 
 fn load(app: &App, snapshots: Snapshots) -> Result<()> {
     let flags = Flags {
-        given: vec![Flag::NoClean, Flag::SkipTests],
         snapshot_file: snapshots.warehouse,
         metastore_snapshot_file: snapshots.metastore,
+        ..Flags::of(&[Flag::NoClean, Flag::SkipTests])
     };
     let selection = Selection {
         only: vec![Stage::Cluster, Stage::Data],

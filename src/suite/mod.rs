@@ -12,7 +12,7 @@ use std::time::{Instant, SystemTime};
 
 use reports::Reports;
 pub use selection::{Needs, Selection, Services, Shard};
-pub use summary::{Case, Conditions, Counts, Outcome, Suite, Summary};
+pub use summary::{Case, Conditions, Outcome, Suite, Summary};
 
 use crate::checkout::Checkout;
 use crate::error::{Error, Kind, Result};
