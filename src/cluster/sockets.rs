@@ -14,7 +14,10 @@ pub struct Listener {
 }
 
 /// The listeners on those ports that are `wanted`.
-pub fn listeners(processes: &[Process], wanted: impl Fn(u16) -> bool) -> Vec<Listener> {
+pub fn listeners<'a>(
+    processes: impl Iterator<Item = &'a Process>,
+    wanted: impl Fn(u16) -> bool,
+) -> Vec<Listener> {
     let mut unclaimed = BTreeMap::new();
     for table in ["/proc/net/tcp", "/proc/net/tcp6"] {
         let text = std::fs::read_to_string(table).unwrap_or_default();

@@ -14,6 +14,8 @@ use crate::process::Command;
 use crate::task::Task;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// While the launcher runs there are only deaths to notice, and the JVMs need the processor more.
+const GLANCE_EVERY: Duration = Duration::from_millis(500);
 /// A daemon that has just been forked cannot yet be told from its launcher.
 const FORKING: Duration = Duration::from_secs(1);
 const JAVA_OPTIONS_SCRIPT: &str = "bin/set-impala-java-tool-options.sh";
@@ -120,7 +122,7 @@ impl<'a> Watch<'a> {
     /// Returns when `launching` is cancelled, or with the reason to give the launcher up.
     fn while_launching(&mut self, launching: &Task) -> Result<()> {
         let leader = self.unit[0];
-        while launching.cancel.sleep(LOOK_EVERY).is_ok() {
+        while launching.cancel.sleep(GLANCE_EVERY).is_ok() {
             let survey = Survey::take(self.table, self.unit);
             if !leader.launcher_retries {
                 // Launchers run short-lived JVMs too: `namenode -format` has a daemon's name, and

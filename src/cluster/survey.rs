@@ -54,10 +54,13 @@ impl Running {
             let inside = format!("{}/", home.trim_end_matches('/'));
             self.argv.iter().any(|arg| arg.contains(&inside))
         };
-        let mut log_dirs = table.log_dirs.iter();
-        log_dirs.any(|dir| self.stdout.starts_with(dir))
+        self.logs_here(table)
             || (self.process.variable("IMPALA_HOME"))
                 .is_some_and(|home| same_file(Path::new(&home), &table.root) && mentions(&home))
+    }
+
+    fn logs_here(&self, table: &Table) -> bool {
+        (table.log_dirs.iter()).any(|dir| self.stdout.starts_with(dir))
     }
 
     /// The other checkout that it was started from, if any.
@@ -97,12 +100,14 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// Looks at every process, and at the ports of `services`.
     pub fn take(table: &'a Table, services: &[&Service]) -> Survey<'a> {
-        let all = processes::all();
+        let mut running: Vec<Running> = processes::all().into_iter().map(Running::new).collect();
+        // The search for the ports' holders ends sooner with the likely ones first.
+        running.sort_by_cached_key(|running| !running.logs_here(table));
         let wanted = |port| services.iter().any(|service| service.uses(port));
         Survey {
             table,
-            listeners: sockets::listeners(&all, wanted),
-            running: all.into_iter().map(Running::new).collect(),
+            listeners: sockets::listeners(running.iter().map(|r| &r.process), wanted),
+            running,
         }
     }
 
