@@ -27,6 +27,10 @@ const NO_PUBLIC_TOOLCHAIN: &str = "No public mirror of Impala's toolchain is kno
 
 /// Choose, test, write and serve mirrors.
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  buildall mirror use china\n  buildall mirror test\n  \
+                        buildall mirror sync /srv/impala --max-file-size 500MB"
+)]
 pub struct Args {
     #[command(subcommand)]
     action: Action,

@@ -5,17 +5,16 @@ use std::path::Path;
 use toml_edit::{DocumentMut, Item, Table, Value};
 
 use crate::config::mirrors::Preset;
+use crate::config::parse_toml;
 use crate::error::{Error, Result};
 use crate::files;
 
 /// Sets `mirrors.preset` in the file at `path`, and keeps all else as it was written.
 pub fn save(path: &Path, preset: &Preset) -> Result<()> {
-    let unusable = |cause: &dyn std::fmt::Display| {
-        Error::usage(format!("{}: {cause}", path.display()))
-            .hint("mend the file and try again; it has not been changed")
-    };
     let before = files::read_text(path)?.unwrap_or_default();
-    let mut document: DocumentMut = before.parse().map_err(|error| unusable(&error))?;
+    // Only the syntax: a wrong preset is just what this command mends.
+    parse_toml::<toml::Table>(&before, &path.display().to_string())?;
+    let mut document: DocumentMut = before.parse()?;
     if !document.contains_key("mirrors") {
         // Comments at the end of the file would otherwise end up inside the new section.
         let mut section = Table::new();
@@ -28,7 +27,12 @@ pub fn save(path: &Path, preset: &Preset) -> Result<()> {
         document.insert("mirrors", Item::Table(section));
     }
     let section = document["mirrors"].as_table_like_mut();
-    let section = section.ok_or_else(|| unusable(&"`mirrors` must be a [mirrors] section"))?;
+    let section = section.ok_or_else(|| {
+        Error::usage(format!(
+            "{}: `mirrors` must be a [mirrors] section",
+            path.display()
+        ))
+    })?;
     let choice = String::from(preset.clone());
     let mut value = Value::from(&choice);
     match section.get_mut("preset").and_then(Item::as_value_mut) {

@@ -37,7 +37,8 @@ fn master_gets_the_files_that_its_script_picks_from_the_real_index() {
         .iter()
         .filter(|source| trees::version(source) == "master")
     {
-        let tree = trees::copy(source);
+        let mut tree = trees::copy(source);
+        tree.env.remove(std::ffi::OsStr::new("PYPI_MIRROR"));
         let dir = tree.file("infra/python/deps");
         tree.buildall("deps python")
             .succeeds()
@@ -81,13 +82,11 @@ fn every_version_has_its_pins_and_jars_read() {
             "[mirrors]\npreset = '{}'\norigin = false",
             empty.url()
         ));
-        let deps = tree
-            .buildall("deps")
-            .env("BUILDALL_PLATFORM", "ec2-package-centos-8");
-        let outcome = deps.exits(3);
-        outcome
-            .says("kudu-python==")
-            .says("/maven/org/postgresql/postgresql/42.");
+        let python = tree.buildall("deps python").env("PYPI_MIRROR", empty.url());
+        python.exits(3).says("kudu-python==");
+        let sync = tree.buildall("mirror sync --only toolchain --platform ec2-package-centos-8");
+        let outcome = sync.arg(tree.path("site")).exits(3);
+        outcome.says("/maven/org/postgresql/postgresql/42.");
         if source
             .join("bin/cmake_aux/generate-cup-sources.sh")
             .exists()

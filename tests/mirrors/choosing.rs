@@ -107,7 +107,7 @@ fn use_changes_one_value_and_keeps_the_rest() {
     sandbox
         .buildall("mirror use tuna")
         .exits(2)
-        .says("has not been changed");
+        .says("config.toml:1");
     assert_eq!(
         std::fs::read_to_string(sandbox.path(SETTINGS)).unwrap(),
         "[mirrors\n"

@@ -9,7 +9,7 @@ use sha2::Sha256;
 
 use super::shelf::{Shelf, digest};
 use crate::config::mirrors::Kind;
-use crate::deps::python::{self, pip, requirements::normalise, sdist};
+use crate::deps::python::{self, pip, requirements::normalise, script::Script, sdist};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::store;
@@ -30,6 +30,10 @@ pub fn sync(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
 }
 
 fn pinned(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
+    if Script::read(&workspace.checkout.root)?.is_none() {
+        task.warn("the sdists are left out: pip_download.py has no plain REQUIREMENTS_FILES list");
+        return Ok(());
+    }
     for sdist in python::install(workspace, task)? {
         let path = format!("packages/{}/{}", sdist.pin.project, sdist.file);
         shelf.put(Kind::Pypi, &path, &sdist.path, &sdist.sha256, task)?;
