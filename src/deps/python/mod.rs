@@ -25,8 +25,9 @@ use crate::store::{self, Cache, Want};
 use crate::task::Task;
 use crate::workspace::Workspace;
 
-/// Sdists are small, so the time goes into round trips.
-const AT_ONCE: usize = 16;
+/// Sdists are small, so the time goes into round trips. This is more than the connections that
+/// the client allows to a host, so that none stands idle while a file is being stored.
+const AT_ONCE: usize = 32;
 
 /// A file in the checkout's directory of sdists.
 pub struct Sdist {
