@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import statistics
 import subprocess
 import tempfile
@@ -27,7 +26,7 @@ def run(
     """Runs a command that must succeed. The peak is that of its largest process."""
     with tempfile.TemporaryFile() as log, tempfile.NamedTemporaryFile() as peak:
         # A child of Python starts with Python's own peak; a child of GNU time does not.
-        timed = ["/usr/bin/time", "--format=%M", f"--output={peak.name}", *map(os.fspath, command)]
+        timed = ["/usr/bin/time", "--format=%M", f"--output={peak.name}", *map(str, command)]
         start = time.perf_counter()
         status = subprocess.call(
             timed, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=log, stderr=log

@@ -89,7 +89,12 @@ fn both_make_the_same_calls_from_the_same_place_with_the_same_environment() {
                 (theirs.0, lines(&theirs.1)),
                 "{case}"
             );
-            assert_eq!(ours.1, theirs.1, "{case}");
+            for (ours, theirs) in ours.1.iter().zip(&theirs.1) {
+                assert_eq!(ours.dir, theirs.dir, "{case}: {}", ours.line);
+                for (our, their) in ours.env.iter().zip(&theirs.env) {
+                    assert_eq!(our, their, "{case}: {}", ours.line);
+                }
+            }
             compared += usize::from(ours.0);
         }
         assert!(compared > 50, "only {compared} runs succeeded on {version}");

@@ -5,6 +5,7 @@ mod calls;
 mod cluster;
 mod doctor;
 mod python;
+mod suites;
 #[path = "../support/mod.rs"]
 mod support;
 mod toolchain;
