@@ -153,7 +153,7 @@ impl Headers {
             .map_or(0, |source| source.headers);
         let note = match self.timed_sources {
             0 => "No compile times are known, so headers are ranked by their sources alone. \
-                  Build with -ninja, or run `buildall report compile --measure`."
+                  Build with -ninja, or run `buildall report compile --measure be/src`."
                 .to_owned(),
             timed if timed < self.sources.len() => format!(
                 "A header's cost is the compile time of the sources that include it. \
