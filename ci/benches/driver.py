@@ -19,6 +19,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 import measure
@@ -81,7 +82,7 @@ def compare(binary: Path, source: str, index: Index, home: Path) -> None:
 
     skip = {**env, "SKIP_PYTHON_DOWNLOAD": "true"}
     script = [str(theirs / "buildall.sh"), *FLAGS]
-    rivals = {
+    rivals: dict[str, Callable[[], float]] = {
         "buildall.sh": lambda: measure.run(script, env, theirs).seconds,
         "buildall.sh, SKIP_PYTHON_DOWNLOAD=true": lambda: measure.run(script, skip, theirs).seconds,
         "buildall": lambda: measure.run([binary, *FLAGS], env, ours).seconds,
