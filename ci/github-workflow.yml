@@ -25,7 +25,9 @@ jobs:
 
       - name: Name the downloads
         id: downloads
-        run: echo "key=$(buildall deps key)" >> "$GITHUB_OUTPUT"
+        run: |
+          key=$(buildall deps key)
+          echo "key=$key" >> "$GITHUB_OUTPUT"
 
       - name: Choose a cache directory
         run: echo "BUILDALL_CACHE_DIR=$RUNNER_TEMP/buildall-cache" >> "$GITHUB_ENV"

@@ -13,7 +13,9 @@ set --
     . "$IMPALA_HOME/bin/distcc/distcc_env.sh" || exit 1
     # Switching again counts the slots of today's hosts. A saved `switch_compiler local` stands.
     if [[ $buildall_distcc == always || -n ${CCACHE_PREFIX-} ]]; then
+      IMPALA_COMPILER_CONFIG_FILE=$(mktemp) # so that the user's saved choice is not overwritten
       switch_compiler distcc || exit 1
+      rm -f "$IMPALA_COMPILER_CONFIG_FILE"
     fi
   fi
 } >&2

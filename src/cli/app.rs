@@ -53,6 +53,34 @@ pub struct Globals {
 }
 
 impl Globals {
+    /// The options that shape a run, as arguments; not those that only show it.
+    pub fn lasting_args(&self) -> Vec<String> {
+        let switches = [
+            ("--offline", self.offline),
+            ("--locked", self.locked),
+            ("--force", self.force),
+        ];
+        let mut args: Vec<String> = switches
+            .iter()
+            .filter(|row| row.1)
+            .map(|row| row.0.into())
+            .collect();
+        args.extend(
+            self.mirror
+                .iter()
+                .map(|mirror| format!("--mirror={mirror}")),
+        );
+        args.extend(
+            self.junit
+                .iter()
+                .map(|file| format!("--junit={}", file.display())),
+        );
+        for (name, limit) in &self.timeout {
+            args.push(format!("--timeout={name}={}", String::from(*limit)));
+        }
+        args
+    }
+
     /// Makes the paths among them absolute, from `cwd`.
     pub fn anchor(&mut self, cwd: &Path) {
         self.junit = self.junit.take().map(|file| cwd.join(file));

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::App;
+use super::{App, Globals};
 use crate::error::{Error, Kind, Result};
 use crate::event::{Stage, Status};
 use crate::plan::{self, Facts, Selection};
@@ -86,7 +86,7 @@ pub fn execute(app: &App, args: PlanArgs, finished: &[String]) -> Result<()> {
     args.selection.apply(&mut graph);
     plan::resume(&mut graph, finished);
     if app.invocation.pipeline {
-        plan::inputs::check(&whole, &graph, &request, &facts.tree, || {
+        plan::inputs::check(&whole, &mut graph, &request, &facts.tree, || {
             cluster::missing_for(&workspace)
         })?;
     }
@@ -120,25 +120,21 @@ fn resumed(app: &App) -> Result<(App, PlanArgs)> {
         return Err(nothing(&format!("`{}` succeeded", last.invocation.title())));
     }
 
-    let mut then = super::parse(
-        &last
-            .invocation
+    // What to download and how long to wait carry over, and today's choices join them for good.
+    let finished = last.finished_steps();
+    let mut invocation = last.invocation;
+    let earlier = invocation.title();
+    invocation.args.extend(app.globals.lasting_args());
+    let mut cli = super::parse(
+        &invocation
             .args
             .iter()
             .map(OsString::from)
             .collect::<Vec<_>>(),
     )?;
-    then.globals.anchor(&last.invocation.cwd);
-    let mut app = app.clone();
-    // What to download and how long to wait carry over; how to show the run is today's choice.
-    let now = &mut app.globals;
-    now.mirror = now.mirror.take().or(then.globals.mirror);
-    now.offline |= then.globals.offline;
-    now.locked |= then.globals.locked;
-    now.force |= then.globals.force;
-    now.timeout.splice(0..0, then.globals.timeout);
-    now.junit = now.junit.take().or(then.globals.junit);
-    if now
+    cli.globals.anchor(&invocation.cwd);
+    if cli
+        .globals
         .mirror
         .as_ref()
         .is_some_and(|mirror| mirror.contains(secret::MASK))
@@ -148,12 +144,26 @@ fn resumed(app: &App) -> Result<(App, PlanArgs)> {
                 .hint("give --mirror again"),
         );
     }
-    if !now.quiet {
-        ui::say(format!("resuming `{}`", last.invocation.title()));
+    if finished.iter().any(|id| id == "load-data") {
+        // The snapshots have served, and may have been deleted.
+        cli.pipeline.plan.flags.forget_data();
     }
-    app.invocation = Invocation {
-        carried: last.finished_steps(),
-        ..last.invocation
+    if !app.globals.quiet {
+        ui::say(format!("resuming `{earlier}`"));
+    }
+    let app = App {
+        host: app.host.clone(),
+        globals: Globals {
+            directory: app.globals.directory.clone(),
+            json: app.globals.json,
+            quiet: app.globals.quiet,
+            verbose: app.globals.verbose,
+            ..cli.globals
+        },
+        invocation: Invocation {
+            carried: finished,
+            ..invocation
+        },
     };
-    Ok((app, then.pipeline.plan))
+    Ok((app, cli.pipeline.plan))
 }

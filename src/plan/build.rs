@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Facts, Graph, Skip, Step};
 use crate::event::Stage;
 use crate::process::Command;
-use crate::request::{BuildType, Configure, Extent, Request};
+use crate::request::{Configure, Extent, Request};
 use crate::tree::Job;
 
 /// Targets that run Maven. So does a make with no target.
@@ -83,16 +83,16 @@ pub struct Wanted {
 
 /// Builds `wanted` as the tree was last configured, after everything so far, and cleans nothing.
 pub fn incremental(graph: &mut Graph, wanted: &Wanted, facts: &Facts) {
-    let configure = &facts.tree.last.clone().unwrap_or_else(|| Configure {
-        build_type: BuildType("Debug".into()),
-        make: facts
-            .checkout
-            .var("IMPALA_MAKE_CMD")
-            .unwrap_or("make")
-            .to_owned(),
-        shared_libs: false,
-        without_tests: false,
-        packages: false,
+    let configure = &facts
+        .tree
+        .last
+        .clone()
+        .unwrap_or_else(|| Configure::without_flags(facts.checkout));
+    // These two take long, and have nothing to do for what is already there.
+    graph.retain(|step| match step.id.as_str() {
+        "native-toolchain" => facts.force || !facts.tree.has_toolchain,
+        id if id.starts_with("patch-hive") => facts.force || !facts.tree.has_hive,
+        _ => true,
     });
     environment(graph, configure, facts);
     graph.then(configure_step(
@@ -146,7 +146,7 @@ fn configure_step(
     let step = match why {
         Some(why) => Step::new(id, stage, why),
         None => Step::new(id, stage, "nothing that cmake reads has changed")
-            .skipped(Skip::WhileConfigured),
+            .skipped(Skip::WhileConfigured(cmake.words())),
     };
     step.does(Job::Configure(cmake))
 }

@@ -10,7 +10,7 @@ use crate::tree;
 /// `services_down` is asked only if it matters.
 pub fn check(
     whole: &Graph,
-    part: &Graph,
+    part: &mut Graph,
     request: &Request,
     tree: &tree::State,
     services_down: impl FnOnce() -> Result<Vec<String>>,
@@ -53,6 +53,13 @@ pub fn check(
             "a tree that cmake has configured for these flags",
             Configure,
         );
+    }
+    // No refusal: the tree may come from `./buildall.sh -cmake_only`.
+    if let (Some(_), Err(drift)) = (user_of(Configure, &[Build]), &tree.configured)
+        && !begun
+    {
+        part.warnings
+            .push(format!("stage configure is left out, although {drift}"));
     }
     if let Some(user) = user_of(Build, &[Package, Cluster, Data, Test, Impala])
         && !(kept && tree.is_built)

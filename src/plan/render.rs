@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Graph, Step};
 use crate::process::{Command, quote};
+use crate::secret::scrub;
 
 const FORMAT: u32 = 1;
 
@@ -69,7 +70,7 @@ impl Graph {
             }
         }
         for (name, value) in &self.env {
-            let _ = writeln!(text, "{:<9} {name}={}", "with", quote(value));
+            let _ = writeln!(text, "{:<9} {name}={}", "with", quote(&scrub(value)));
         }
         text.trim_end()
             .replace(&format!("{}/", root.display()), "$IMPALA_HOME/")

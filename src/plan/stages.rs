@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 
-use super::{Graph, Skip};
+use super::{Graph, Skip, Step};
 use crate::error::{Error, Result};
 use crate::event::Stage;
 
@@ -70,23 +70,47 @@ impl Selection {
     }
 }
 
-/// Skips the steps that an earlier run of the same flags `finished`.
+/// Steps that replace data or configuration, under which no service may run.
+const NEED_SERVICES_DOWN: [&str; 4] = [
+    "cluster-config",
+    "metastore-snapshot",
+    "cluster-format",
+    "run-all",
+];
+
+/// Skips the steps that an earlier run of the same flags `finished`, as far as their work still stands.
 pub fn resume(graph: &mut Graph, finished: &[String]) {
-    // Until the build has succeeded, the cure may have been a variable that cmake reads.
-    let built = !graph.has("build") || finished.iter().any(|id| id == "build");
+    let ids = graph.steps.iter().map(|step| step.id.clone());
+    let unfinished: Vec<String> = ids.filter(|id| !finished.contains(id)).collect();
     for step in &mut graph.steps {
         if !finished.contains(&step.id) || !step.guards.is_empty() {
             continue;
         }
-        step.why = "it finished in the run that is resumed".into();
-        let open = step.id == "configure" && !built;
-        step.skip = Some(if open {
-            Skip::WhileConfigured
-        } else {
-            Skip::Always
-        });
+        if let Some(skip) = skip_on_resume(step, |id| unfinished.iter().any(|left| left == id)) {
+            step.why = "it finished in the run that is resumed".into();
+            step.skip = Some(skip);
+        }
     }
     drop_idle_guards(graph);
+}
+
+/// The cure for the failure may have been a commit, a variable or a reboot, so a step that prepares
+/// for one that is `left` is looked at again. `None` repeats it, which costs little if all is well.
+fn skip_on_resume(step: &Step, left: impl Fn(&str) -> bool) -> Option<Skip> {
+    let build = if step.id.ends_with("-debug") {
+        "build-debug"
+    } else {
+        "build"
+    };
+    match step.id.trim_end_matches("-debug") {
+        "native-toolchain" => Some(Skip::Always),
+        _ if step.stage == Stage::Deps && (left("configure") || left(build)) => None,
+        "configure" if left(build) => Some(Skip::WhileConfigured(step.commands().first()?.words())),
+        "version" if left(build) => Some(Skip::WhileStamped),
+        id if id.starts_with("stop-") && NEED_SERVICES_DOWN.iter().any(|id| left(id)) => None,
+        id if id.starts_with("start-") => None,
+        _ => Some(Skip::Always),
+    }
 }
 
 fn drop_idle_guards(graph: &mut Graph) {

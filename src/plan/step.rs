@@ -77,18 +77,21 @@ impl Step {
 
 /// The ground for skipping a step. It is checked again when the step's turn comes, because the steps
 /// before it may have changed the answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Skip {
     Always,
-    WhileConfigured,
+    /// While the tree is as this cmake command left it.
+    WhileConfigured(Vec<String>),
     WhileStamped,
 }
 
 impl Skip {
-    pub fn holds(self, checkout: &Checkout) -> bool {
+    pub fn holds(&self, checkout: &Checkout) -> bool {
         match self {
             Skip::Always => true,
-            Skip::WhileConfigured => tree::Configured::current(checkout).is_ok(),
+            Skip::WhileConfigured(cmake) => {
+                tree::Configured::current(checkout).is_ok_and(|last| last.command == *cmake)
+            }
             Skip::WhileStamped => tree::stamp_drift(checkout).is_none(),
         }
     }

@@ -17,6 +17,7 @@ pub use child::{Child, Streams};
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::host::Env;
+use crate::secret::scrub;
 
 /// A command line. No shell reads it, so arguments stay text.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -213,10 +214,14 @@ impl Command {
     }
 }
 
-/// As it would be typed in a shell.
+/// As it would be typed in a shell. Scrubbed first, because quoting could disguise a secret.
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words: Vec<String> = self.words().iter().map(|word| quote(word)).collect();
+        let words: Vec<String> = self
+            .words()
+            .iter()
+            .map(|word| quote(&scrub(word)))
+            .collect();
         f.write_str(&words.join(" "))
     }
 }

@@ -117,6 +117,18 @@ impl Flags {
         }
     }
 
+    /// Leaves out the data load. The cluster that it implied stays.
+    pub fn forget_data(&mut self) {
+        let data = [
+            Flag::TestData,
+            Flag::SnapshotFile,
+            Flag::MetastoreSnapshotFile,
+        ];
+        self.given.retain(|flag| !data.contains(flag));
+        self.given.push(Flag::StartMinicluster);
+        (self.snapshot_file, self.metastore_snapshot_file) = (None, None);
+    }
+
     pub fn has(&self, flag: Flag) -> bool {
         self.given.contains(&flag)
     }

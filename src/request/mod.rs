@@ -42,6 +42,18 @@ pub struct Configure {
 }
 
 impl Configure {
+    /// What the variables alone ask for.
+    pub fn without_flags(checkout: &Checkout) -> Configure {
+        let chosen = BuildType::choose(&Flags::default(), checkout.var("CMAKE_BUILD_TYPE"));
+        Configure {
+            build_type: chosen.expect("only flags can conflict"),
+            make: checkout.var("IMPALA_MAKE_CMD").unwrap_or("make").to_owned(),
+            shared_libs: false,
+            without_tests: false,
+            packages: false,
+        }
+    }
+
     /// Whether both give the same tree. CMake's files upper-case the type themselves.
     pub fn is_same_tree(&self, other: &Configure) -> bool {
         let essence = |c: &Configure| {

@@ -68,18 +68,20 @@ impl Record {
             .filter_map(|(_, dir)| load(&dir))
     }
 
-    /// Including those of the runs that it resumed, even if it failed before their turn.
+    /// Including those of the runs that it resumed, unless it has tried them again and failed.
     pub fn finished_steps(&self) -> Vec<String> {
-        let finished = |step: &&StepRecord| match step.status {
-            Status::Done | Status::Skipped => true,
-            Status::Pending => self.invocation.carried.contains(&step.id),
-            Status::Running | Status::Failed | Status::Interrupted => false,
-        };
-        self.steps
+        let mut finished = self.invocation.carried.clone();
+        for step in self
+            .steps
             .iter()
-            .filter(finished)
-            .map(|step| step.id.clone())
-            .collect()
+            .filter(|step| step.status != Status::Pending)
+        {
+            finished.retain(|id| *id != step.id);
+            if matches!(step.status, Status::Done | Status::Skipped) {
+                finished.push(step.id.clone());
+            }
+        }
+        finished
     }
 }
 

@@ -147,6 +147,7 @@ impl Scheduler<'_> {
             let step = self.waiting.remove(index);
             if step
                 .skip
+                .as_ref()
                 .is_some_and(|skip| skip.holds(&self.workspace.checkout))
             {
                 self.done.push(step.id.clone());

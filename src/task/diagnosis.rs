@@ -24,6 +24,9 @@ const CAUSES: &[&str] = &[
     r": command not found$|No space left on device",
 ];
 
+/// The first causes are the compiler's, the linker's and CMake's, and never the network's doing.
+const LOCAL_CAUSES: usize = 3;
+
 const OUT_OF_MEMORY: &str = "probably out of memory: lower IMPALA_BUILD_THREADS (with -ninja on \
     recent checkouts, IMPALA_LINK_THREADS), link with -so, or set IMPALA_MINIMAL_DEBUG_INFO=true";
 const NO_NETWORK: &str = "a download failed; `buildall mirror test` shows which mirrors answer";
@@ -85,12 +88,19 @@ impl Diagnosis {
 
     /// Adds the first cause, or else the end of the output, to `error`.
     pub fn explain(self, error: Error) -> Error {
+        let cause = self
+            .first
+            .first()
+            .and_then(|line| CAUSE_SET.matches(line).into_iter().next());
+        let is_local = cause.is_some_and(|index| index < LOCAL_CAUSES);
         let error = if self.first.is_empty() {
             error.evidence(self.last)
         } else {
             error.evidence(self.first)
         };
         match self.sign.map(|index| SIGNS[index]) {
+            // pip and Maven run inside the same make, and may have got over their trouble.
+            Some((_, Kind::Network, _)) if is_local => error,
             Some((_, kind, hint)) => error.with_kind(kind).hint(hint),
             None => error,
         }

@@ -1,4 +1,4 @@
-//! What the last cmake run depended on. CMake follows its own files, but not the environment.
+//! What the last cmake run depended on. CMake itself does not follow the environment.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
@@ -115,13 +115,9 @@ impl Configured {
         if record.generated != generated(checkout) || record.latest != latest(checkout) {
             return Err(foreign());
         }
-        // An edit is make's to follow, unless it reads a variable whose earlier value is unknown.
-        if changed(&record.scripts).is_some()
-            && let Some(name) = patterns_in(&cmake_files(checkout))
-                .difference(&record.patterns)
-                .next()
-        {
-            return Err(format!("the CMake files now read {name}"));
+        // make would follow an edit too, but with the old cache, and not to find a new target.
+        if let Some(script) = changed(&record.scripts) {
+            return Err(format!("{} changed", script.display()));
         }
         if let Some(name) = difference(&record.variables, &variables(checkout, &record.patterns)) {
             return Err(format!("{name} changed"));
@@ -133,18 +129,6 @@ impl Configured {
             Some(tool) => Err(format!("{} changed", tool.display())),
             None => Ok(record),
         }
-    }
-
-    /// Our own make reruns cmake after an edit, with the same arguments and environment.
-    pub fn follow_regeneration(mut self, checkout: &Checkout) -> Result<()> {
-        if self.generated == generated(checkout) {
-            return Ok(());
-        }
-        self.generated = generated(checkout);
-        self.scripts = stamps(cmake_files(checkout));
-        self.patterns = patterns_in(self.scripts.keys());
-        self.variables = variables(checkout, &self.patterns);
-        self.save(&file(checkout))
     }
 }
 

@@ -72,8 +72,11 @@ pub fn spread(from: &Path, prefix: &str, to: &Path, as_links: bool) -> Result<()
             {
                 link(&destination, &source)?;
             }
-        } else if source.is_file() {
-            // A new file, since a running service may have the old library mapped.
+        } else if source.is_file()
+            && std::fs::read(&destination).ok() != Some(fs_err::read(&source)?)
+        {
+            // Only if it differs, because a newer library relinks everything.
+            // And as a new file, since a running service may have the old library mapped.
             files::remove(&destination)?;
             fs_err::copy(source, destination)?;
         }

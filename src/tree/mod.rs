@@ -128,6 +128,7 @@ pub struct State {
     /// How it was last configured, if it ever was.
     pub last: Option<Configure>,
     pub has_toolchain: bool,
+    pub has_hive: bool,
     pub has_cache: bool,
     pub is_built: bool,
     /// Why the version must be stamped, if it must.
@@ -149,6 +150,10 @@ impl State {
             configured: Configured::current(checkout).map(|record| record.command),
             last: configured::last_configure(checkout),
             has_toolchain: packages.is_some_and(|mut entries| entries.next().is_some()),
+            has_hive: checkout
+                .env
+                .path("HIVE_HOME")
+                .is_some_and(|dir| dir.is_dir()),
             has_cache: checkout.path("CMakeCache.txt").exists(),
             is_built: BUILT.iter().all(|output| checkout.path(output).exists()),
             stamp_drift: stamp_drift(checkout),
@@ -168,7 +173,6 @@ fn cdp_text(checkout: &Checkout) -> String {
 }
 
 fn make(checkout: &Checkout, command: &Command, task: &Task) -> Result<()> {
-    let configured = Configured::current(checkout);
     let before = ccache::Counts::read(&task.env);
     let mut unknown = None;
     let result = task.watch(command, |line| {
@@ -178,9 +182,6 @@ fn make(checkout: &Checkout, command: &Command, task: &Task) -> Result<()> {
     });
     if let Some(hits) = before.and_then(|before| before.summary_since(&task.env)) {
         task.summarize(hits);
-    }
-    if let Ok(configured) = configured {
-        configured.follow_regeneration(checkout)?;
     }
     result.map_err(|error: Error| match unknown {
         Some(target) => targets::unknown(checkout, &target),

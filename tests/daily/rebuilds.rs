@@ -73,21 +73,15 @@ fn daily_loop(generator: &str) {
         "{after_commit:?}"
     );
 
-    // make follows an edit of its own files, and the next run does not configure again.
     let lists = std::fs::read_to_string(sample.file("be/CMakeLists.txt")).unwrap();
     write(
         sample.file("be/CMakeLists.txt"),
         lists + "add_custom_target(brand-new)\n",
     );
-    sample
-        .buildall("build impalad -v")
-        .succeeds()
-        .never_says("$ cmake")
-        .says("Configuring done");
-    sample
-        .buildall("build brand-new -v")
-        .succeeds()
-        .never_says("$ cmake");
+    assert_eq!(
+        made(sample.buildall("build brand-new impalad")),
+        BTreeSet::new()
+    );
 
     sample.set("IMPALA_MINIMAL_DEBUG_INFO", "true");
     assert!(made(sample.buildall("build impalad")).contains("text.cc.o"));

@@ -99,6 +99,13 @@ fn mavens_own_error_is_shown_and_a_failed_transfer_is_the_networks() {
 }
 
 #[test]
+fn a_compile_error_is_not_blamed_on_a_download_that_recovered() {
+    let output =
+        "WARNING: Retrying (Retry(total=0)) after connection broken\\na.cc:1:1: error: no\\n";
+    failing_make(output, 1).1.never_says("a download failed");
+}
+
+#[test]
 fn a_missing_script_is_named() {
     let stub = Stub::new();
     std::fs::remove_file(stub.file("bin/clean.sh")).unwrap();

@@ -23,10 +23,6 @@ fn built() -> Stub {
         stub.file("CMakeFiles/3.22.2/CMakeCXXCompiler.cmake"),
         compiler,
     );
-    stub.recorder(
-        "make",
-        "[[ ! -e ../regenerate ]] || echo again >> CMakeCache.txt",
-    );
     assert_eq!(repeated(&stub, ""), [CMAKE, STAMP]);
     assert_eq!(repeated(&stub, ""), [""; 0]);
     stub
@@ -91,22 +87,13 @@ fn a_variable_reruns_cmake_only_if_cmake_reads_it() {
 }
 
 #[test]
-fn an_edit_is_left_to_make_unless_it_reads_a_new_variable() {
-    let stub = built();
-    write(
-        stub.file("CMakeLists.txt"),
-        "$ENV{IMPALA_LINKER} add_subdirectory(new)",
-    );
-    // Our own make regenerating the tree is not someone else configuring it.
-    write(stub.path("regenerate"), "");
-    assert_eq!(repeated(&stub, ""), [""; 0]);
-    assert_eq!(repeated(&stub, ""), [""; 0]);
-    write(
-        stub.file("CMakeLists.txt"),
-        "$ENV{IMPALA_LINKER} add_subdirectory(newer)",
-    );
-    write(stub.file("newer/CMakeLists.txt"), "$ENV{NOVEL}");
-    reruns(&stub, "", "the CMake files now read NOVEL", &[CMAKE]);
+fn an_edit_reruns_cmake_and_its_new_variables_are_watched() {
+    let mut stub = built();
+    write(stub.file("CMakeLists.txt"), "add_subdirectory(new)");
+    write(stub.file("new/CMakeLists.txt"), "$ENV{NOVEL}");
+    reruns(&stub, "", "CMakeLists.txt changed", &[CMAKE]);
+    stub.set("NOVEL", "1");
+    reruns(&stub, "", "NOVEL changed", &[CMAKE]);
 }
 
 #[test]
@@ -190,4 +177,23 @@ fn build_remembers_the_last_configure_and_never_cleans() {
         stub.calls(),
         [&cmake, "ninja -j8 impalad", "bin/start-impala-cluster.py"]
     );
+}
+
+#[test]
+fn build_starts_from_the_variables_and_patches_hive_only_when_it_is_new() {
+    let mut stub = Stub::new();
+    let hive = stub.path("hive");
+    stub.set("USE_APACHE_HIVE_3", "true")
+        .set("HIVE_HOME", &hive)
+        .set("CMAKE_BUILD_TYPE", "Release");
+    stub.buildall("build").succeeds();
+    let calls = stub.calls();
+    assert_eq!(calls[0], "testdata/bin/patch_hive.sh");
+    assert!(
+        calls[1].starts_with("cmake . -DCMAKE_BUILD_TYPE=RELEASE "),
+        "{calls:?}"
+    );
+    std::fs::create_dir(hive).unwrap();
+    stub.buildall("build").succeeds();
+    assert_eq!(stub.calls(), ["make -j8"]);
 }

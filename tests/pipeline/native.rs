@@ -51,6 +51,11 @@ fn older_checkouts_have_the_libraries_copied() {
     stub.buildall("-cmake_only").succeeds();
     assert_eq!(read_to_string(stub.file(library)).unwrap(), "arm");
 
+    let modified = || stub.file(library).metadata().unwrap().modified().unwrap();
+    let first = modified();
+    stub.buildall("-cmake_only").succeeds();
+    assert_eq!(modified(), first, "a newer library would relink everything");
+
     let stub = on_aarch64(Some(
         "git clone https://git.invalid/hadoopAarch64NativeLibs",
     ));

@@ -28,7 +28,7 @@ fn no_password_reaches_a_log_an_event_a_report_or_a_plan() {
     stub.set("AWS_SECRET_ACCESS_KEY", "hush-aws")
         .set("azure_client_secret", "hush-azure");
     stub.set("https_proxy", "http://me:hush-proxy@127.0.0.1:9");
-    stub.set("IMPALA_MAVEN_OPTIONS", "-Drepo.password=hush-option");
+    stub.set("IMPALA_MAVEN_OPTIONS", "-Drepo.password=hush-o'ption");
     stub.set("GITHUB_ACTIONS", "true")
         .set("GITHUB_STEP_SUMMARY", "logs/summary.md");
     stub.recorder(

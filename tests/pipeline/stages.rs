@@ -1,5 +1,7 @@
 //! Stages as separate jobs, and --resume.
 
+use std::collections::BTreeSet;
+
 use crate::support::stub::Stub;
 use crate::support::write;
 
@@ -61,6 +63,10 @@ fn a_missing_input_names_the_stage_that_makes_it() {
     assert_eq!(stub.calls(), [""; 0]);
 
     stub.buildall("--only configure").succeeds();
+    let drifted = stub.buildall("--only build").env("IMPALA_LINKER", "mold");
+    drifted
+        .succeeds()
+        .says("left out, although IMPALA_LINKER changed");
     stub.buildall("--only build -release")
         .exits(2)
         .says("configured for these flags");
@@ -74,36 +80,70 @@ fn a_missing_input_names_the_stage_that_makes_it() {
 
 #[test]
 fn resuming_after_any_step_ends_as_one_run_does() {
-    let whole = one_run();
-    let mut names: Vec<&str> = whole
+    // Services are stopped again before anything that needs them down.
+    let work = |calls: Vec<String>| -> Vec<String> {
+        calls
+            .into_iter()
+            .filter(|call| !call.contains("kill"))
+            .collect()
+    };
+    let whole = work(one_run());
+    let names: BTreeSet<&str> = whole
         .iter()
         .map(|call| call.split(' ').next().unwrap())
         .collect();
-    names.sort_unstable();
-    names.dedup();
-    // A failure of kill-all.sh is ignored, as in buildall.sh.
-    for name in names
-        .into_iter()
-        .filter(|name| !name.ends_with("kill-all.sh"))
-    {
+    for name in names {
         let stub = stub();
-        stub.recorder(name, "[[ -e ../mended ]] || exit 1");
+        stub.recorder(name, "[[ -e ../mended || $* == --kill* ]] || exit 1");
         stub.buildall(FLAGS).exits(1);
-        let mut calls = stub.calls();
+        let mut calls = work(stub.calls());
         let failed = calls.pop().unwrap();
         stub.buildall("--resume").exits(1);
         assert_eq!(
-            stub.calls(),
+            work(stub.calls()),
             [failed],
             "only the failed step is tried again"
         );
 
         write(stub.path("mended"), "");
         stub.buildall("--resume").dir(stub.file("bin")).succeeds();
-        calls.extend(stub.calls());
+        calls.extend(work(stub.calls()));
         assert_eq!(calls, whole, "after a failure of {name}");
         stub.buildall("--resume").exits(2).says("succeeded");
     }
+}
+
+#[test]
+fn a_resumed_format_first_stops_what_was_started_meanwhile() {
+    let stub = stub();
+    let configure = "bin/create-test-configuration.sh";
+    stub.recorder(configure, "exit 1");
+    stub.buildall("-format -skiptests").exits(1);
+    stub.calls();
+    stub.buildall("--resume").exits(1);
+    assert_eq!(
+        stub.called(),
+        [
+            "bin/start-impala-cluster.py",
+            "testdata/bin/kill-all.sh",
+            configure
+        ]
+    );
+}
+
+#[test]
+fn options_given_to_a_resume_hold_for_the_next() {
+    let stub = stub();
+    stub.recorder("make", "sleep 600");
+    stub.buildall("-notests --timeout build=1s")
+        .exits(1)
+        .says("timed out after 1s");
+    stub.buildall("--resume --timeout build=2s")
+        .exits(1)
+        .says("timed out after 2s");
+    stub.buildall("--resume")
+        .exits(1)
+        .says("timed out after 2s");
 }
 
 #[test]
@@ -127,15 +167,19 @@ fn a_resume_that_fails_early_does_not_forget_what_was_finished() {
 }
 
 #[test]
-fn a_build_mended_by_a_variable_is_configured_again() {
+fn a_build_mended_by_a_variable_or_a_commit_is_prepared_again() {
     let stub = stub();
-    stub.recorder("make", "[[ ${IMPALA_LINKER-} == mold ]] || exit 1");
+    stub.recorder("make", "exit 1");
     stub.buildall("-notests").exits(1);
     stub.calls();
-    stub.buildall("--resume")
-        .env("IMPALA_LINKER", "mold")
-        .succeeds();
+    let resume = || stub.buildall("--resume").env("IMPALA_LINKER", "mold");
+    resume().exits(1).says("done python");
     assert_eq!(stub.called(), ["cmake", "make"]);
+    stub.commit();
+    resume().exits(1);
+    assert_eq!(stub.called(), ["bin/gen_build_version.py", "make"]);
+    resume().env("IMPALA_MAKE_CMD", "ninja").succeeds();
+    assert_eq!(stub.called(), ["cmake", "ninja"]);
 }
 
 #[test]
