@@ -287,3 +287,26 @@ fn a_script_that_computes_its_list_is_run_as_it_is() {
         ["infra/python/deps/download_requirements"]
     );
 }
+
+#[test]
+fn a_login_in_the_address_follows_absolute_links_to_its_own_server_only() {
+    let fixture = Fixture::new("a == 1\nb == 1\nc == 1\n");
+    let (server, storage) = (&fixture.server, Server::start());
+    let url = server.url();
+    server.require_auth("Basic bWU6c2VzYW1l");
+    storage.refuse_auth();
+    server.put("simple/a/", format!("<a href='{url}/a-1.zip'>"));
+    server.fail("simple/b/", 1, Fault::Redirect(format!("{url}/moved/")));
+    server.put("moved/", "<a href='../b-1.zip'>");
+    server.put("simple/c/", format!("<a href='{}/c-1.zip'>", storage.url()));
+    let files = ["a-1.zip", "b-1.zip", "c-1.zip"];
+    for (host, file) in [server, server, &storage].into_iter().zip(files) {
+        host.put(file, archive(file));
+    }
+    fixture.mirrors(&format!("pypi = ['{}']", url.replace("//", "//me:sesame@")));
+    fixture
+        .buildall("deps python -v")
+        .succeeds()
+        .never_says("sesame");
+    assert_eq!(fixture.sdists(), files);
+}

@@ -159,8 +159,15 @@ fn run_their_script(workspace: &Workspace, client: &Client, task: &Task) -> Resu
 /// The sdist for `pin` on the index page at `address`.
 pub fn look_up(client: &Client, address: &Url, pin: &Pin, task: &Task) -> Result<Link, Fault> {
     let page = client.page(address, page::MAX_PAGE_BYTES, &task.cancel)?;
-    page::pick(&String::from_utf8_lossy(&page.body), &page.url, pin)
-        .ok_or_else(|| Fault::Content(format!("lists no sdist of version {}", pin.version)))
+    let mut link = page::pick(&String::from_utf8_lossy(&page.body), &page.url, pin)
+        .ok_or_else(|| Fault::Content(format!("lists no sdist of version {}", pin.version)))?;
+    // An absolute link or redirect drops the login that the index's address holds.
+    if link.url.origin() == address.origin() && !pip::has_login(&link.url) {
+        // Both fail only for addresses that cannot hold a login.
+        let _ = link.url.set_username(address.username());
+        let _ = link.url.set_password(address.password());
+    }
+    Ok(link)
 }
 
 pub fn page_of(index: &Url, pin: &Pin) -> Result<Url> {

@@ -102,6 +102,10 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
     Ok(variables)
 }
 
+pub(super) fn has_login(url: &Url) -> bool {
+    !url.username().is_empty() || url.password().is_some()
+}
+
 /// pip cannot read our settings, so a login travels in the address, which pip masks in its output.
 fn with_login(workspace: &Workspace, mut index: Url) -> Url {
     let client = Client::new(&workspace.host, &workspace.settings);
