@@ -1,6 +1,7 @@
 //! What pip is told.
 
-use crate::fixture::{DEPS, Fixture};
+use crate::fixture::{DEPS, Fixture, publish};
+use crate::support::server::Server;
 use crate::support::write;
 
 #[test]
@@ -59,4 +60,33 @@ fn real_pip_uses_the_mirror_and_its_login_but_not_offline() {
         .succeeds()
         .says("5.5");
     assert_eq!(fixture.server.requests().len(), asked);
+}
+
+#[test]
+fn pypi_mirror_has_the_login_and_still_counts_as_ours() {
+    let mut fixture = Fixture::new("six == 1");
+    let (url, origin) = (fixture.server.url(), Server::start());
+    publish(&origin, "six", &["six-1.zip"]);
+    let script = format!(
+        "PYPI_MIRROR = os.environ.get('PYPI_MIRROR', '{}')\nREQUIREMENTS_FILES = ['requirements.txt']\n",
+        origin.url()
+    );
+    write(fixture.file(DEPS).join("pip_download.py"), script);
+    fixture.configure(&format!(
+        "mirrors.pypi = ['{url}']\n[network.credentials.'{}']\nusername_env = 'WHO'\npassword_env = 'WORD'",
+        url.trim_start_matches("http://")
+    ));
+    fixture.set("WHO", "me").set("WORD", "sesame");
+    let with_login = url.replace("//", "//me:sesame@");
+    assert_eq!(fixture.child_env("")["PYPI_MIRROR"], with_login);
+    // Taken for the user's own, it would displace the origin.
+    fixture
+        .buildall("deps python")
+        .succeeds()
+        .never_says("sesame");
+    assert_eq!(fixture.sdists(), ["six-1.zip"]);
+
+    fixture.mirrors(&format!("pypi = ['{url}']"));
+    fixture.set("PYPI_MIRROR", &with_login);
+    assert_eq!(fixture.child_env("")["PYPI_MIRROR"], with_login);
 }

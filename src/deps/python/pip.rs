@@ -9,7 +9,7 @@ use crate::config::mirrors::{Address, Kind};
 use crate::error::{Context, Error, Result};
 use crate::net::{Client, Credentials};
 use crate::process::Command;
-use crate::secret;
+use crate::secret::{self, SafeUrl};
 use crate::task::Task;
 use crate::workspace::Workspace;
 
@@ -17,7 +17,14 @@ use crate::workspace::Workspace;
 fn their_mirror(workspace: &Workspace) -> Result<Option<Url>> {
     let theirs = workspace.checkout.env.get("PYPI_MIRROR");
     let theirs = theirs.map(root).transpose().context("PYPI_MIRROR")?;
-    Ok(theirs.filter(|root| !workspace.settings.mirrors.urls(Kind::Pypi).contains(root)))
+    let is_ours = |theirs: &Url| {
+        let place = |url: &Url| SafeUrl(url).to_string();
+        let ours = workspace.settings.mirrors.urls(Kind::Pypi).into_iter();
+        // A login that we could not have added is the user's, and must not be lost.
+        ours.filter(|ours| place(ours) == place(theirs))
+            .any(|ours| !has_login(theirs) || has_login(&with_login(workspace, ours)))
+    };
+    Ok(theirs.filter(|root| !is_ours(root)))
 }
 
 fn mirrors(workspace: &Workspace) -> Result<Vec<Url>> {
@@ -84,7 +91,9 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
         .into_iter()
         .find(|root| !offline || root.scheme() == "file");
     if let Some(root) = &root {
-        let index = with_login(workspace, root.join("simple")?);
+        // Impala 4's bootstrap_virtualenv.py makes pip's --index-url from PYPI_MIRROR.
+        let root = with_login(workspace, root.clone());
+        let index = root.join("simple")?;
         variables.push(("PYPI_MIRROR", root.as_str().trim_end_matches('/').into()));
         variables.push(("PIP_INDEX_URL", index.to_string()));
         // pip ignores an empty value, so it takes another index to displace those of pip.conf.
