@@ -29,6 +29,11 @@ impl Jar {
         self.place.metadata().is_ok_and(|file| file.len() > 0)
     }
 
+    fn matches_pin(&self, cache: &Cache) -> bool {
+        let pinned = |bytes| cache.pin(&self.origin) == Some(&store::sha256_of(bytes));
+        std::fs::read(&self.place).is_ok_and(pinned)
+    }
+
     pub fn fetch(&self, workspace: &Workspace, cache: &Cache, task: &Task) -> Result<Cached> {
         let want = Want {
             origin: self.origin.clone(),
@@ -101,18 +106,20 @@ fn jdbc_driver(workspace: &Workspace, script: &str) -> Option<Jar> {
 
 /// Puts the missing jars of these kinds in place.
 ///
-/// The build can still get them itself, so a failure is a warning, except offline.
+/// The build can still get them itself, so a failure is a warning, except offline. Under
+/// `--locked` it is an error too, and a jar counts as missing unless it matches its pin.
 pub fn install(workspace: &Workspace, kinds: &[Kind], task: &Task) -> Result<()> {
     let mut jars = list(workspace)?;
-    jars.retain(|jar| kinds.contains(&jar.kind) && !jar.is_in_place());
-    let cache = Cache::open(workspace)?;
+    let (cache, locked) = (Cache::open(workspace)?, workspace.settings.locked);
+    let sound = |jar: &Jar| jar.is_in_place() && (!locked || jar.matches_pin(&cache));
+    jars.retain(|jar| kinds.contains(&jar.kind) && !sound(jar));
     let results = store::side_by_side(&jars, jars.len().max(1), |jar| {
         let cached = jar.fetch(workspace, &cache, task)?;
         files::write_atomic(&jar.place, fs_err::read(cached.path)?)
     });
     let outcomes = jars.iter().zip(results).map(|(jar, result)| match result {
         // Maven brings the driver too, from its local repository if need be.
-        Err(error) if jar.kind == Kind::Maven || !cache.client().is_offline() => {
+        Err(error) if !locked && (jar.kind == Kind::Maven || !cache.client().is_offline()) => {
             super::tolerate(error, "the build will try to get it", task)
         }
         other => other,

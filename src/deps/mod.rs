@@ -97,7 +97,8 @@ pub struct Facts {
     pub has_arm_libraries: bool,
     /// Whether Maven would miss the repository in the toolchain's Kudu package.
     pub lacks_kudu_repository: bool,
-    /// The kind of each loose jar, and whether it is in place.
+    /// The kind of each loose jar, and whether it is in place. Under `--locked` none counts as
+    /// that until the step has checked it.
     pub jars: Vec<(Kind, bool)>,
 }
 
@@ -112,7 +113,7 @@ impl Facts {
             lacks_kudu_repository: maven::missing_kudu_repository(workspace).is_some(),
             jars: jars
                 .iter()
-                .map(|jar| (jar.kind, jar.is_in_place()))
+                .map(|jar| (jar.kind, jar.is_in_place() && !workspace.settings.locked))
                 .collect(),
         })
     }

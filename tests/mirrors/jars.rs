@@ -1,6 +1,7 @@
 //! The jars that Impala's scripts would wget.
 
 use crate::fixture::{Fixture, JARS, archive};
+use crate::support::write;
 
 #[test]
 fn they_are_in_place_for_make_after_every_clean() {
@@ -38,4 +39,20 @@ fn a_missing_one_is_left_to_the_build_unless_that_is_offline() {
         .buildall("-noclean -notests")
         .succeeds()
         .says("cup-1.jar; the build will try");
+}
+
+#[test]
+fn locked_checks_those_that_are_in_place() {
+    let fixture = Fixture::new("");
+    fixture.want_jars();
+    for (_, place) in JARS {
+        write(fixture.file(place), "PK from somewhere");
+    }
+    let locked = || fixture.buildall("-noclean -notests --locked");
+    locked().exits(2).says("does not pin").says("cup-1.jar");
+    fixture.buildall("deps lock").succeeds();
+    locked().succeeds();
+    for (path, place) in JARS {
+        assert_eq!(std::fs::read(fixture.file(place)).unwrap(), archive(path));
+    }
 }

@@ -234,6 +234,11 @@ fn locked_takes_only_what_is_pinned() {
         .buildall("-noclean -notests --locked")
         .exits(2)
         .says("does not pin");
+    fixture.buildall("deps python").succeeds();
+    fixture
+        .buildall("deps python --locked")
+        .exits(2)
+        .says("does not pin");
     fixture.buildall("deps lock").succeeds();
     std::fs::remove_file(fixture.file(DEPS).join(SIX)).unwrap();
     fixture.buildall("deps python --locked").succeeds();
@@ -281,6 +286,11 @@ fn a_script_that_computes_its_list_is_run_as_it_is() {
     let fixture = six();
     let script = "REQUIREMENTS_FILES = ['requirements.txt']\nREQUIREMENTS_FILES += more()\n";
     write(fixture.file(DEPS).join("pip_download.py"), script);
+    fixture
+        .buildall("deps python --locked")
+        .exits(2)
+        .says("--locked cannot check");
+    assert!(fixture.called().is_empty());
     fixture.buildall("deps python").succeeds().says("as it is");
     assert_eq!(
         fixture.called(),

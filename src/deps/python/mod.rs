@@ -145,11 +145,14 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
 
 fn run_their_script(workspace: &Workspace, client: &Client, task: &Task) -> Result<()> {
     let cause = "pip_download.py has no plain REQUIREMENTS_FILES list";
+    let hint = "set SKIP_PYTHON_DOWNLOAD=true if its files are in place";
+    if workspace.settings.locked {
+        let message = format!("{cause}, so --locked cannot check what it downloads");
+        return Err(Error::usage(message).hint(hint));
+    }
     if client.is_offline() {
-        return Err(
-            Error::network(format!("{cause}, and running it needs the network"))
-                .hint("set SKIP_PYTHON_DOWNLOAD=true if its files are in place"),
-        );
+        let message = format!("{cause}, and running it needs the network");
+        return Err(Error::network(message).hint(hint));
     }
     task.note(format!("{cause}; running download_requirements as it is"));
     let dir = workspace.checkout.root.join(script::DIR);
@@ -219,6 +222,7 @@ impl Installer<'_> {
         let Some(file) = known.or_else(|| self.listing.iter().find(|file| pin.names(file))) else {
             return Ok(None);
         };
+        self.cache.check_locked(&origin(file))?;
         let path = self.script.dir.join(file);
         let stamp = Stamp::of(&path);
         let expected = self.cache.checksum(&origin(file))?;
