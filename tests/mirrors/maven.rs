@@ -37,6 +37,27 @@ fn the_users_settings_are_merged_and_left_alone() {
 }
 
 #[test]
+fn a_mirror_of_theirs_with_our_id_is_renamed_with_its_server() {
+    let fixture = Fixture::new("");
+    write(
+        fixture.path("home/.m2/settings.xml"),
+        "<settings><servers><server><id>central</id><username>me</username></server></servers>
+         <mirrors><mirror><id>central</id><mirrorOf>*</mirrorOf><url>file:///work</url></mirror>
+         </mirrors></settings>",
+    );
+    fixture.mirrors("maven = ['/srv/maven']");
+    let text = generated(&fixture);
+    for expected in [
+        "<id>central</id><mirrorOf>central</mirrorOf><url>file:///srv/maven</url>",
+        "<server><id>central</id></server>",
+        "<id>central-of-the-user</id><mirrorOf>*,!impala.toolchain.kudu.repo</mirrorOf><url>file:///work",
+        "<id>central-of-the-user</id><username>me</username>",
+    ] {
+        assert!(text.contains(expected), "{expected} is not in {text}");
+    }
+}
+
+#[test]
 fn any_shape_of_settings_takes_the_mirror() {
     let fixture = Fixture::new("");
     fixture.mirrors("maven = ['/srv/maven']\nmaven_mirror_of = '*'");

@@ -58,19 +58,38 @@ pub fn merge(theirs: &str, mirrors: &[Mirror]) -> Result<String, String> {
         new_servers += &format!("\n    <server><id>{id}</id>{login}</server>");
         taken.push(id.to_string());
     }
-    for entry in entries("mirrors").iter().chain(entries("servers")) {
+    // Ids must be unique, so one of theirs that we have taken gets another.
+    let clash = |entry: &Element| field(entry, "id").filter(|id| taken.contains(id));
+    let rename = |entry: &Element, id: &str| {
+        (entry.child("id")).map(|field| (field.inside.clone(), format!("{id}-of-the-user")))
+    };
+    let mut renamed = Vec::new();
+    for entry in entries("mirrors") {
         // Maven would prefer a mirror of exactly `central` to a pattern of ours that covers it.
         let rival = field(entry, "mirrorOf").is_some_and(|of| {
             let covers = |ours: &Mirror| ours.of == of || ours.of.contains('*');
             mirrors.iter().any(|ours| ours.id == of && covers(ours))
         });
-        if rival || field(entry, "id").is_some_and(|id| taken.contains(&id)) {
+        if rival {
             edits.push((entry.whole.clone(), String::new()));
-        } else if let Some(of) = entry.child("mirrorOf").filter(|of| !of.inside.is_empty()) {
+            continue;
+        }
+        if let Some(id) = clash(entry) {
+            edits.extend(rename(entry, &id));
+            renamed.push(id);
+        }
+        if let Some(of) = entry.child("mirrorOf").filter(|of| !of.inside.is_empty()) {
             edits.push((
                 of.inside.clone(),
                 escape(spare_kudu(&of.text(theirs))).into_owned(),
             ));
+        }
+    }
+    for server in entries("servers") {
+        match clash(server) {
+            Some(id) if renamed.contains(&id) => edits.extend(rename(server, &id)),
+            Some(_) => edits.push((server.whole.clone(), String::new())),
+            None => {}
         }
     }
     let mut new_lists = String::new();
