@@ -286,3 +286,13 @@ impl Installer<'_> {
         })?
     }
 }
+
+/// Makes the property tests of the parsers repeatable.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(503),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

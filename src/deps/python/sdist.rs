@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use flate2::read::GzDecoder;
+use crate::store::Gunzip;
 
 const MAX_MEMBER_BYTES: u64 = 1 << 20;
 
@@ -20,7 +20,7 @@ pub fn is_whole(name: &str, bytes: &[u8]) -> bool {
         let tail = bytes.last_chunk().copied().map_or(0, u128::from_be_bytes);
         (32..40).any(|shift| (tail >> shift) & ((1 << 48) - 1) == END_MARK)
     } else {
-        io::copy(&mut GzDecoder::new(bytes), &mut io::sink()).is_ok()
+        io::copy(&mut Gunzip::new(bytes), &mut io::sink()).is_ok()
     }
 }
 
@@ -44,7 +44,7 @@ pub fn build_requirements(sdist: &Path) -> Option<Vec<String>> {
 
 /// The text of a file in the archive's top directory.
 fn member(sdist: &Path, name: &str) -> Option<String> {
-    let mut archive = tar::Archive::new(GzDecoder::new(std::fs::File::open(sdist).ok()?));
+    let mut archive = tar::Archive::new(Gunzip::new(std::fs::File::open(sdist).ok()?));
     let entry = archive
         .entries()
         .ok()?
@@ -57,4 +57,20 @@ fn member(sdist: &Path, name: &str) -> Option<String> {
     let mut bytes = Vec::new();
     entry.take(MAX_MEMBER_BYTES).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn every_gzip_member_must_be_whole() {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+        gzip.write_all(b"half").unwrap();
+        let two = gzip.finish().unwrap().repeat(2);
+        assert!(is_whole("a-1.tar.gz", &two));
+        assert!(!is_whole("a-1.tar.gz", &two[..two.len() - 1]));
+    }
 }
