@@ -59,8 +59,9 @@ impl Client {
         self.0.network.offline
     }
 
+    /// The credentials that name this host; never netrc's `default`.
     pub fn credentials(&self, url: &Url) -> Result<Option<Credentials>> {
-        self.0.keyring.any(url)
+        self.0.keyring.named(url)
     }
 
     /// One try at a whole document of at most `limit` bytes.
@@ -127,18 +128,19 @@ impl Client {
         for _ in 0..=MAX_REDIRECTS {
             let send = |who| self.send(&url, who, range.as_ref(), validator);
             let at_home = url.origin() == first.origin();
-            let mut answer = send(if at_home {
-                self.credentials(first)?
-            } else {
-                None
-            })?;
-            // Signed storage refuses credentials, so another server gets its own only if it asks.
+            let unasked = self.credentials(first)?.filter(|_| at_home);
+            let anonymous = unasked.is_none();
+            let mut answer = send(unasked)?;
             let downgraded = first.scheme() == "https" && url.scheme() != "https";
-            if answer.status() == StatusCode::UNAUTHORIZED
-                && !(at_home || downgraded)
-                && let Some(who) = self.0.keyring.named(&url)?
-            {
-                answer = send(Some(who))?;
+            if answer.status() == StatusCode::UNAUTHORIZED && anonymous && !downgraded {
+                // Signed storage refuses credentials, so another server gets its own only now.
+                let asked = match at_home {
+                    true => self.0.keyring.fallback()?,
+                    false => self.credentials(&url)?,
+                };
+                if asked.is_some() {
+                    answer = send(asked)?;
+                }
             }
             if !answer.status().is_redirection() {
                 return Response::from_http(url, answer, self.patience());

@@ -37,12 +37,9 @@ impl Keyring {
         }
     }
 
-    /// For an address that the user or the checkout chose, which netrc's `default` covers too.
-    pub fn any(&self, url: &Url) -> Result<Option<Credentials>> {
-        match self.named(url)? {
-            None if url.has_host() => Ok(self.netrc()?.fallback().map(from_netrc)),
-            found => Ok(found),
-        }
+    /// netrc's `default`, which is only for a server that has asked.
+    pub fn fallback(&self) -> Result<Option<Credentials>> {
+        Ok(self.netrc()?.fallback().map(from_netrc))
     }
 
     /// Only credentials that name this host.

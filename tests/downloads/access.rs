@@ -43,6 +43,26 @@ fn netrc_is_matched_by_host_for_a_mirror_with_a_path() {
 }
 
 #[test]
+fn netrcs_default_goes_only_to_a_first_server_that_asks() {
+    let project = Project::stocked();
+    let netrc = format!("default login ann password {PASSWORD}");
+    write(project.path(".netrc"), netrc);
+    let storage = Server::start();
+    storage.require_auth(&basic());
+    storage.put(HADOOP, simple("hadoop-3", b"hadoop"));
+    let elsewhere = Fault::Redirect(format!("{}{HADOOP}", storage.url()));
+    project.mirror.fail(HADOOP, 1, elsewhere);
+    assert_says(&project.fail(3, INSTALL), &["401"]);
+    assert_eq!(project.llvm(), b"llvm");
+    for request in [project.mirror.requests(), storage.requests()].concat() {
+        assert_eq!(request.headers.get("authorization"), None);
+    }
+
+    project.mirror.require_auth(&basic());
+    project.run(INSTALL);
+}
+
+#[test]
 fn credentials_can_come_from_named_variables() {
     let mut project = Project::stocked();
     project.mirror.require_auth("Bearer t0ken-value");

@@ -90,3 +90,20 @@ fn pypi_mirror_has_the_login_and_still_counts_as_ours() {
     fixture.set("PYPI_MIRROR", &with_login);
     assert_eq!(fixture.child_env("")["PYPI_MIRROR"], with_login);
 }
+
+#[test]
+fn netrcs_default_reaches_neither_pip_nor_maven() {
+    let fixture = Fixture::new("");
+    let url = fixture.server.url();
+    fixture.mirrors(&format!("pypi = ['{url}']\nmaven = ['{url}']"));
+    write(
+        fixture.path("home/.netrc"),
+        "default login me password sesame",
+    );
+    assert_eq!(
+        fixture.child_env("")["PIP_INDEX_URL"],
+        format!("{url}/simple")
+    );
+    let settings = std::fs::read_to_string(fixture.file(".buildall/maven-settings.xml")).unwrap();
+    assert!(!settings.contains("sesame"), "{settings}");
+}
