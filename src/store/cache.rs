@@ -137,15 +137,22 @@ impl Cache {
     }
 
     pub fn fetch(&self, want: &Want, task: &Task) -> Result<Cached> {
-        self.fetch_file(want, false, task)
+        self.fetch_vetted(want, false, task, &mut |file| {
+            if want.name.ends_with(".gz") {
+                io::copy(&mut Gunzip::new(file), &mut io::sink()).map_err(unpack::damaged)?;
+            }
+            Ok(())
+        })
     }
 
-    /// Like [`Cache::fetch`], for a file that a mirror may keep in parts.
-    pub fn fetch_archive(&self, want: &Want, task: &Task) -> Result<Cached> {
-        self.fetch_file(want, true, task)
-    }
-
-    fn fetch_file(&self, want: &Want, maybe_split: bool, task: &Task) -> Result<Cached> {
+    /// A first download sets the checksum for good, so `vet` reads a file that none vouches for.
+    pub(super) fn fetch_vetted(
+        &self,
+        want: &Want,
+        maybe_split: bool,
+        task: &Task,
+        vet: Consumer,
+    ) -> Result<Cached> {
         let (entry, _lock) = self.hold(want, task)?;
         let as_expected = |cached: &Cached| {
             (want.expected.as_ref()).is_none_or(|it| *it == Digest::sha256(&cached.sha256))
@@ -153,13 +160,9 @@ impl Cache {
         if let Some(cached) = self.find(&want.origin)?.filter(as_expected) {
             return Ok(cached);
         }
-        // A first download sets the checksum for good, so it had better be whole.
         let unvouched = want.expected.is_none() && self.checksum(&want.origin)?.is_none();
         self.obtain(want, &entry, maybe_split, task, &mut |file| {
-            if unvouched && want.name.ends_with(".gz") {
-                io::copy(&mut Gunzip::new(file), &mut io::sink()).map_err(unpack::damaged)?;
-            }
-            Ok(())
+            if unvouched { vet(file) } else { Ok(()) }
         })
     }
 

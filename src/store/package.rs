@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::cache::{Cache, Want};
+use super::cache::{Cache, Cached, Want};
 use super::entry::{Entry, TreeRecord};
 use super::tree::{self, Fingerprint};
 use super::unpack::{cleared_bits, unpack};
@@ -27,12 +27,25 @@ pub struct Package<'a> {
 }
 
 impl Cache {
+    /// The archive itself, which a mirror may keep in parts. A new one must unpack.
+    pub fn fetch_archive(&self, package: &Package, task: &Task) -> Result<Cached> {
+        let trial = self.entry(&package.want.origin).partials().join("tree");
+        self.fetch_vetted(package.want, true, task, &mut |archive| {
+            let unpacked = unpack(archive, package.top, &trial);
+            // After Ctrl-C there is no time to tidy; the next run does.
+            if !task.cancel.signalled() {
+                tree::remove(&trial)?;
+            }
+            unpacked
+        })
+    }
+
     /// Does all that can be done for an install into `destination` without touching it.
     pub fn prepare(&self, package: &Package, destination: &Path, task: &Task) -> Result<()> {
         let (entry, lock) = self.hold(package.want, task)?;
         if !same_device(&entry.dir, destination) {
             drop(lock);
-            self.fetch_archive(package.want, task)?;
+            self.fetch_archive(package, task)?;
         } else if self.usable_tree(package, &entry)?.is_none() {
             self.plant_tree(package, &entry, task)?;
         }

@@ -62,6 +62,21 @@ fn lock_writes_pins_that_bind_another_machine() {
 }
 
 #[test]
+fn lock_records_no_archive_that_does_not_unpack() {
+    let (project, wrong) = (Project::stocked(), Server::start());
+    wrong.put(LLVM, simple("llvm-2", b"llvm"));
+    project.configure(&[&wrong.url()], "");
+    assert_says(&project.fail(3, &["deps", "lock"]), &["llvm-2"]);
+    assert!(!project.cached("llvm", "record.json").exists());
+    assert!(!project.cached("llvm", "partial/tree").exists());
+
+    project.configure(&[&wrong.url(), &project.mirror.url()], "");
+    project.run(&["deps", "lock"]);
+    project.run(&["deps", "toolchain", "--locked"]);
+    assert_eq!(project.llvm(), b"llvm");
+}
+
+#[test]
 fn a_bad_manifest_is_refused_by_line_or_by_pin() {
     let project = Project::stocked();
     for (text, expected) in [

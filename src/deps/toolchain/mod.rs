@@ -60,7 +60,7 @@ pub fn refresh(workspace: &Workspace, names: &[String], task: &Task) -> Result<(
 
 /// The archive itself, in the cache.
 pub fn fetch(cache: &Cache, archive: &Archive, task: &Task) -> Result<Cached> {
-    cache.fetch_archive(&archive.want, task)
+    cache.fetch_archive(&archive.package(), task)
 }
 
 /// The origin and SHA-256 of each archive of `platforms`, or else of this machine. Only archives
