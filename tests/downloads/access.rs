@@ -199,6 +199,19 @@ fn a_template_moves_one_archive() {
 }
 
 #[test]
+fn the_build_id_of_a_template_is_this_architectures() {
+    let mut project = Project::wanting("", "hadoop-3");
+    let rule = "[archives.hadoop]\nurl = 'https://${toolchain_host}/${toolchain_build_id}/h'";
+    project.configure(&["file:///mirror"], rule);
+    let source = |project: &Project| project.json(&["deps", "list"])[0]["sources"][0].clone();
+    assert_eq!(source(&project), "file:///mirror/1/h");
+    project.set("IMPALA_TOOLCHAIN_BUILD_ID_X86_64", "x86_64-id");
+    project.set("IMPALA_TOOLCHAIN_BUILD_ID_AARCH64", "aarch64-id");
+    let arch = std::env::consts::ARCH;
+    assert_eq!(source(&project), format!("file:///mirror/{arch}-id/h"));
+}
+
+#[test]
 fn the_users_url_variable_survives_impala_config() {
     let mut project = Project::wanting("", "hadoop-3");
     project

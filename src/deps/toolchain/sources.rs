@@ -124,6 +124,9 @@ fn own_address(
 ) -> Result<Option<String>, String> {
     let checkout = &workspace.checkout;
     let variable = |name| checkout.var(name).unwrap_or_default();
+    // Newer checkouts have one for each architecture.
+    let of_arch = format!("IMPALA_TOOLCHAIN_BUILD_ID_{}", checkout.arch.to_uppercase());
+    let build_id = (checkout.var(&of_arch)).unwrap_or(variable("IMPALA_TOOLCHAIN_BUILD_ID"));
     let values = [
         ("name", item.name.as_str()),
         ("version", &item.version),
@@ -131,7 +134,7 @@ fn own_address(
         ("label", platform.unwrap_or_default()),
         ("arch", &checkout.arch),
         ("toolchain_host", variable("IMPALA_TOOLCHAIN_HOST")),
-        ("toolchain_build_id", variable("IMPALA_TOOLCHAIN_BUILD_ID")),
+        ("toolchain_build_id", build_id),
         ("cdp_build_number", variable("CDP_BUILD_NUMBER")),
         ("apache_mirror", variable("APACHE_MIRROR")),
     ];
