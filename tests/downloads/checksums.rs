@@ -124,6 +124,24 @@ fn a_repacked_archive_has_a_checksum_of_its_own() {
 }
 
 #[test]
+fn a_repacked_archive_with_its_own_address_keeps_off_the_originals_path() {
+    let (project, own) = (Project::stocked(), Server::start());
+    let rule = format!(
+        "[archives.llvm]\nrepacked = true\nurl = '{}/llvm'",
+        own.url()
+    );
+    project.configure(&[&project.mirror.url()], &rule);
+    project.fail(3, INSTALL);
+    assert_eq!(project.mirror.count(LLVM), 0);
+
+    own.put("llvm", simple("llvm-1", b"smaller"));
+    let text = project.run(&["mirror", "sync", "--only", "toolchain", "../site"]);
+    assert_says(&text, &["llvm is left out"]);
+    let synced = |path| project.path(&format!("site/toolchain{path}")).exists();
+    assert_eq!([LLVM, HADOOP].map(synced), [false, true]);
+}
+
+#[test]
 fn a_new_build_id_shows_as_drift_until_it_is_refreshed() {
     let mut project = Project::stocked();
     project.run(INSTALL);

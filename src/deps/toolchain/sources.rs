@@ -101,7 +101,7 @@ pub(super) fn locate(
     if rule.repacked || rule.sha256.is_some() {
         // Other bytes than the origin's: they get a checksum of their own, and the origin is no source.
         want.origin.push_str("#repacked");
-        place = own.and_then(|url| place_of(workspace, &url)).or(place);
+        place = own.map_or(place, |url| place_of(workspace, &url));
         want.sources = mirrors_of(workspace, place.as_ref())?;
     }
     if let Some(sha256) = &rule.sha256 {
