@@ -74,6 +74,12 @@ impl Cache {
         Ok(record.sha256)
     }
 
+    /// Makes the next [`Cache::place`] unpack: damage can leave sizes and times as they were.
+    pub fn drop_tree(&self, want: &Want, task: &Task) -> Result<()> {
+        let (entry, _lock) = self.hold(want, task)?;
+        entry.drop_tree()
+    }
+
     fn usable_tree(&self, package: &Package, entry: &Entry) -> Result<Option<TreeRecord>> {
         let checksum = self.checksum(&package.want.origin)?;
         Ok(entry.tree_record().filter(|record| {

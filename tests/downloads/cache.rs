@@ -140,6 +140,23 @@ fn verify_repairs_damage_but_bytecode_and_edited_components_are_none() {
 }
 
 #[test]
+fn refresh_mends_rot_that_the_cache_shares() {
+    let project = Project::stocked();
+    project.run(INSTALL);
+    for path in [
+        project.cached("llvm", "tree/data"),
+        project.installed("packages/llvm-1/data"),
+    ] {
+        let time = path.metadata().unwrap().modified().unwrap();
+        write(&path, "rot!");
+        fs::File::open(&path).unwrap().set_modified(time).unwrap();
+    }
+    project.run(&["deps", "toolchain", "--refresh", "llvm"]);
+    assert_eq!(project.llvm(), b"llvm");
+    assert_eq!(project.mirror.count(LLVM), 1);
+}
+
+#[test]
 fn prune_goes_by_age_or_size_and_breaks_no_checkout() {
     let project = Project::stocked();
     project.run(INSTALL);

@@ -27,7 +27,7 @@ pub(super) fn prefetch(cache: &Cache, archives: &[Archive], task: &Task) -> Resu
 pub(super) fn install(
     cache: &Cache,
     archives: &[Archive],
-    again: impl Fn(&Archive) -> bool,
+    again: impl Fn(&Archive) -> bool + Sync,
     task: &Task,
 ) -> Result<()> {
     check_locked(cache, archives)?;
@@ -50,6 +50,9 @@ pub(super) fn install(
                 .is_ok_and(|dir| to_lock.contains(&dir))
         };
         let count = each(cache, wanted().filter(locked), task, |it| {
+            if again(it) {
+                cache.drop_tree(&it.want, task)?;
+            }
             install_one(cache, it, task)
         })?;
         task.note(format!("installed {count} of {} packages", archives.len()));
