@@ -1,11 +1,13 @@
 //! Checksums, computed while the bytes pass.
 
 use std::io::{self, Read};
+use std::path::Path;
 
 use sha2::digest::DynDigest;
 use sha2::{Digest as _, Sha256};
 
 use crate::cancel::Cancel;
+use crate::error::Result;
 
 /// A checksum that someone else gives. Package indexes use all of these algorithms.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +51,16 @@ impl Digest {
 
 pub fn sha256_of(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
+}
+
+/// A file's SHA-256, and the SHA-1 that Maven asks for, from one reading.
+pub fn sha256_and_sha1(path: &Path, cancel: &Cancel) -> Result<(String, String)> {
+    let mut file = Hashing::new(fs_err::File::open(path)?, cancel);
+    file.other = hasher("sha1");
+    let sums = file.finish();
+    cancel.check()?;
+    let Sums { sha256, other, .. } = sums?;
+    Ok((sha256, other.unwrap_or_default()))
 }
 
 pub fn is_sha256(text: &str) -> bool {
@@ -123,5 +135,19 @@ impl<R: Read> Read for Hashing<'_, R> {
         }
         self.size += count as u64;
         Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_gives_both_sums() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "abc").unwrap();
+        let (sha256, sha1) = sha256_and_sha1(file.path(), &Cancel::default()).unwrap();
+        assert_eq!(sha256, sha256_of("abc"));
+        assert_eq!(sha1, "a9993e364706816aba3e25717850c26c9cd0d89d");
     }
 }

@@ -16,7 +16,7 @@ pub mod upkeep;
 
 pub use batch::{all_or_report, side_by_side};
 pub use cache::{Cache, Cached, Want};
-pub use digest::{Digest, is_sha256, sha256_of};
+pub use digest::{Digest, is_sha256, sha256_and_sha1, sha256_of};
 pub use gzip::Gunzip;
 pub use package::{Package, Sharing};
 

@@ -71,6 +71,9 @@ fn archives_for_several_platforms_in_parts_and_only_once() {
 
     let (before, asked) = (times(&site), source.server.requests().len());
     std::fs::remove_dir_all(source.path("home/.cache")).unwrap();
+    for left_by_a_kill in [".buildall-a1B2c3", "toolchain/build/.buildall-d4E5f6"] {
+        write(site.join(left_by_a_kill), "half");
+    }
     sync("--platform one --platform two --max-file-size 10kB")
         .succeeds()
         .says("0 files added");

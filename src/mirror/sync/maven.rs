@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
-use sha1::Sha1;
-use sha2::Sha256;
 use walkdir::WalkDir;
 
-use super::shelf::{Shelf, digest};
+use super::shelf::Shelf;
 use crate::config::mirrors::Kind;
 use crate::deps::maven::{self, settings};
 use crate::error::Result;
 use crate::files;
+use crate::store;
 use crate::task::Task;
 use crate::workspace::Workspace;
 
@@ -78,8 +77,9 @@ fn publish(repository: &Path, cdp_path: Option<&str>, shelf: &Shelf, task: &Task
                 Some(cdp) => (Kind::Toolchain, format!("{cdp}/{path}")),
                 None => (Kind::Maven, path),
             };
-            shelf.put(kind, &path, &source, &digest::<Sha256>(&source)?, task)?;
-            shelf.write(kind, &format!("{path}.sha1"), &digest::<Sha1>(&source)?)?;
+            let (sha256, sha1) = store::sha256_and_sha1(&source, &task.cancel)?;
+            shelf.put(kind, &path, &source, &sha256, task)?;
+            shelf.write(kind, &format!("{path}.sha1"), &sha1)?;
         }
     }
     Ok(())

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 
 use quick_xml::escape::escape;
 use regex::Regex;
-use sha2::Sha256;
 
-use super::shelf::{Shelf, digest};
+use super::shelf::Shelf;
 use crate::config::mirrors::Kind;
 use crate::deps::python::{self, pip, requirements::normalise, script::Script, sdist};
 use crate::error::{Context, Result};
@@ -62,7 +61,8 @@ fn for_make(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
             lists.extend(to_build.map(|needs| needs.join("\n")));
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let place = format!("packages/{}/{name}", project_of(&name));
-            shelf.put(Kind::Pypi, &place, &path, &digest::<Sha256>(&path)?, task)?;
+            let (sha256, _) = store::sha256_and_sha1(&path, &task.cancel)?;
+            shelf.put(Kind::Pypi, &place, &path, &sha256, task)?;
         }
     }
     Ok(())

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, Permissions};
-use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
-use sha2::Digest;
+use walkdir::WalkDir;
 
 use crate::config::mirrors::Kind;
 use crate::error::{Context, Error, Result};
@@ -17,6 +16,8 @@ use crate::store::split;
 use crate::task::Task;
 
 const RECORD: &str = "buildall-mirror.json";
+/// How the name of a file starts until it is whole, here and in [`files::write_atomic`].
+const STAGED: &str = ".buildall-";
 
 /// Files are only ever added or replaced, so that one directory can serve many branches.
 pub struct Shelf {
@@ -66,6 +67,7 @@ impl Shelf {
             Error::failed(format!("another sync is writing to {}", dir.display()))
                 .hint("wait for it to end")
         })?;
+        sweep(dir)?;
         let record = Record::load(&dir.join(RECORD))?.unwrap_or_default();
         Ok(Shelf {
             dir: dir.into(),
@@ -209,7 +211,7 @@ impl Shelf {
 
 fn copy(source: &Path, file: &Path, dir: &Path) -> std::io::Result<()> {
     let mut staged = tempfile::Builder::new()
-        .prefix(".buildall-")
+        .prefix(STAGED)
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(dir)?;
     std::io::copy(&mut File::open(source)?, staged.as_file_mut())?;
@@ -217,17 +219,15 @@ fn copy(source: &Path, file: &Path, dir: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
-/// A file's digest in hexadecimal.
-pub fn digest<D: Digest>(path: &Path) -> Result<String> {
-    let mut reader = BufReader::with_capacity(1 << 16, fs_err::File::open(path)?);
-    let mut hasher = D::new();
-    loop {
-        let chunk = reader.fill_buf()?;
-        if chunk.is_empty() {
-            return Ok(hex::encode(hasher.finalize()));
+/// Removes the files that a killed sync was writing.
+fn sweep(dir: &Path) -> Result<()> {
+    let below = Kind::ALL.map(|kind| WalkDir::new(dir.join(kind.name())));
+    let walks = below.into_iter().chain([WalkDir::new(dir).max_depth(1)]);
+    for entry in walks.flatten().flatten() {
+        let name = entry.file_name().to_string_lossy();
+        if entry.file_type().is_file() && name.starts_with(STAGED) {
+            files::remove(entry.path())?;
         }
-        hasher.update(chunk);
-        let length = chunk.len();
-        reader.consume(length);
     }
+    Ok(())
 }
