@@ -118,6 +118,16 @@ fn a_script_that_cannot_be_asked_is_run_as_it_is() {
 }
 
 #[test]
+fn a_script_that_is_run_as_it_is_gets_the_variables_of_the_run() {
+    let project = Project::stocked();
+    let fork = "#!/usr/bin/env python3\nimport os\nif __name__ == '__main__':\n    \
+                open('ran', 'w').write(os.environ['MAKE_CMD'])\n";
+    project.write_script(SCRIPT, fork);
+    project.run(&["-noclean", "-notests", "-ninja", "--until", "deps"]);
+    assert_eq!(fs::read(project.root.join("ran")).unwrap(), b"ninja");
+}
+
+#[test]
 fn a_checkouts_manifest_adds_packages() {
     let project = Project::stocked();
     write(

@@ -71,7 +71,7 @@ pub(super) fn ask(workspace: &Workspace, platform: Option<&str>) -> Result<Asked
         lsb_release: platform::lsb_release(&platform::os_release()),
         packages: Manifest::of_checkout(&checkout.root)?.packages,
     })?;
-    let env = script_env(workspace);
+    let env = script_env(workspace, &workspace.checkout.env);
     let script = checkout.path(SCRIPT);
     let memory = checkout.state_dir().join("downloads.json");
     if !workspace.force
@@ -118,9 +118,9 @@ pub(super) fn ask(workspace: &Workspace, platform: Option<&str>) -> Result<Asked
     Ok(Asked::Answered(answer))
 }
 
-/// The checkout's environment, with the user's `IMPALA_*_URL` that impala-config.sh has reset.
-pub(super) fn script_env(workspace: &Workspace) -> Env {
-    let mut env = workspace.checkout.env.clone();
+/// `base`, with the user's `IMPALA_*_URL` that impala-config.sh has reset.
+pub(super) fn script_env(workspace: &Workspace, base: &Env) -> Env {
+    let mut env = base.clone();
     for (name, value) in workspace.host.env.iter() {
         let name = name.to_str().unwrap_or_default();
         if name.starts_with("IMPALA_") && name.ends_with("_URL") && env.get(name).is_none() {

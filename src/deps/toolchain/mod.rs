@@ -124,7 +124,7 @@ fn run_script(workspace: &Workspace, refusal: Error, task: &Task) -> Result<()> 
         "{refusal}; running it as it is, without mirrors, cache or checksums"
     ));
     let task = Task {
-        env: listing::script_env(workspace),
+        env: listing::script_env(workspace, &task.env),
         ..task.clone()
     };
     task.run(&workspace.checkout.script(SCRIPT))
