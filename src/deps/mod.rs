@@ -159,6 +159,10 @@ pub fn checksums(workspace: &Workspace, task: &Task) -> Result<Vec<(String, Stri
     };
     let mut checksums =
         store::all_or_report(jars::list(workspace)?.iter().map(checksum).collect())?;
+    if Script::read(&workspace.checkout.root)?.is_none() {
+        task.warn("no sdist is pinned: pip_download.py has no plain REQUIREMENTS_FILES list");
+        return Ok(checksums);
+    }
     let sdists = python::install(workspace, task)?;
     checksums.extend(
         sdists
