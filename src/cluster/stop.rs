@@ -19,7 +19,10 @@ const GRACE: Duration = Duration::from_secs(30);
 
 struct Stopping<'a> {
     service: &'a Service,
+    /// Those whose turn it is: the daemons, and once they have gone the others.
     processes: Vec<Process>,
+    /// Wrappers and helpers. HBase's wrapper answers SIGTERM by sending its daemon SIGKILL.
+    others: Vec<Process>,
     asked: Option<Instant>,
 }
 
@@ -29,7 +32,7 @@ pub fn stop(table: &Table, services: &[&Service], task: &Task) -> Result<()> {
     let mut left: Vec<Stopping> = (services.iter())
         .map(|service| Stopping::new(service, &survey))
         .collect();
-    let running = left.iter().filter(|entry| !entry.processes.is_empty());
+    let running = left.iter().filter(|entry| entry.is_running());
     let running: Vec<&str> = running.map(|entry| entry.service.name.as_str()).collect();
 
     while !left.is_empty() {
@@ -40,7 +43,7 @@ pub fn stop(table: &Table, services: &[&Service], task: &Task) -> Result<()> {
             }
         }
         let before = left.len();
-        left.retain(|entry| entry.asked.is_none() || !entry.processes.is_empty());
+        left.retain(|entry| entry.asked.is_none() || entry.is_running());
         if left.len() == before {
             task.cancel.sleep(POLL)?;
         }
@@ -55,25 +58,37 @@ impl<'a> Stopping<'a> {
     fn new(service: &'a Service, survey: &Survey) -> Self {
         let members = survey.members(service).into_iter();
         let ours = members.filter(|_| !service.external);
+        let (daemons, others) = ours.partition(|member| member.daemon_of(service).is_some());
+        let processes =
+            |members: Vec<&Running>| members.iter().map(|m| m.process.clone()).collect();
         Stopping {
             service,
-            processes: ours.map(|member| member.process.clone()).collect(),
+            processes: processes(daemons),
+            others: processes(others),
             asked: None,
         }
     }
 
+    fn is_running(&self) -> bool {
+        !self.processes.is_empty() || !self.others.is_empty()
+    }
+
     fn advance(&mut self, table: &Table, task: &Task) -> Result<()> {
         let name = &self.service.name;
+        if self.asked.is_none() && !self.service.stop.is_empty() {
+            task.run(&table.command(&self.service.stop))?;
+        }
         self.processes.retain(lingers);
+        if self.processes.is_empty() {
+            self.processes.append(&mut self.others);
+            self.asked = None;
+        }
         let (signal, called) = match self.asked.map(|asked| asked.elapsed()) {
             None => {
-                if !self.service.stop.is_empty() {
-                    task.run(&table.command(&self.service.stop))?;
-                }
                 self.asked = Some(Instant::now());
                 (Signal::TERM, "SIGTERM")
             }
-            Some(waited) if waited < GRACE || self.processes.is_empty() => return Ok(()),
+            Some(waited) if waited < GRACE => return Ok(()),
             Some(waited) if waited < GRACE * 2 => (Signal::KILL, "SIGKILL"),
             Some(_) => {
                 let pid = self.processes[0].pid;

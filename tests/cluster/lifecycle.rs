@@ -230,3 +230,23 @@ fn services_are_out_of_reach_of_the_terminal() {
     let session = |pid| rustix::process::getsid(pid).unwrap();
     assert_ne!(session(daemon), session(None));
 }
+
+#[test]
+fn a_daemon_shuts_down_before_its_wrapper_is_signalled() {
+    let mini = Mini::new();
+    // The wrapper is like hbase-daemon.sh, but would not end by itself.
+    let body = r#"idle='while [[ -e $0 ]]; do sleep .1 > /dev/null; done'
+        flush='trap "sleep .5; touch $0/flushed; exit" TERM; touch $0/up'
+        (
+          (exec -a kudu-tserver bash -c "$flush; $idle" $STATE) &
+          trap "kill -9 $!; exit" TERM
+          while [[ -e $STATE ]]; do sleep .1 > /dev/null; done
+        ) &>> $log &
+        daemon &"#;
+    mini.launcher("kudu", body);
+    mini.buildall("cluster start kudu").succeeds();
+    wait_until("it traps SIGTERM", || mini.path("state/up").exists());
+    mini.buildall("cluster stop").succeeds();
+    assert!(mini.path("state/flushed").exists());
+    assert_eq!(mini.status("kudu")["state"], "stopped");
+}
