@@ -92,7 +92,13 @@ impl Job {
                 restart,
                 scripts,
             } => preflight(table, table.among(services), *restart, scripts, task),
-            Job::Stop { services, .. } => stop::stop(table, &table.among(services), task),
+            Job::Stop { services, .. } => {
+                let named = table
+                    .stoppable
+                    .iter()
+                    .filter(|s| services.contains(&s.name));
+                stop::stop(table, &named.collect::<Vec<_>>(), task)
+            }
             Job::KillAll(command) => match task.run(command) {
                 Err(error) if error.kind != Kind::Interrupted => {
                     task.warn(format!("{error}; going on, as buildall.sh does"));
@@ -159,7 +165,7 @@ fn preflight(
 
 fn warn_before_clean(table: &Table, task: &Task) {
     let survey = Survey::take(table, &[]);
-    let running: Vec<&str> = (table.services.iter())
+    let running: Vec<&str> = (table.stoppable.iter())
         .filter(|service| !service.external && !survey.members(service).is_empty())
         .map(|service| service.name.as_str())
         .collect();

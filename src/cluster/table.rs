@@ -22,6 +22,8 @@ pub struct Table {
     pub root: PathBuf,
     /// Those that run here, each after the ones that it needs.
     pub services: Vec<Service>,
+    /// The same and those that the environment leaves out, which another may have started.
+    pub stoppable: Vec<Service>,
     /// Those that the settings or the environment leave out.
     absent: Vec<String>,
     pub launcher: Launcher,
@@ -48,7 +50,7 @@ impl Table {
         let kerberos = env.is_true("IMPALA_KERBERIZE");
 
         let (mut services, mut absent) = (Vec::<Service>::new(), Vec::new());
-        let mut format = Vec::new();
+        let (mut format, mut left_out) = (Vec::new(), Vec::new());
         for (name, mut entry) in entries {
             let enabled = entry.enabled.unwrap_or(true);
             // run-all.sh -format deletes all of it, whatever the file system.
@@ -64,6 +66,9 @@ impl Table {
                 && (entry.plain_hdfs_only != Some(true)
                     || (!kerberos && on_own_hdfs(&services, env)));
             if !runs {
+                // Its ports may come from variables that this environment lacks.
+                let service = Service::new(&name, entry, root, env).ok();
+                left_out.extend(service.filter(|service| enabled && !service.external));
                 absent.push(name);
                 continue;
             }
@@ -81,6 +86,13 @@ impl Table {
             }
             services.push(service);
         }
+        let mut stoppable = [&services[..], &left_out].concat();
+        for service in &mut stoppable {
+            let is_left_out = |need: &String| left_out.iter().any(|other| other.name == *need);
+            service
+                .needs
+                .retain(|need| !absent.contains(need) || is_left_out(need));
+        }
         for service in &mut services {
             service.needs.retain(|need| !absent.contains(need));
         }
@@ -91,6 +103,7 @@ impl Table {
         Ok(Table {
             root: root.to_owned(),
             services: in_order(services)?,
+            stoppable: in_order(stoppable)?,
             absent,
             launcher: settings.launcher,
             run_all: match settings.launcher {
@@ -135,6 +148,11 @@ impl Table {
     /// The services that the cluster stage starts: all but Impala.
     pub fn minicluster(&self) -> Vec<&Service> {
         self.services.iter().filter(|s| s.name != IMPALA).collect()
+    }
+
+    /// The services that the environment leaves out.
+    pub fn left_out(&self) -> impl Iterator<Item = &Service> {
+        (self.stoppable.iter()).filter(|service| self.absent.contains(&service.name))
     }
 
     /// The services that the user named; all if none.

@@ -34,7 +34,8 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
     let kill = table.command(&[START_IMPALA, "--kill", "--force"]);
     graph.then(step(graph, "stop-impala", "its services are restarted").does(kill));
     if table.run_all.is_none() {
-        let services: Vec<&Service> = own.iter().copied().chain(table.get(IMPALA)).collect();
+        let mut services = own.clone();
+        services.extend(table.get(IMPALA).into_iter().chain(table.left_out()));
         let stop = step(graph, "stop-cluster", "the services are restarted");
         graph.then(stop.does(stop_job(table, &services)).replaces(KILL_ALL));
     } else if request.needs_services_down() {
@@ -137,7 +138,8 @@ pub fn start(graph: &mut Graph, table: &Table, services: &[&Service]) {
     start_each(graph, table, &own);
 }
 
-/// After everything so far, stops `services` and those that need them.
+/// After everything so far, stops `services` and those that need them. To stop all of them is also to
+/// stop those that the environment leaves out.
 pub fn stop(graph: &mut Graph, table: &Table, services: &[&Service]) {
     if let [only] = services
         && only.external
@@ -148,7 +150,12 @@ pub fn stop(graph: &mut Graph, table: &Table, services: &[&Service]) {
             "{name} is the system's; only what needs it is stopped"
         ));
     }
+    let all = table
+        .services
+        .iter()
+        .all(|s| services.iter().any(|named| named.name == s.name));
     let mut services = table.with_dependents(services);
+    services.extend(table.left_out().filter(|_| all));
     services.retain(|service| !service.external || !service.stop.is_empty());
     graph.then(step(graph, "stop-cluster", "they must be down").does(stop_job(table, &services)));
 }

@@ -250,3 +250,20 @@ fn a_daemon_shuts_down_before_its_wrapper_is_signalled() {
     assert!(mini.path("state/flushed").exists());
     assert_eq!(mini.status("kudu")["state"], "stopped");
 }
+
+#[test]
+fn services_that_the_environment_leaves_out_are_stopped_with_the_rest() {
+    let mini = Mini::with_postgres();
+    let on_local = |command| {
+        let run = mini.buildall(command).env("TARGET_FILESYSTEM", "local");
+        run.succeeds()
+    };
+    for command in ["cluster stop", "-format_cluster -notests --only cluster"] {
+        mini.buildall("cluster start hbase kudu").succeeds();
+        let pids = ["hdfs", "zookeeper", "hbase"].map(|service| mini.pid(service));
+        on_local("cluster stop kudu");
+        assert_eq!(pids.map(is_alive), [true; 3]);
+        on_local(command);
+        assert_eq!(pids.map(is_alive), [false; 3], "{command}");
+    }
+}
