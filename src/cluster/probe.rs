@@ -34,8 +34,8 @@ pub fn ports(service: &Service) -> Vec<u16> {
 }
 
 /// The error says in a few words why the service is not ready.
-pub fn ask(table: &Table, service: &Service, patience: Duration) -> Result<()> {
-    ports(service).into_iter().try_for_each(|port| {
+pub fn ask(table: &Table, service: &Service, ports: &[u16], patience: Duration) -> Result<()> {
+    ports.iter().try_for_each(|&port| {
         let server = Endpoint {
             host: &table.host,
             port,

@@ -134,7 +134,7 @@ impl<'a> Watch<'a> {
             let awaited = self.unit.iter().find(|s| self.is_awaited(&survey, s));
             self.check_present(&survey, awaited.copied())?;
             if self.began.elapsed() > leader.timeout {
-                let reason = survey.ready(leader, PATIENCE).err();
+                let reason = survey.complete(leader, PATIENCE).err();
                 let reason = reason.unwrap_or(Error::failed("its launcher does not end"));
                 return Err(self.too_slow(leader, &reason));
             }
@@ -151,7 +151,7 @@ impl<'a> Watch<'a> {
                 member.daemon_of(service).is_some() || survey.listens(member, service)
             })?;
             let unready = (self.unit.iter())
-                .find_map(|&service| Some((service, survey.ready(service, PATIENCE).err()?)));
+                .find_map(|&service| Some((service, survey.complete(service, PATIENCE).err()?)));
             let Some((service, reason)) = unready else {
                 return Ok(());
             };
@@ -180,10 +180,7 @@ impl<'a> Watch<'a> {
             let mut daemons = survey.members(service);
             daemons.retain(|member| is_vital(service, member));
             for &daemon in &daemons {
-                // For a moment, a daemon's fork looks just like it.
-                let forked = daemons
-                    .iter()
-                    .any(|d| d.process.pid == daemon.process.parent);
+                let forked = daemon.is_fork_of(&daemons);
                 if !forked && !self.vital.iter().any(|v| v.1.process == daemon.process) {
                     let who = daemon.describe(self.table);
                     self.vital.push((service, daemon.clone(), who));

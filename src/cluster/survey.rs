@@ -7,6 +7,7 @@ use super::probe;
 use super::service::Service;
 use super::sockets::{self, Listener};
 use super::table::Table;
+use crate::config::cluster::Probe;
 use crate::error::{Error, Result};
 use crate::host::same_file;
 use crate::process::table::{self as processes, Process};
@@ -45,6 +46,11 @@ impl Running {
     pub fn daemon_of<'a>(&self, service: &'a Service) -> Option<&'a str> {
         let mut names = service.daemons.iter().map(String::as_str);
         names.find(|name| self.is(name))
+    }
+
+    /// For a moment, a daemon's fork looks just like it.
+    pub fn is_fork_of(&self, daemons: &[&Running]) -> bool {
+        daemons.iter().any(|d| d.process.pid == self.process.parent)
     }
 
     /// IMPALA_HOME alone proves nothing: many people export it in every shell, and the daemons that
@@ -163,10 +169,37 @@ impl<'a> Survey<'a> {
         })
     }
 
-    /// The error says why the service is not ready. Nothing is sent to a port that is not its own.
+    /// The error says why the service is not ready. Impala may have fewer impalads than the settings
+    /// say: developers, data load and tests start it with their own number.
     pub fn ready(&self, service: &Service, patience: Duration) -> Result<()> {
+        let mut ports = probe::ports(service);
+        if service.probe == Probe::Impala {
+            let of_impalads = service.ports.iter().filter(|port| port.name == "web");
+            for unused in of_impalads.skip(self.impalads(service).max(1)) {
+                ports.retain(|&port| port != unused.number);
+            }
+        }
+        self.answers(service, &ports, patience)
+    }
+
+    /// Like [`Survey::ready`], but with every node that its launcher was told to start.
+    pub fn complete(&self, service: &Service, patience: Duration) -> Result<()> {
+        self.answers(service, &probe::ports(service), patience)
+    }
+
+    fn impalads(&self, service: &Service) -> usize {
+        let mut impalads = self.members(service);
+        impalads.retain(|member| member.is("impalad"));
+        impalads
+            .iter()
+            .filter(|one| !one.is_fork_of(&impalads))
+            .count()
+    }
+
+    /// Nothing is sent to a port that is not the service's own.
+    fn answers(&self, service: &Service, ports: &[u16], patience: Duration) -> Result<()> {
         let taken = self.taken_ports(service);
-        for port in probe::ports(service) {
+        for &port in ports {
             if let Some(Taken { by, .. }) = taken.iter().find(|taken| taken.port == port) {
                 return Err(Error::failed(format!("port {port} is held by {by}")));
             }
@@ -174,6 +207,6 @@ impl<'a> Survey<'a> {
                 return Err(Error::failed(format!("port {port} is closed")));
             }
         }
-        probe::ask(self.table, service, patience)
+        probe::ask(self.table, service, ports, patience)
     }
 }

@@ -267,3 +267,28 @@ fn services_that_the_environment_leaves_out_are_stopped_with_the_rest() {
         assert_eq!(pids.map(is_alive), [false; 3], "{command}");
     }
 }
+
+#[test]
+fn a_running_impala_may_be_smaller_than_one_that_buildall_starts() {
+    let mini = Mini::with_postgres();
+    mini.buildall("cluster start impala").succeeds();
+    let impala = mini.pid("impala");
+    mini.calls();
+
+    mini.settings("[cluster.services.impala]\nper_node = ['web']\ntimeout_seconds = 2");
+    assert_eq!(
+        mini.status("impala")["ports"]["web"]
+            .as_array()
+            .unwrap()
+            .len(),
+        3
+    );
+    assert_eq!(mini.status("impala")["state"], "ready");
+    mini.buildall("cluster start impala").succeeds();
+    assert_eq!(mini.calls(), [""; 0]);
+    assert!(is_alive(impala));
+
+    mini.buildall("cluster restart impala")
+        .exits(1)
+        .says("impala is not ready after 2s");
+}
