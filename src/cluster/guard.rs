@@ -20,57 +20,58 @@ struct Kills {
     rules: Vec<KillRule>,
 }
 
-/// [`check`], for a moment when nothing is starting. Scripts that kill by name also signal whatever
-/// their pid files name, so this deletes the stale ones.
-pub fn prepare(
-    table: &Table,
-    survey: &Survey,
-    starting: &[&Service],
-    scripts: &[&str],
-    task: &Task,
-) -> Result<()> {
-    check(table, survey, starting, scripts, task)?;
-    if rules_reached(table, scripts)?.is_empty() {
-        return Ok(());
-    }
-    (table.services.iter()).try_for_each(|s| stop::remove_stale_pid_files(table, survey, s, task))
+/// Services that are about to be started, and scripts that are about to be run.
+pub struct Guard<'a> {
+    pub table: &'a Table,
+    pub survey: &'a Survey<'a>,
+    pub starting: &'a [&'a Service],
+    pub scripts: &'a [&'a str],
 }
 
-/// Checks that `starting` can have their ports, and that `scripts` would hit only this checkout.
-pub fn check(
-    table: &Table,
-    survey: &Survey,
-    starting: &[&Service],
-    scripts: &[&str],
-    task: &Task,
-) -> Result<()> {
-    let rules = rules_reached(table, scripts)?;
-    let victims: Vec<(&KillRule, &Running)> = (survey.running.iter())
-        .filter_map(|running| Some((rules.iter().find(|rule| hits(rule, running))?, running)))
-        .filter(|(_, running)| within_reach(running) && !running.belongs_to(table))
-        .collect();
-
-    let doomed = |holder: &Running| victims.iter().any(|(_, v)| v.process == holder.process);
-    if table.launcher == Launcher::Services {
-        check_ports(table, survey, starting, |holder| {
-            table.kill_others && doomed(holder)
-        })?;
+impl Guard<'_> {
+    /// [`Guard::check`], for a moment when nothing is starting. Scripts that kill by name also signal
+    /// whatever their pid files name, so this deletes the stale ones.
+    pub fn prepare(&self, task: &Task) -> Result<()> {
+        let (table, survey) = (self.table, self.survey);
+        self.check(task)?;
+        if rules_reached(table, self.scripts)?.is_empty() {
+            return Ok(());
+        }
+        (table.services.iter())
+            .try_for_each(|s| stop::remove_stale_pid_files(table, survey, s, task))
     }
 
-    let lines = (victims.iter())
-        .map(|(rule, victim)| format!("{} kills {}", rule.script, victim.describe(table)));
-    if victims.is_empty() || table.kill_others {
-        lines.for_each(|line| task.warn(line));
-        return Ok(());
+    /// Checks that the services can have their ports, and that the scripts would hit only this checkout.
+    pub fn check(&self, task: &Task) -> Result<()> {
+        let (table, survey) = (self.table, self.survey);
+        let rules = rules_reached(table, self.scripts)?;
+        let victims: Vec<(&KillRule, &Running)> = (survey.running.iter())
+            .filter_map(|running| Some((rules.iter().find(|rule| hits(rule, running))?, running)))
+            .filter(|(_, running)| within_reach(running) && !running.belongs_to(table))
+            .collect();
+
+        let doomed = |holder: &Running| victims.iter().any(|(_, v)| v.process == holder.process);
+        if table.launcher == Launcher::Services {
+            check_ports(table, survey, self.starting, |holder| {
+                table.kill_others && doomed(holder)
+            })?;
+        }
+
+        let lines = (victims.iter())
+            .map(|(rule, victim)| format!("{} kills {}", rule.script, victim.describe(table)));
+        if victims.is_empty() || table.kill_others {
+            lines.for_each(|line| task.warn(line));
+            return Ok(());
+        }
+        let stop = how_to_stop(table, victims.iter().map(|(_, victim)| *victim));
+        Err(Error::failed(
+            "Impala's scripts kill by name, and would hit processes that are not this checkout's",
+        )
+        .evidence(lines)
+        .hint(format!(
+            "{stop}, or allow it with BUILDALL_KILL_OTHERS=true"
+        )))
     }
-    let stop = how_to_stop(table, victims.iter().map(|(_, victim)| *victim));
-    Err(Error::failed(
-        "Impala's scripts kill by name, and would hit processes that are not this checkout's",
-    )
-    .evidence(lines)
-    .hint(format!(
-        "{stop}, or allow it with BUILDALL_KILL_OTHERS=true"
-    )))
 }
 
 fn check_ports(

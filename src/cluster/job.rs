@@ -1,9 +1,10 @@
 //! What a step of a plan can ask of the cluster.
 
+use super::guard::Guard;
 use super::service::Service;
 use super::survey::Survey;
 use super::table::Table;
-use super::{PATIENCE, guard, site, start, stop};
+use super::{PATIENCE, site, start, stop};
 use crate::config::mirrors;
 use crate::deps;
 use crate::error::{Kind, Result};
@@ -124,7 +125,13 @@ impl Job {
                 if services.iter().all(|s| survey.ready(s, PATIENCE).is_ok()) {
                     return Ok(());
                 }
-                guard::prepare(table, &survey, &services, &[super::RUN_ALL], task)?;
+                let guard = Guard {
+                    table,
+                    survey: &survey,
+                    starting: &services,
+                    scripts: &[super::RUN_ALL],
+                };
+                guard.prepare(task)?;
                 task.run(command)
             }
             Job::WarnBeforeClean => {
@@ -160,7 +167,13 @@ fn preflight(
         .chain(launchers)
         .map(String::as_str)
         .collect();
-    guard::prepare(table, &survey, &starting, &scripts, task)
+    let guard = Guard {
+        table,
+        survey: &survey,
+        starting: &starting,
+        scripts: &scripts,
+    };
+    guard.prepare(task)
 }
 
 fn warn_before_clean(table: &Table, task: &Task) {

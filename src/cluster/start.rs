@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
+use super::guard::Guard;
 use super::service::Service;
 use super::survey::{Running, Survey, file_name};
 use super::table::Table;
-use super::{PATIENCE, guard, logs, stop};
+use super::{PATIENCE, logs, stop};
 use crate::config::cluster::Launcher;
 use crate::error::{Error, Kind, Result};
 use crate::process::Command;
@@ -37,7 +38,13 @@ pub fn start(table: &Table, service: &Service, task: &Task) -> Result<()> {
             "buildall does not start {name}; start it yourself, and see `buildall doctor`"
         )));
     };
-    guard::check(table, &survey, &unit, &[script], task)?;
+    let guard = Guard {
+        table,
+        survey: &survey,
+        starting: &unit,
+        scripts: &[script],
+    };
+    guard.check(task)?;
     if !service.external {
         stop::stop(table, &unit, task)?;
     }
