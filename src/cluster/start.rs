@@ -21,7 +21,7 @@ const GLANCE_EVERY: Duration = Duration::from_millis(500);
 const FORKING: Duration = Duration::from_secs(1);
 const JAVA_OPTIONS_SCRIPT: &str = "bin/set-impala-java-tool-options.sh";
 
-/// Leaves the service alone if it is ready; otherwise stops what there is of it and starts it anew.
+/// Leaves the service alone if it is ready; otherwise makes way for its launcher and runs that.
 pub fn start(table: &Table, service: &Service, task: &Task) -> Result<()> {
     let unit = table.launched_with(service);
     if unit[0].name != service.name {
@@ -46,7 +46,7 @@ pub fn start(table: &Table, service: &Service, task: &Task) -> Result<()> {
     };
     guard.check(task)?;
     if !service.external {
-        stop::stop(table, &unit, task)?;
+        make_way(table, &survey, &unit, reason, task)?;
     }
     let needs = table.among(&service.needs);
     let survey = Survey::take(table, &needs);
@@ -62,6 +62,36 @@ pub fn start(table: &Table, service: &Service, task: &Task) -> Result<()> {
         }
     }
     launch(table, &unit, task)
+}
+
+/// Stops what there is of an unready service, but never from under services that are using it.
+fn make_way(
+    table: &Table,
+    survey: &Survey,
+    unit: &[&Service],
+    reason: Error,
+    task: &Task,
+) -> Result<()> {
+    let runs = |service: &&Service| !survey.members(service).is_empty();
+    let mut users = table.with_dependents(unit);
+    users.retain(|user| runs(user) && unit.iter().all(|own| own.name != user.name));
+    if users.is_empty() || !unit.iter().any(runs) {
+        return stop::stop(table, unit, task);
+    }
+    let name = &unit[0].name;
+    if unit[0].launcher_mends {
+        task.note(format!(
+            "{name} is not ready ({reason}); starting what it lacks"
+        ));
+        return (unit.iter())
+            .try_for_each(|s| stop::remove_stale_pid_files(table, survey, s, task));
+    }
+    let users: Vec<&str> = users.iter().map(|user| user.name.as_str()).collect();
+    let error = reason.context(format!("{name} is not ready"));
+    Err(error.hint(format!(
+        "run `buildall cluster restart {name}`, which also restarts what is using it: {}",
+        users.join(", ")
+    )))
 }
 
 fn launch(table: &Table, unit: &[&Service], task: &Task) -> Result<()> {

@@ -83,6 +83,8 @@ pub struct ServiceEntry {
     pub waiter: Option<String>,
     /// The launcher kills and restarts daemons itself, so a death counts only after it has ended.
     pub launcher_retries: Option<bool>,
+    /// The launcher starts only the daemons that are missing, so it can mend a service that others are using.
+    pub launcher_mends: Option<bool>,
     /// The launcher expects IMPALA_JAVA_TOOL_OPTIONS in JAVA_TOOL_OPTIONS.
     pub java_options: Option<bool>,
     /// The site files that it reads. The configuration is generated if the first is missing.

@@ -183,3 +183,31 @@ fn step_logs(mini: &Mini) -> String {
         .filter_map(|file| std::fs::read_to_string(file.path()).ok())
         .collect()
 }
+
+#[test]
+fn an_unready_service_is_not_stopped_under_its_dependents() {
+    let mini = Mini::with_postgres();
+    mini.buildall("cluster start impala").succeeds();
+    let pids = ["hdfs", "metastore", "impala"].map(|service| mini.pid(service));
+
+    mini.unready("hdfs", "few");
+    let flag = mini.path("state/hdfs.unready");
+    mini.recorder("testdata/cluster/admin", format!("rm {}", flag.display()));
+    let run = mini.buildall("cluster start impala").succeeds();
+    run.says("starting what it lacks");
+
+    mini.unready("metastore", "early");
+    let run = mini.buildall("cluster start impala").exits(1);
+    run.says("cannot read the database")
+        .says("`buildall cluster restart metastore`");
+    assert_eq!(pids.map(is_alive), [true; 3]);
+
+    // Of a service that has gone, nothing can be taken away.
+    mini.mend("metastore");
+    signal(pids[1], Signal::KILL);
+    wait_until("it has gone", || {
+        mini.status("metastore")["state"] == "stopped"
+    });
+    mini.buildall("cluster start impala").succeeds();
+    assert_eq!(pids.map(is_alive), [true, false, true]);
+}
