@@ -43,6 +43,7 @@ pub fn ask(table: &Table, service: &Service, ports: &[u16], patience: Duration) 
         };
         let nodes = u64::from(service.nodes);
         match service.probe {
+            _ if service.kerberized => server.send(&[]).map(drop),
             Probe::Postgres => postgres(server),
             Probe::Namenode => namenode(server, nodes),
             Probe::Kms => server

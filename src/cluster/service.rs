@@ -28,6 +28,8 @@ pub struct Service {
     pub ports: Vec<Port>,
     pub nodes: u16,
     pub probe: Probe,
+    /// It would want a Kerberos login, so its probe only connects.
+    pub kerberized: bool,
     pub timeout: Duration,
     pub daemons: Vec<String>,
     pub waiter: Option<String>,
@@ -71,6 +73,7 @@ impl Service {
             external: entry.external.unwrap_or_default(),
             nodes,
             probe: entry.probe.unwrap_or(Probe::Port),
+            kerberized: env.is_true("IMPALA_KERBERIZE") && entry.external != Some(true),
             timeout: Duration::from_secs(entry.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)),
             daemons: entry.daemons.unwrap_or_default(),
             waiter: entry.waiter,

@@ -6,7 +6,7 @@ use super::impala::DaemonFlags;
 use super::script;
 use super::service::{Service, physical};
 use super::site::Site;
-use crate::config::cluster::{Cluster, KillRule, Launcher, Probe, ServiceEntry};
+use crate::config::cluster::{Cluster, KillRule, Launcher, ServiceEntry};
 use crate::error::{Context, Error, Kind, Result, nearest};
 use crate::host::Env;
 use crate::process::Command;
@@ -80,9 +80,6 @@ impl Table {
                 .context(format!("cluster.services.{name}"))?;
             if name == IMPALA {
                 service.start.extend(flags.for_start());
-            }
-            if kerberos && !service.external {
-                service.probe = Probe::Port;
             }
             services.push(service);
         }

@@ -1,6 +1,7 @@
 //! Each probe tells a server that is still starting from one that is ready.
 
 use crate::mini::Mini;
+use crate::support::write;
 
 #[test]
 fn an_open_port_is_not_enough() {
@@ -40,4 +41,18 @@ fn an_open_port_is_not_enough() {
 
     mini.set("ERASURE_CODING", "true");
     assert_eq!(mini.status("hdfs")["reason"], "3 of 5 DataNodes are live");
+}
+
+#[test]
+fn with_kerberos_a_probe_only_connects_but_to_its_own_port() {
+    let mut mini = Mini::with_postgres();
+    mini.buildall("cluster start metastore").succeeds();
+    let (thrift, closed) = (mini.port("metastore"), mini.port("ranger"));
+    mini.settings(&format!(
+        "cluster.services.metastore.ports = {{ thrift = {thrift}, debug = {closed} }}"
+    ));
+    mini.unready("metastore", "early");
+    mini.set("IMPALA_KERBERIZE", "true");
+    write(mini.file("testdata/bin/minikdc_env.sh"), "");
+    assert_eq!(mini.status("metastore")["state"], "ready");
 }
