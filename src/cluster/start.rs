@@ -1,5 +1,6 @@
 //! Runs a service's launcher and waits until the service answers, failing as soon as it dies.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -12,6 +13,7 @@ use super::{PATIENCE, logs, stop};
 use crate::config::cluster::Launcher;
 use crate::error::{Error, Kind, Result};
 use crate::process::Command;
+use crate::secret::scrub;
 use crate::task::Task;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -19,6 +21,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 const GLANCE_EVERY: Duration = Duration::from_millis(500);
 /// A daemon that has just been forked cannot yet be told from its launcher.
 const FORKING: Duration = Duration::from_secs(1);
+const LAUNCHER_LINES: usize = 8;
 const JAVA_OPTIONS_SCRIPT: &str = "bin/set-impala-java-tool-options.sh";
 
 /// Leaves the service alone if it is ready; otherwise makes way for its launcher and runs that.
@@ -101,22 +104,39 @@ fn launch(table: &Table, unit: &[&Service], task: &Task) -> Result<()> {
         cancel: task.cancel.child(),
         ..task.clone()
     };
+    let mut output = VecDeque::new();
     let (launched, watched) = thread::scope(|scope| {
         let watcher = scope.spawn(|| {
             let verdict = watch.while_launching(&launching);
             launching.cancel.stop();
             verdict
         });
-        let launched = launching.run(&command);
+        let launched = launching.watch(&command, |line| {
+            if output.len() == LAUNCHER_LINES {
+                output.pop_front();
+            }
+            output.push_back(scrub(line).into_owned());
+        });
         launching.cancel.stop();
         (launched, watcher.join())
     });
-    watched.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    match launched {
+    let watched = watched.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let outcome = watched.and_then(|()| match launched {
         Err(error) if error.kind != Kind::Interrupted => Err(watch.with_logs(unit[0], error, None)),
         Ok(()) if table.launcher == Launcher::Services => watch.until_ready(task),
         other => other,
-    }
+    });
+    outcome.map_err(|mut error| {
+        // No daemon got as far as a log, so what the launcher did is all there is to show.
+        if error.evidence.is_empty() && error.kind != Kind::Interrupted {
+            error.command = Some(scrub(&command.to_string()).into_owned());
+            error = error.evidence(output).evidence([format!(
+                "(nothing was written to the logs of {} during this start)",
+                unit[0].name
+            )]);
+        }
+        error
+    })
 }
 
 /// Does for `admin` what run-mini-dfs.sh does before it calls it.

@@ -211,3 +211,14 @@ fn an_unready_service_is_not_stopped_under_its_dependents() {
     mini.buildall("cluster start impala").succeeds();
     assert_eq!(pids.map(is_alive), [true, false, true]);
 }
+
+#[test]
+fn without_a_log_the_launchers_output_is_shown() {
+    let mini = Mini::new();
+    mini.launcher("kms", "echo 'KMS is switched off'");
+    let run = mini.buildall("cluster start kms").exits(1);
+    run.says("no process is left")
+        .says("admin start kms")
+        .says("| KMS is switched off")
+        .says("nothing was written to the logs of kms");
+}
