@@ -7,16 +7,14 @@ use indicatif::HumanBytes;
 use serde::Serialize;
 
 use super::App;
-use super::pipeline::{self, PlanArgs};
 use crate::cluster::Table;
 use crate::error::{Error, Result};
-use crate::event::Stage;
 use crate::files::Versioned;
-use crate::plan::{self, Selection};
-use crate::request::{Flag, Flags};
-use crate::snapshot::{self, Dump, Save, Schema, Snapshots, Warehouse};
+use crate::plan::{self, Facts};
+use crate::request::{Flag, Flags, Request};
+use crate::snapshot::{self, Dump, Policies, Save, Schema, Snapshots, Warehouse};
 use crate::task::Task;
-use crate::ui;
+use crate::{doctor, ui};
 
 /// Save, check and restore snapshots of the test warehouse and the metastore.
 #[derive(clap::Args)]
@@ -97,11 +95,22 @@ fn load(app: &App, snapshots: Snapshots) -> Result<()> {
         metastore_snapshot_file: snapshots.metastore,
         ..Flags::of(&[Flag::NoClean, Flag::SkipTests])
     };
-    let selection = Selection {
-        only: vec![Stage::Cluster, Stage::Data],
-        ..Selection::default()
-    };
-    pipeline::execute(app, PlanArgs { flags, selection }, &[])
+    let flags = flags.checked(&app.host.cwd)?;
+    let workspace = app.workspace()?;
+    let request = Request::new(&flags, &workspace.checkout)?;
+    let facts = Facts::gather(&workspace)?;
+    if !facts.tree.is_built {
+        return Err(
+            Error::usage("loading a snapshot needs the built frontend and impalad")
+                .hint("build them first, with `buildall -noclean -notests`"),
+        );
+    }
+    let ranger = facts.cluster.table.get("ranger");
+    let policies = ranger.map(|_| Policies::of(&workspace.checkout));
+    let mut graph = plan::data::load(request, policies.transpose()?, &facts)?;
+    let warnings = doctor::preflight(&workspace, &graph.open_stages());
+    graph.warnings.extend(warnings);
+    app.run(&workspace, graph)
 }
 
 #[derive(Serialize)]

@@ -31,7 +31,7 @@ impl Database {
         Ok(Self::named(name))
     }
 
-    fn named(name: &str) -> Self {
+    pub fn named(name: &str) -> Self {
         let fits = |&(at, c): &(usize, char)| at + c.len_utf8() <= LONGEST_NAME;
         Self {
             name: name
@@ -57,6 +57,12 @@ impl Database {
             .lines()
             .map(|row| row.split('\t').map(unescape).collect())
             .collect())
+    }
+
+    pub fn exists(&self, task: &Task) -> Result<bool> {
+        let name = quoted_text(&self.name);
+        let select = format!("SELECT 1 FROM pg_database WHERE datname = {name}");
+        Ok(!Self::named(MAINTENANCE).query(task, &select)?.is_empty())
     }
 
     /// Writes a plain dump that any user's `hiveuser` can restore.

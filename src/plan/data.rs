@@ -1,11 +1,11 @@
 //! The data stage, and the snapshots.
 
-use super::{Facts, Graph, Step};
+use super::{Action, Facts, Graph, Selection, Step};
 use crate::cluster;
 use crate::error::Result;
 use crate::event::Stage;
 use crate::request::Request;
-use crate::snapshot::{Job, Save, Snapshots};
+use crate::snapshot::{Job, Policies, Save, Snapshots};
 
 const LOAD_DATA: &str = "testdata/bin/create-load-data.sh";
 
@@ -17,11 +17,11 @@ pub fn checks(graph: &mut Graph, request: &Request, _facts: &Facts) {
     };
     if snapshots.warehouse.is_some() || snapshots.metastore.is_some() {
         let check = Step::new("check-snapshots", Stage::Clean, "before anything changes");
-        graph.then(
-            check
-                .does(Job::Check(snapshots))
-                .guards(&[Stage::Cluster, Stage::Data]),
-        );
+        graph.then(check.does(Job::Check(snapshots)).guards(&[
+            Stage::Clean,
+            Stage::Cluster,
+            Stage::Data,
+        ]));
     }
 }
 
@@ -66,6 +66,29 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
             .does(load),
     );
     Ok(())
+}
+
+/// `buildall snapshot load`: the pipeline's cluster and data stages, fitted to the tree as it is and
+/// to Ranger's `policies`, if there is a Ranger.
+pub fn load(mut request: Request, policies: Option<Policies>, facts: &Facts) -> Result<Graph> {
+    // The loader builds the UDFs with MAKE_CMD.
+    if let Some(last) = &facts.tree.last {
+        request.configure = last.clone();
+    }
+    request.format_ranger = policies == Some(Policies::NoDatabase);
+    let mut graph = super::pipeline(&request, facts)?;
+    let stages = Selection {
+        only: vec![Stage::Cluster, Stage::Data],
+        ..Selection::default()
+    };
+    stages.apply(&mut graph);
+    if policies == Some(Policies::SetUp)
+        && let Some(step) = graph.steps.iter_mut().find(|step| step.id == "load-data")
+        && let Some(Action::Run(loader)) = step.actions.last_mut()
+    {
+        loader.argv.push("-skip_ranger".into());
+    }
+    Ok(graph)
 }
 
 /// `buildall snapshot save`.

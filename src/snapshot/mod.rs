@@ -1,6 +1,7 @@
 //! Snapshots of the warehouse and the metastore: checked whole, restored safely, and saved.
 
 mod dump;
+mod ranger;
 mod room;
 mod save;
 mod schema;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use dump::Dump;
 use dump::Rewrite;
+pub use ranger::Policies;
 pub use save::Save;
 pub use schema::Schema;
 pub use warehouse::Warehouse;

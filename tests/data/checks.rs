@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 
-use crate::fixture::{checkout, dump, gzip, tar, warehouse};
+use crate::fixture::{built, checkout, dump, gzip, tar, warehouse};
 use crate::support::stub::Stub;
 use crate::support::{Sandbox, git, write};
 
@@ -80,12 +80,13 @@ fn a_bad_dump_stops_the_pipeline_before_clean() {
 }
 
 #[test]
-fn a_later_job_and_a_load_check_too() {
+fn an_early_job_a_later_job_and_a_load_check_too() {
     let stub = checkout();
     stub.buildall("-notests").succeeds();
     stub.calls();
     write(stub.path("cut.tar.gz"), &warehouse("abc123")[..60]);
     for args in [
+        "-snapshot_file ../cut.tar.gz --until build",
         "-snapshot_file ../cut.tar.gz --from cluster",
         "snapshot load ../cut.tar.gz",
     ] {
@@ -107,7 +108,7 @@ fn a_path_that_the_loader_would_split_is_refused() {
 
 #[test]
 fn a_snapshot_in_a_read_only_folder_is_refused() {
-    let stub = checkout();
+    let stub = built(checkout());
     write(stub.path("shared/w.tar.gz"), warehouse("abc123"));
     let set_mode =
         |mode| std::fs::set_permissions(stub.path("shared"), PermissionsExt::from_mode(mode));
@@ -137,7 +138,7 @@ fn a_snapshot_in_a_read_only_folder_is_refused() {
 
 #[test]
 fn a_snapshot_that_would_fill_the_disk_is_refused() {
-    let stub = checkout();
+    let stub = built(checkout());
     // A sparse file of 8 TB takes no room, until the loader uploads it.
     write(stub.path("test-warehouse/githash.txt"), "abc123");
     let pack = "truncate -s 8T test-warehouse/big && tar --sparse --format=gnu -czf w.tar.gz test-warehouse";
@@ -153,7 +154,7 @@ fn a_snapshot_that_would_fill_the_disk_is_refused() {
 
 #[test]
 fn load_calls_the_data_scripts_as_the_pipeline_does_and_builds_nothing() {
-    let stub = checkout();
+    let stub = built(checkout());
     let (w, m) = (stub.path("w"), stub.path("m"));
     // In two gzip members, and padded, as some tools write it.
     let archive = tar(&[("test-warehouse/githash.txt", "abc123")]);
@@ -184,6 +185,21 @@ fn load_calls_the_data_scripts_as_the_pipeline_does_and_builds_nothing() {
     stub.buildall("snapshot load ../home")
         .exits(2)
         .says("there is no file");
+}
+
+#[test]
+fn load_needs_a_built_tree_and_keeps_its_generator() {
+    let stub = checkout();
+    write(stub.path("w"), warehouse("abc123"));
+    stub.buildall("snapshot load ../w")
+        .exits(2)
+        .says("build them first");
+    assert_eq!(stub.calls(), [""; 0]);
+
+    stub.buildall("-notests -ninja").succeeds();
+    stub.buildall("snapshot load ../w").succeeds();
+    let load = stub.take_calls().pop().unwrap();
+    assert!(load.env.contains(&"MAKE_CMD=ninja".into()), "{load:?}");
 }
 
 #[test]

@@ -40,6 +40,13 @@ pub fn with_services(services: &[(&str, String)]) -> Stub {
     stub
 }
 
+/// Gives it what a build leaves, without which no snapshot is loaded.
+pub fn built(stub: Stub) -> Stub {
+    write(stub.file("be/build/latest/service/impalad"), "");
+    write(stub.file("fe/target/dependency/a.jar"), "");
+    stub
+}
+
 /// Puts the real psql in place of its recorder.
 pub fn connect(stub: &mut Stub, server: &Postgres) {
     std::fs::remove_file(stub.path("tools/psql")).unwrap();

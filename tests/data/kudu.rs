@@ -1,44 +1,9 @@
 //! `cluster check` and `cluster sql`, with a real metastore database and stand-ins for the daemons.
 
-use std::sync::{Arc, Mutex};
-
+use crate::daemon::Daemon;
 use crate::fixture::{checkout, connect, dump, with_services};
 use crate::postgres::Postgres;
 use crate::support::{write, write_script};
-
-/// A web server of the test's own, which answers every request with one page.
-struct Daemon {
-    port: u16,
-    page: Arc<Mutex<String>>,
-}
-
-impl Daemon {
-    fn start() -> Self {
-        let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
-        let port = server.server_addr().to_ip().unwrap().port();
-        let page = Arc::new(Mutex::new(String::new()));
-        let served = Arc::clone(&page);
-        std::thread::spawn(move || {
-            for request in server.incoming_requests() {
-                let _ = request.respond(tiny_http::Response::from_string(&*served.lock().unwrap()));
-            }
-        });
-        Self { port, page }
-    }
-
-    fn show(&self, page: impl Into<String>) {
-        *self.page.lock().unwrap() = page.into();
-    }
-
-    /// The settings of a service all of whose `ports` are this server's.
-    fn playing(&self, ports: &[&str]) -> String {
-        let ports: String = ports
-            .iter()
-            .map(|name| format!("ports.{name} = {}\n", self.port))
-            .collect();
-        format!("external = true\nneeds = []\nnodes = 1\nprobe = \"port\"\n{ports}")
-    }
-}
 
 fn entities(tables: &[&str]) -> String {
     let table = |name| serde_json::json!({"table_id": "1", "table_name": name, "state": "RUNNING"});

@@ -1,6 +1,7 @@
 //! Snapshots, test runs, and the commands that look into the cluster's data.
 
 mod checks;
+mod daemon;
 mod fixture;
 mod kudu;
 mod postgres;

@@ -2,7 +2,8 @@
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::fixture::{checkout, connect, dump, read};
+use crate::daemon::Daemon;
+use crate::fixture::{built, checkout, connect, dump, read, with_services};
 use crate::postgres::Postgres;
 use crate::support::stub::Stub;
 use crate::support::{wait_until, write, write_script};
@@ -11,7 +12,7 @@ const LOAD: &str = "snapshot load ../dump.sql";
 const OLD_DATA: &str = "CREATE TABLE precious AS SELECT 'old' AS value";
 
 fn with_old_data(database: &str) -> (Stub, Postgres) {
-    let (mut stub, server) = (checkout(), Postgres::start());
+    let (mut stub, server) = (built(checkout()), Postgres::start());
     connect(&mut stub, &server);
     stub.set("METASTORE_DB", database);
     server.create(database, OLD_DATA);
@@ -50,6 +51,35 @@ fn a_dump_from_a_build_server_is_fitted_to_this_checkout() {
     // A checkout that has never had a metastore.
     stub.buildall(LOAD).env("METASTORE_DB", "First").succeeds();
     assert_eq!(server.sql("First", "SELECT count(*) FROM \"TBLS\""), "2");
+}
+
+#[test]
+fn load_sets_ranger_up_once_and_never_erases_its_database() {
+    let (ranger, server) = (Daemon::start(), Postgres::start());
+    let mut stub = built(with_services(&[("ranger", ranger.playing(&["web"]))]));
+    connect(&mut stub, &server);
+    stub.set("RANGER_POLICY_DB", "policies");
+    write(stub.path("dump.sql"), dump(""));
+    let creates_and_skips = |args: &str| {
+        stub.buildall(args).succeeds();
+        let calls = stub.calls().join("\n");
+        ["-create_ranger_policy_db", "-skip_ranger"].map(|flag| calls.contains(flag))
+    };
+    assert_eq!(creates_and_skips(LOAD), [true, false]);
+    server.create("policies", "");
+    assert_eq!(creates_and_skips(LOAD), [false, true]);
+    server.sql("policies", "CREATE TABLE x_service (name text)");
+    assert_eq!(creates_and_skips(LOAD), [false, false]);
+    server.sql("policies", "INSERT INTO x_service VALUES ('test_impala')");
+    assert_eq!(creates_and_skips(LOAD), [false, true]);
+    let pipeline = "-noclean -notests -metastore_snapshot_file ../dump.sql";
+    assert_eq!(creates_and_skips(pipeline), [false, false]);
+
+    drop(server);
+    stub.buildall(LOAD)
+        .exits(1)
+        .says("cannot look for Ranger's database");
+    assert_eq!(stub.calls(), [""; 0]);
 }
 
 #[test]
