@@ -6,7 +6,7 @@ use crate::cluster;
 use crate::error::Result;
 use crate::event::Stage;
 use crate::request::Request;
-use crate::suite::{Job, Needs, RUN_ALL_TESTS, Services};
+use crate::suite::{Job, Needs, RESTARTERS, RUN_ALL_TESTS, Services};
 
 pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
     if let Some(tests) = &request.tests {
@@ -16,7 +16,8 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
             .args(["-e", &tests.strategy]);
         let job = Job::script(run.arg_if(tests.coverage, "-c"), &tests.strategy);
         let why = "neither -skiptests nor -notests was given";
-        graph.then(test_step(job, [RUN_ALL_TESTS], why, facts));
+        let killers = RESTARTERS.into_iter().chain([RUN_ALL_TESTS]);
+        graph.then(test_step(job, killers, why, facts));
     }
     Ok(())
 }
@@ -59,11 +60,22 @@ pub fn alone(job: Job, needs: Needs, preparation: &Preparation, facts: &Facts) -
         ([only], _) if only == "none" => Vec::new(),
         (named, _) => table.select(named)?,
     };
-    if preparation.restart {
-        services.retain(|service| service.name != cluster::IMPALA);
+    if preparation.services.is_empty() && !needs.ranger {
+        services.retain(|service| service.name != "ranger");
+    }
+    let is_impala = |service: &&cluster::Service| service.name == cluster::IMPALA;
+    let left_by_tests = needs.fresh_impala && services.iter().any(is_impala);
+    if left_by_tests {
+        let why = "Impala is restarted, because an earlier test started it with its own flags";
+        graph.warnings.push(why.into());
+    }
+    let restart = preparation.restart || left_by_tests;
+    if restart {
+        services = table.with_needs(&services);
+        services.retain(|service| !is_impala(service));
     }
     super::cluster::start(&mut graph, table, &services);
-    if preparation.restart {
+    if restart {
         super::cluster::restart_impala(&mut graph, facts)?;
     }
     graph.then(test_step(job, needs.killers, "it was asked for", facts));

@@ -1,5 +1,6 @@
 //! Runs one of the backend's GoogleTest programs as CTest would, with arguments of the user's.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -84,6 +85,42 @@ pub fn command(task: &Task, program: &str) -> Result<Command> {
         }
     }
     Ok(command)
+}
+
+pub fn filter_option(filter: &str) -> String {
+    format!("--gtest_filter={filter}")
+}
+
+/// A filter for those of a unified test's own cases that `filter` matches. Such a test is a script
+/// that gives the whole backend's program a filter, which a second one would replace.
+pub fn narrowed(task: &Task, script: &Command, filter: &str) -> Result<String> {
+    // Without an empty output, the list would be written as a report.
+    let list = script
+        .clone()
+        .args(["--gtest_list_tests", "--gtest_output="]);
+    let own = listed_cases(&task.read(&list)?);
+    let matching = listed_cases(&task.read(&list.arg(filter_option(filter)))?);
+    let both: Vec<&str> = own.intersection(&matching).map(String::as_str).collect();
+    Ok(if both.is_empty() {
+        "-*".into()
+    } else {
+        both.join(":")
+    })
+}
+
+/// GoogleTest lists `Suite.` and then its cases, indented. A comment may follow either.
+fn listed_cases(listing: &str) -> BTreeSet<String> {
+    let mut cases = BTreeSet::new();
+    let mut suite = "";
+    for line in listing.lines() {
+        let name = line.split_whitespace().next().unwrap_or_default();
+        if !line.starts_with("  ") {
+            suite = name;
+        } else if suite.ends_with('.') {
+            cases.insert(format!("{suite}{name}"));
+        }
+    }
+    cases
 }
 
 /// What bin/run-backend-tests.sh sets and bin/run-jvm-binary.sh, which wraps each test, does not.

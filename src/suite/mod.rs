@@ -1,6 +1,7 @@
 //! Impala's test suites: choosing tests, running them, and summing up their JUnit reports.
 
 mod backend;
+mod daemons;
 mod frontend;
 mod junit;
 mod pytest;
@@ -17,18 +18,30 @@ pub use summary::{Case, Conditions, Outcome, Suite, Summary};
 use crate::checkout::Checkout;
 use crate::error::{Error, Kind, Result};
 use crate::files::Stored;
-use crate::process::{Command, table};
+use crate::process::Command;
 use crate::task::Task;
 use crate::workspace::Workspace;
 
 pub const RUN_ALL_TESTS: &str = "bin/run-all-tests.sh";
+/// What the tests that restart daemons call, in the fe and custom suites.
+pub const RESTARTERS: [&str; 5] = [
+    "bin/start-impala-cluster.py",
+    "testdata/bin/kill-hive-server.sh",
+    "testdata/bin/run-hive-server.sh",
+    "testdata/bin/kill-ranger-server.sh",
+    "testdata/bin/run-ranger-server.sh",
+];
 
 /// One call of a test runner.
 #[derive(Clone, Debug)]
 enum Part {
     Script(Command),
     Maven(Command),
-    Backend { program: String, args: Vec<String> },
+    Backend {
+        program: String,
+        filter: Option<String>,
+        args: Vec<String>,
+    },
 }
 
 /// A test run. A part that fails does not stop the next.
@@ -76,15 +89,18 @@ impl Job {
 
     pub fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
         let checkout = &workspace.checkout;
-        if self.uses_impala && runs_old_code(checkout) {
+        if self.uses_impala && daemons::run_old_code(checkout) {
             task.warn("Impala was started before the last build; --restart tests the new code");
         }
+        let found_running = daemons::Daemons::now(checkout);
         let clock = Instant::now();
         let mut summary = Summary::new(SystemTime::now(), self.conditions.clone());
         let mut errors = Vec::new();
         for part in &self.parts {
+            // First, because listing a program's cases touches its last report.
+            let command = part.command(checkout, task);
             let before = Reports::now(checkout);
-            let ran = part.run(checkout, task);
+            let ran = command.and_then(|command| task.run(&command));
             before.add_newer(checkout, &mut summary);
             let Err(error) = ran else { continue };
             if let Part::Backend { program, .. } = part
@@ -106,32 +122,34 @@ impl Job {
         if !summary.cases.is_empty() {
             summary.save(&Summary::path(checkout))?;
         }
+        found_running.record_newer(checkout)?;
         task.cancel.check()?;
         verdict(&summary, errors.into_iter().next())
     }
 }
 
 impl Part {
-    fn run(&self, checkout: &Checkout, task: &Task) -> Result<()> {
-        task.run(&match self {
-            Part::Script(command) => command.clone(),
-            Part::Maven(command) => frontend::with_jvm_options(command, checkout)?,
-            Part::Backend { program, args } => backend::command(task, program)?.args(args),
-        })
+    fn command(&self, checkout: &Checkout, task: &Task) -> Result<Command> {
+        match self {
+            Part::Script(command) => Ok(command.clone()),
+            Part::Maven(command) => frontend::with_jvm_options(command, checkout),
+            Part::Backend {
+                program,
+                filter,
+                args,
+            } => {
+                let command = backend::command(task, program)?;
+                let is_unified = crate::tree::companion_of(checkout, program).is_some();
+                let filter = match filter {
+                    Some(filter) if is_unified => Some(backend::narrowed(task, &command, filter)?),
+                    _ => filter.clone(),
+                };
+                Ok(command
+                    .args(args)
+                    .args(filter.as_deref().map(backend::filter_option)))
+            }
+        }
     }
-}
-
-/// Whether a running daemon's program has been linked anew since it started.
-fn runs_old_code(checkout: &Checkout) -> bool {
-    let Ok(built) = checkout.path("be/build").canonicalize() else {
-        return false;
-    };
-    let mut programs = table::all()
-        .into_iter()
-        .filter_map(|process| process.file("exe").read_link().ok());
-    programs.any(|program| {
-        program.starts_with(&built) && program.to_string_lossy().ends_with(" (deleted)")
-    })
 }
 
 /// Runners exit with 0 when a filter matches nothing, so their word alone is not enough.

@@ -1,6 +1,8 @@
 //! Runs chosen end-to-end and custom-cluster tests through the checkout's pytest.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
 
 use super::summary::{Case, Suite};
 use crate::checkout::Checkout;
@@ -48,6 +50,17 @@ pub fn node_id(root: &Path, typed: &str) -> Result<String> {
             ),
         ),
     }
+}
+
+/// The Python files that a node id covers.
+pub fn sources(root: &Path, node_id: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let path = node_id.split("::").next().unwrap_or_default();
+    let files = WalkDir::new(root.join("tests").join(path))
+        .into_iter()
+        .flatten();
+    files
+        .map(DirEntry::into_path)
+        .filter(|file| file.extension().is_some_and(|extension| extension == "py"))
 }
 
 /// The option that gives the checkout's large workloads an exploration strategy.

@@ -7,7 +7,8 @@ use std::str::FromStr;
 use walkdir::WalkDir;
 
 use super::{
-    Case, Conditions, Job, Part, RUN_ALL_TESTS, Suite, Summary, backend, frontend, pytest,
+    Case, Conditions, Job, Part, RESTARTERS, RUN_ALL_TESTS, Suite, Summary, backend, daemons,
+    frontend, pytest,
 };
 use crate::checkout::Checkout;
 use crate::error::{Error, Result};
@@ -20,15 +21,11 @@ const SWITCHES: [(Suite, &str); 5] = [
     (Suite::Jdbc, "JDBC_TEST"),
     (Suite::Custom, "CLUSTER_TEST"),
 ];
-/// What tests that restart daemons call.
-const RESTARTERS: [&str; 2] = [
-    "bin/start-impala-cluster.py",
-    "testdata/bin/run-hive-server.sh",
-];
 const ALL_BUT_TESTS: &str = "notests_all_targets";
 /// Signs in a test's source that it needs more than its own process.
 const USES_STORAGE: [&str; 3] = ["InProcessImpalaServer", "HdfsFsCache", "hdfs://"];
 const USES_IMPALA: [&str; 2] = ["ImpalaJdbcClient", "JdbcTestBase"];
+const USES_RANGER: [&str; 3] = ["ranger", "Ranger", "RANGER"];
 
 /// One of N parts of a suite, counted from 1 as Impala's `--shard_tests` does.
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +72,10 @@ pub struct Needs {
     /// Nothing here means the default target: everything.
     pub targets: BTreeSet<String>,
     pub services: Services,
+    /// Whether the minicluster must include Ranger, which is slow to start and seldom used.
+    pub ranger: bool,
+    /// Whether the Impala that is up is an earlier test run's, with that run's flags.
+    pub fresh_impala: bool,
     /// The scripts that the tests may call and that kill processes by name.
     pub killers: BTreeSet<&'static str>,
 }
@@ -121,7 +122,10 @@ impl Selection {
     }
 
     pub fn prepare(self, checkout: &Checkout) -> Result<(Job, Needs)> {
-        let mut needs = Needs::default();
+        let mut needs = Needs {
+            fresh_impala: daemons::are_left_by_tests(checkout)?,
+            ..Needs::default()
+        };
         let mut parts = Vec::new();
         if self.suites.is_empty() {
             parts.push(self.whole(checkout, None, &mut needs));
@@ -158,7 +162,11 @@ impl Selection {
     /// Goes through run-all-tests.sh, which knows each version's options and starts Impala itself.
     fn whole(&self, checkout: &Checkout, only: Option<Suite>, needs: &mut Needs) -> Part {
         needs.add(only.map(|_| ALL_BUT_TESTS), Services::Minicluster);
+        needs.ranger = true;
         needs.killers.insert(RUN_ALL_TESTS);
+        if matches!(only, None | Some(Suite::Fe | Suite::Custom)) {
+            needs.killers.extend(RESTARTERS);
+        }
         let strategy = self.conditions.strategy.as_deref().unwrap_or("core");
         let mut command = checkout.script(RUN_ALL_TESTS).args(["-e", strategy]);
         let later_shard = self.shard.is_some_and(|shard| shard.index > 1);
@@ -226,11 +234,10 @@ impl Selection {
             needs.add(crate::tree::companion_of(checkout, program), Services::None);
             // A name without a filter means the whole program.
             let filters: Option<Vec<&str>> = filters.into_iter().collect();
-            let mut args = self.conditions.args.clone();
-            args.extend(filters.map(|all| format!("--gtest_filter={}", all.join(":"))));
             parts.push(Part::Backend {
                 program: program.to_owned(),
-                args,
+                filter: filters.map(|all| all.join(":")),
+                args: self.conditions.args.clone(),
             });
         }
         Ok(parts)
@@ -276,6 +283,7 @@ impl Selection {
                 }
                 _ => name.to_owned(),
             };
+            needs.ranger |= locate(&selector).is_none_or(|(_, file)| mentions(&file, &USES_RANGER));
             let module = found.as_ref().map_or(&frontend_dir, |(module, _)| module);
             by_module.entry(module).or_default().push(selector);
             uses_impala |= found
@@ -285,6 +293,7 @@ impl Selection {
             restarts |= found.is_none_or(|(_, source)| frontend::restarts_daemons(&source));
         }
         if names.is_empty() {
+            needs.ranger = true;
             let all = (suite == Suite::Jdbc).then(|| frontend::JDBC_CLASS.to_owned());
             by_module.insert(&frontend_dir, all.into_iter().collect());
         }
@@ -326,7 +335,14 @@ impl Selection {
         let node_ids = names
             .iter()
             .map(|name| pytest::node_id(&checkout.root, name));
-        let command = pytest::command(checkout, suite, &node_ids.collect::<Result<Vec<_>>>()?)?;
+        let node_ids = node_ids.collect::<Result<Vec<_>>>()?;
+        let mut sources = node_ids
+            .iter()
+            .flat_map(|id| pytest::sources(&checkout.root, id));
+        needs.ranger |= suite == Suite::Custom
+            || names.is_empty()
+            || sources.any(|source| mentions(&source, &USES_RANGER));
+        let command = pytest::command(checkout, suite, &node_ids)?;
         let strategy = self.conditions.strategy.as_deref();
         let strategy = strategy
             .map(|name| pytest::strategy_option(&checkout.root, name))

@@ -7,6 +7,7 @@ mod kudu;
 mod postgres;
 mod restore;
 mod sample;
+mod services;
 mod suites;
 #[path = "../support/mod.rs"]
 mod support;

@@ -4,7 +4,7 @@ use crate::fixture::{checkout, read};
 use crate::support::stub::Stub;
 use crate::support::{write, write_script};
 
-const PASSING: &str = "<testcase classname='c' name='fine' time='0.5'/>";
+pub const PASSING: &str = "<testcase classname='c' name='fine' time='0.5'/>";
 
 fn failing(class: &str, name: &str) -> String {
     format!(
@@ -13,7 +13,7 @@ fn failing(class: &str, name: &str) -> String {
 }
 
 /// Shell code that writes a report of `cases` to `file`.
-fn report(file: &str, cases: &str) -> String {
+pub fn report(file: &str, cases: &str) -> String {
     format!(
         "mkdir -p \"$(dirname \"{file}\")\"; echo \"<testsuite>{cases}</testsuite>\" > \"{file}\"\n"
     )
@@ -187,6 +187,31 @@ fn a_backend_test_builds_only_itself_and_a_crash_is_its_failure() {
     stub.buildall("test be -- -x")
         .exits(2)
         .says("name a test program");
+}
+
+#[test]
+fn a_filter_stays_within_a_unified_tests_own_cases() {
+    let stub = checkout();
+    write(
+        stub.file("all.cc"),
+        "#include <gtest/gtest.h>\nTEST(Rle, Basic) {} TEST(Rle, Long) { FAIL(); } TEST(Other, Basic) { FAIL(); }",
+    );
+    stub.program("g++")
+        .args(["all.cc", "-oall", "-lgtest_main", "-lgtest", "-pthread"])
+        .succeeds();
+    write(
+        stub.file("be/src/util/CMakeLists.txt"),
+        "ADD_UNIFIED_BE_TEST(rle-test Rle.*)",
+    );
+    // Like Impala's, the script rewrites its report after any call.
+    let script = "xml=$IMPALA_BE_TEST_LOGS_DIR/rle-test.xml
+        ./all --gtest_filter='Rle.*' --gtest_output=xml:$xml \"$@\"; status=$?
+        touch -c $xml; exit $status";
+    add_backend_test(&stub, "rle-test", script);
+    let run = |filter: &str| stub.buildall(&format!("test be rle-test:{filter} --no-build"));
+    run("*Basic*").succeeds().says("1 passed, 0 failed");
+    run("Other.*").exits(1).says("no test ran");
+    run("*").exits(1).says("1 passed, 1 failed");
 }
 
 #[test]
