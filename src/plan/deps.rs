@@ -13,9 +13,10 @@ pub fn steps(graph: &mut Graph, checks: &[String], facts: &Facts) -> Result<()> 
         graph.add(python("SKIP_PYTHON_DOWNLOAD is not true", false).needs(&cleaned));
     }
     toolchain(graph, checks, cleaned.clone(), true, facts)?;
-    // Without a mirror, the scripts' own wget does as well.
+    // With no mirror and nothing to check, the scripts' own wget does as well.
     let settings = facts.settings;
-    let redirected = settings.network.offline || !settings.mirrors.toolchain.is_empty();
+    let redirected =
+        settings.network.offline || settings.locked || !settings.mirrors.toolchain.is_empty();
     if let Some(jars) = jars(redirected, graph.has("clean"), facts) {
         graph.add(jars.needs(cleaned));
     }
@@ -82,7 +83,10 @@ fn toolchain(
 fn jars(from_toolchain_host: bool, cleans: bool, facts: &Facts) -> Option<Step> {
     let wanted = |&&(kind, in_place): &&(Kind, bool)| match kind {
         // The JDBC driver lies in fe/target, which clean removes.
-        Kind::Maven => (cleans || !in_place) && !facts.settings.mirrors.maven.is_empty(),
+        Kind::Maven => {
+            (cleans || !in_place)
+                && (facts.settings.locked || !facts.settings.mirrors.maven.is_empty())
+        }
         _ => {
             !in_place && from_toolchain_host && !facts.checkout.is_true("SKIP_TOOLCHAIN_BOOTSTRAP")
         }

@@ -56,3 +56,12 @@ fn locked_checks_those_that_are_in_place() {
         assert_eq!(std::fs::read(fixture.file(place)).unwrap(), archive(path));
     }
 }
+
+#[test]
+fn locked_leaves_none_to_wget_even_without_a_mirror() {
+    let fixture = Fixture::new("");
+    fixture.want_jars();
+    fixture.mirrors("");
+    fixture.buildall("plan").succeeds().never_says("jars");
+    fixture.buildall("plan --locked").succeeds().says("jars");
+}
