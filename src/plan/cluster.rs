@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Action, Facts, Graph, Step};
+use super::{Facts, Graph, Step};
 use crate::cluster::{IMPALA, Job, RUN_ALL, Service, Table};
 use crate::config::cluster::Launcher;
 use crate::error::Result;
@@ -50,7 +50,7 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
         .arg_if(request.upgrade_metastore, "-upgrade_metastore_db");
     let config = step(graph, "cluster-config", "the services read it");
     graph.then(config.does(configure).does_all(merge_site(table)));
-    if let Some(restore) = super::data::metastore_snapshot(request, facts) {
+    if let Some(restore) = super::data::metastore_snapshot(request) {
         graph.then(restore);
     }
 
@@ -101,11 +101,6 @@ pub fn restart_impala(graph: &mut Graph, facts: &Facts) -> Result<()> {
         Launcher::Services => step.does_all([stop_job(table, &[impala]), start_job(table, impala)]),
     });
     Ok(())
-}
-
-/// What the clean step does before it runs clean.sh.
-pub fn before_clean(_facts: &Facts) -> Option<Action> {
-    Some(Job::WarnBeforeClean.into())
 }
 
 /// After everything so far, starts `services` and what they need. Those that are ready are left alone.

@@ -10,7 +10,7 @@ use crate::snapshot::{Job, Policies, Save, Snapshots};
 const LOAD_DATA: &str = "testdata/bin/create-load-data.sh";
 
 /// The first steps of the pipeline, which all others wait for: see [`Step::guards`].
-pub fn checks(graph: &mut Graph, request: &Request, _facts: &Facts) {
+pub fn checks(graph: &mut Graph, request: &Request) {
     let snapshots = Snapshots {
         warehouse: request.warehouse_snapshot.clone(),
         metastore: request.metastore_snapshot.clone(),
@@ -26,7 +26,7 @@ pub fn checks(graph: &mut Graph, request: &Request, _facts: &Facts) {
 }
 
 /// The cluster stage puts this between the configuration and the start of the services.
-pub fn metastore_snapshot(request: &Request, _facts: &Facts) -> Option<Step> {
+pub fn metastore_snapshot(request: &Request) -> Option<Step> {
     let restore = Job::RestoreMetastore(request.metastore_snapshot.clone()?);
     let step = Step::new(
         "metastore-snapshot",

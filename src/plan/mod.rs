@@ -38,15 +38,14 @@ pub fn pipeline(request: &Request, facts: &Facts) -> Result<Graph> {
     );
 
     if request.extent == Extent::Everything {
-        data::checks(&mut graph, request, facts);
+        data::checks(&mut graph, request);
     }
     let checks = graph.ends();
     if request.clean {
         let clean = Step::new("clean", Stage::Clean, "-noclean was not given");
-        let warning = cluster::before_clean(facts);
         graph.then(
             clean
-                .does_all(warning)
+                .does(crate::cluster::Job::WarnBeforeClean)
                 .does(facts.checkout.script("bin/clean.sh")),
         );
     }
