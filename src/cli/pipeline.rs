@@ -12,13 +12,13 @@ use crate::workspace::Workspace;
 use crate::{checkout, cluster, doctor, secret, ui};
 
 /// Show what the same flags would run, and why. Runs and downloads nothing.
-#[derive(Default, clap::Args)]
+#[derive(clap::Args)]
 #[command(after_help = "Example:\n  buildall plan -noclean -notests --json")]
 pub struct PlanArgs {
     #[command(flatten)]
-    pub flags: Flags,
+    flags: Flags,
     #[command(flatten)]
-    pub selection: Selection,
+    selection: Selection,
 }
 
 #[derive(clap::Args)]
@@ -69,27 +69,23 @@ pub fn run(app: &App, args: RunArgs) -> Result<()> {
         }
     };
     app.invocation.pipeline = true;
-    let finished = &app.invocation.carried;
-    execute(&app, args, finished).map_err(|error| match (&error.hint, &error.log, error.kind) {
+    execute(&app, args).map_err(|error| match (&error.hint, &error.log, error.kind) {
         (None, Some(_), _) => error.hint("mend the cause, then go on with `buildall --resume`"),
         (None, _, Kind::Interrupted) => error.hint("`buildall --resume` goes on from here"),
         _ => error,
     })
 }
 
-/// Plans and runs, leaving out the steps that have `finished` before.
-pub fn execute(app: &App, args: PlanArgs, finished: &[String]) -> Result<()> {
+fn execute(app: &App, args: PlanArgs) -> Result<()> {
     let (workspace, request) = request(app, &args)?;
     let facts = Facts::gather(&workspace)?;
     let whole = plan::pipeline(&request, &facts)?;
     let mut graph = whole.clone();
     args.selection.apply(&mut graph);
-    plan::resume(&mut graph, finished);
-    if app.invocation.pipeline {
-        plan::inputs::check(&whole, &mut graph, &request, &facts.tree, || {
-            cluster::missing_for(&workspace)
-        })?;
-    }
+    plan::resume(&mut graph, &app.invocation.carried);
+    plan::inputs::check(&whole, &mut graph, &request, &facts.tree, || {
+        cluster::missing_for(&workspace)
+    })?;
     graph
         .warnings
         .extend(doctor::preflight(&workspace, &graph.open_stages()));
