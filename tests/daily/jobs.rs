@@ -58,8 +58,9 @@ fn a_mended_run_resumes_without_repeating_clean_format_or_load() {
         .says("step test failed");
     mend(test);
     let last = sample.buildall("--resume").succeeds();
+    last.says("start test\n");
     for step in ["clean", "cluster-config", "cluster-format", "load-data"] {
-        last.says(format!("skipped {step}:"));
+        last.never_says(format!("start {step}\n"));
     }
     assert_finished(&sample);
 }
