@@ -109,9 +109,9 @@ fn a_path_that_the_loader_would_split_is_refused() {
 #[test]
 fn a_snapshot_in_a_read_only_folder_is_refused() {
     let stub = built(checkout());
-    write(stub.path("shared/w.tar.gz"), warehouse("abc123"));
+    write(stub.path("common/w.tar.gz"), warehouse("abc123"));
     let set_mode =
-        |mode| std::fs::set_permissions(stub.path("shared"), PermissionsExt::from_mode(mode));
+        |mode| std::fs::set_permissions(stub.path("common"), PermissionsExt::from_mode(mode));
     set_mode(0o555).unwrap();
     // Root may write anywhere, so an ordinary user runs a copy of the binary.
     let binary = stub.path("buildall");
@@ -121,7 +121,7 @@ fn a_snapshot_in_a_read_only_folder_is_refused() {
         .succeeds();
     let mut load = stub
         .program(binary)
-        .args(["snapshot", "load", "../shared/w.tar.gz"]);
+        .args(["snapshot", "load", "../common/w.tar.gz"]);
     if rustix::process::geteuid().is_root() {
         stub.program("chown")
             .args(["-R", "65534"])
