@@ -1,5 +1,6 @@
 //! buildall: a faster, safer replacement for Apache Impala's `buildall.sh`.
 
+mod batch;
 mod cancel;
 mod checkout;
 mod cli;

@@ -10,6 +10,7 @@ use super::service::Service;
 use super::survey::{Running, Survey, file_name};
 use super::table::Table;
 use super::{PATIENCE, logs, stop};
+use crate::batch;
 use crate::config::cluster::Launcher;
 use crate::error::{Error, Kind, Result};
 use crate::process::Command;
@@ -118,9 +119,8 @@ fn launch(table: &Table, unit: &[&Service], task: &Task) -> Result<()> {
             output.push_back(scrub(line).into_owned());
         });
         launching.cancel.stop();
-        (launched, watcher.join())
+        (launched, batch::join(watcher))
     });
-    let watched = watched.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     let outcome = watched.and_then(|()| match launched {
         Err(error) if error.kind != Kind::Interrupted => Err(watch.with_logs(unit[0], error, None)),
         Ok(()) if table.launcher == Launcher::Services => watch.until_ready(task),

@@ -1,7 +1,6 @@
 //! The state, ports, web addresses and owner of each service.
 
 use std::collections::BTreeMap;
-use std::thread;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -9,6 +8,7 @@ use serde::Serialize;
 use super::service::Service;
 use super::survey::Survey;
 use super::table::Table;
+use crate::batch;
 
 /// A hung service must not hold up the answer about the others for long.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -39,15 +39,7 @@ pub struct Status {
 /// Asks all of `services` at once.
 pub fn status(table: &Table, services: &[&Service]) -> Vec<Status> {
     let survey = &Survey::take(table, services);
-    thread::scope(|scope| {
-        let asking: Vec<_> = (services.iter())
-            .map(|service| scope.spawn(move || status_of(table, survey, service)))
-            .collect();
-        let answers = asking.into_iter().map(|thread| thread.join());
-        answers
-            .map(|answer| answer.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
+    batch::all_at_once(services, |service| status_of(table, survey, service))
 }
 
 fn status_of(table: &Table, survey: &Survey, service: &Service) -> Status {

@@ -6,6 +6,7 @@ use regex::Regex;
 use url::Url;
 
 use super::toolchain;
+use crate::batch;
 use crate::config::mirrors::Kind;
 use crate::error::Result;
 use crate::files;
@@ -113,7 +114,7 @@ pub fn install(workspace: &Workspace, kinds: &[Kind], task: &Task) -> Result<()>
     let (cache, locked) = (Cache::open(workspace)?, workspace.settings.locked);
     let sound = |jar: &Jar| jar.is_in_place() && (!locked || jar.matches_pin(&cache));
     jars.retain(|jar| kinds.contains(&jar.kind) && !sound(jar));
-    let results = store::side_by_side(&jars, jars.len().max(1), |jar| {
+    let results = batch::all_at_once(&jars, |jar| {
         let cached = jar.fetch(workspace, &cache, task)?;
         files::write_atomic(&jar.place, fs_err::read(cached.path)?)
     });
@@ -124,5 +125,5 @@ pub fn install(workspace: &Workspace, kinds: &[Kind], task: &Task) -> Result<()>
         }
         other => other,
     });
-    store::all_or_report(outcomes.collect()).map(drop)
+    batch::all_or_report(outcomes.collect()).map(drop)
 }

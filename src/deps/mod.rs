@@ -7,10 +7,11 @@ pub mod toolchain;
 
 use self::jars::Jar;
 use self::python::script::Script;
+use crate::batch;
 use crate::config::mirrors::Kind;
 use crate::error::{self, Error, Result};
 use crate::process::Command;
-use crate::store::{self, Cache};
+use crate::store::Cache;
 use crate::task::Task;
 use crate::workspace::Workspace;
 
@@ -158,7 +159,7 @@ pub fn checksums(workspace: &Workspace, task: &Task) -> Result<Vec<(String, Stri
         ))
     };
     let mut checksums =
-        store::all_or_report(jars::list(workspace)?.iter().map(checksum).collect())?;
+        batch::all_or_report(jars::list(workspace)?.iter().map(checksum).collect())?;
     if Script::read(&workspace.checkout.root)?.is_none() {
         task.warn("no sdist is pinned: pip_download.py has no plain REQUIREMENTS_FILES list");
         return Ok(checksums);

@@ -20,24 +20,14 @@ use checks::CHECKS;
 pub use finding::{Finding, Status};
 pub use subject::Subject;
 
+use crate::batch;
 use crate::event::Stage;
 use crate::task::Task;
 use crate::workspace::Workspace;
 
 /// Every check's finding, in order. They run side by side, since most wait for a program or a server.
 pub fn examine(subject: &Subject) -> Vec<Finding> {
-    std::thread::scope(|scope| {
-        let running = CHECKS
-            .each_ref()
-            .map(|check| scope.spawn(|| check.run(subject)));
-        running
-            .map(|thread| {
-                thread
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
-            .into()
-    })
+    batch::all_at_once(&CHECKS, |check| check.run(subject))
 }
 
 /// Warnings from the checks that `stages` need and that cost nothing.

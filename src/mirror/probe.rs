@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use url::Url;
 
+use crate::batch;
 use crate::config::Settings;
 use crate::config::mirrors::Kind;
 use crate::deps::python::{self, requirements::Pin, script::Script};
@@ -12,7 +13,6 @@ use crate::error::Result;
 use crate::host::Host;
 use crate::net::{Client, Fault};
 use crate::secret::SafeUrl;
-use crate::store;
 use crate::task::Task;
 use crate::workspace::Workspace;
 
@@ -97,7 +97,7 @@ fn probe_all(
                 .map(move |root| (kind, root))
         })
         .collect();
-    let mut probes = store::side_by_side(&mirrors, mirrors.len().max(1), |(kind, root)| {
+    let mut probes = batch::all_at_once(&mirrors, |(kind, root)| {
         let start = Instant::now();
         let file = match samples.iter().find(|(of, _)| of == kind) {
             Some((_, sample)) => read(&client, root, sample, &task).map(Some),

@@ -13,6 +13,7 @@ use super::slots::Slot;
 use super::spans::Spans;
 use super::spool::{Checkpoint, Spool};
 use super::{Client, Fault};
+use crate::batch;
 use crate::cancel::{Cancel, POLL};
 use crate::files::Stored;
 use crate::task::Meter;
@@ -72,11 +73,7 @@ impl Download<'_> {
             });
             let consumed = consume(&mut reader);
             spool.close();
-            let joined = supervisor.join();
-            (
-                consumed,
-                joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            )
+            (consumed, batch::join(supervisor))
         });
         let fault = match (consumed, transferred) {
             (Ok(value), _) => return Ok(value),

@@ -12,6 +12,7 @@ use std::time::Instant;
 pub use journal::{Invocation, Record};
 use scheduler::{Outcome, PATIENCE};
 
+use crate::batch;
 use crate::cancel::{Cancel, POLL};
 use crate::error::{Kind, Result};
 use crate::event::{Event, Listener};
@@ -93,9 +94,7 @@ pub fn alone<T: Send>(
                 std::process::exit(Kind::Interrupted.exit_status().into());
             }
         }
-        worker
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        batch::join(worker)
     });
     events.try_iter().for_each(|event| display.event(&event));
     let outcome = result.as_ref().map(|_| ()).map_err(Clone::clone);

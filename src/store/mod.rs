@@ -1,6 +1,5 @@
 //! What has been downloaded: the cache, checksums, unpacking, and installing by rename.
 
-mod batch;
 mod cache;
 mod digest;
 mod entry;
@@ -14,7 +13,6 @@ mod tree;
 mod unpack;
 pub mod upkeep;
 
-pub use batch::{all_or_report, side_by_side};
 pub use cache::{Cache, Cached, Want};
 pub use digest::{Digest, is_sha256, sha256_and_sha1, sha256_of};
 pub use gzip::Gunzip;

@@ -10,13 +10,13 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use super::batch::{all_or_report, side_by_side};
 use super::cache::Cache;
 use super::digest::Hashing;
 use super::entry::{Entry, TreeRecord};
 use super::lock::{self, Access};
 use super::tree::{self, Fingerprint};
 use super::unpack::{cleared_bits, unpack};
+use crate::batch::{all_or_report, side_by_side};
 use crate::error::{Error, Result};
 use crate::event::Unit;
 use crate::files::{self, Stored};

@@ -14,6 +14,7 @@ use diagnosis::Diagnosis;
 pub use meter::Meter;
 use tail::Tail;
 
+use crate::batch;
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::event::{Event, Unit};
@@ -73,9 +74,7 @@ impl Task {
             let feeder = scope.spawn(move || write(&mut writer));
             // If the command failed, the writer has only a broken pipe to tell of.
             self.supervise(command, Some(reader), None, on_line)?;
-            feeder
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            batch::join(feeder)
         })
     }
 

@@ -16,6 +16,7 @@ use url::Url;
 use self::page::Link;
 use self::requirements::Pin;
 use self::script::Script;
+use crate::batch;
 use crate::error::{Error, Kind, Result};
 use crate::event::Unit;
 use crate::files::{self, Stamp, Stored};
@@ -104,7 +105,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
         indexes: OnceLock::new(),
     };
     let progress = task.progress(Some(script.pins.len() as u64), Unit::Items);
-    let results = store::side_by_side(&script.pins, AT_ONCE, |pin| {
+    let results = batch::side_by_side(&script.pins, AT_ONCE, |pin| {
         installer.provide(pin).inspect(|_| progress.add(1))
     });
 
@@ -129,7 +130,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
     if let Some(Err(error)) = installer.indexes.into_inner() {
         return Err(error);
     }
-    let entries = store::all_or_report(results)?;
+    let entries = batch::all_or_report(results)?;
     let sdists = script
         .pins
         .iter()

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
 use super::archive::{Archive, MARKER};
+use crate::batch::{all_or_report, side_by_side};
 use crate::error::{Error, Result, nearest};
 use crate::event::Unit;
 use crate::net::disk_error;
+use crate::store::Cache;
 use crate::store::shelf::{Shelf, Stage};
-use crate::store::{Cache, all_or_report, side_by_side};
 use crate::task::Task;
 
 /// Enough to hide the round trips of small files. The cap for a host limits connections.

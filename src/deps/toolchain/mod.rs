@@ -14,8 +14,9 @@ pub use archive::Archive;
 use listing::Asked;
 pub use sources::sources;
 
+use crate::batch::{all_or_report, side_by_side};
 use crate::error::{Error, Result, nearest};
-use crate::store::{Cache, Cached, all_or_report, side_by_side};
+use crate::store::{Cache, Cached};
 use crate::task::Task;
 use crate::workspace::Workspace;
 

@@ -7,6 +7,7 @@ use quick_xml::escape::escape;
 use regex::Regex;
 
 use super::shelf::Shelf;
+use crate::batch;
 use crate::config::mirrors::Kind;
 use crate::deps::python::{self, pip, requirements::normalise, script::Script, sdist};
 use crate::error::{Context, Result};
@@ -25,7 +26,7 @@ pub fn sync(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
         for_make(workspace, shelf, task),
     ];
     write_index(shelf)?;
-    store::all_or_report(results).map(drop)
+    batch::all_or_report(results).map(drop)
 }
 
 fn pinned(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {

@@ -1,6 +1,7 @@
-//! Working on many files at once, where one failure does not stop the rest.
+//! Working on many things at once, where one failure does not stop the rest.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::ScopedJoinHandle;
 
 use crate::error::{Error, Kind, Result};
 
@@ -19,13 +20,22 @@ pub fn side_by_side<I: Sync, T: Send>(
     let mut results: Vec<(usize, T)> = std::thread::scope(|scope| {
         let count = threads.max(1).min(items.len());
         let workers: Vec<_> = (0..count).map(|_| scope.spawn(worker)).collect();
-        let joined = workers.into_iter().map(|worker| worker.join());
-        joined
-            .flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
+        workers.into_iter().flat_map(join).collect()
     });
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// [`side_by_side`] with a thread for each item, for work that mostly waits.
+pub fn all_at_once<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    side_by_side(items, items.len(), work)
+}
+
+/// A thread's result. Its panic becomes the caller's.
+pub fn join<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread
+        .join()
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Every value, or one error that lists every failure.
