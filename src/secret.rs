@@ -143,15 +143,27 @@ pub fn scrubbed_json(value: &impl serde::Serialize) -> serde_json::Result<serde_
     Ok(value)
 }
 
+pub fn has_login(url: &Url) -> bool {
+    !url.username().is_empty() || url.password().is_some()
+}
+
+/// `url` with this login in place of its own. One that cannot hold a login, as `file:`, stays as it is.
+pub fn with_login(url: &Url, username: &str, password: Option<&str>) -> Url {
+    let mut url = url.clone();
+    let _ = (url.set_username(username), url.set_password(password));
+    url
+}
+
+pub fn without_login(url: &Url) -> Url {
+    with_login(url, "", None)
+}
+
 /// Prints a URL without its credentials and without its query, where signed URLs keep theirs.
 pub struct SafeUrl<'a>(pub &'a Url);
 
 impl fmt::Display for SafeUrl<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut url = self.0.clone();
-        // Both fail only for URLs that cannot have credentials.
-        let _ = url.set_username("");
-        let _ = url.set_password(None);
+        let mut url = without_login(self.0);
         url.set_query(None);
         url.set_fragment(None);
         f.write_str(url.as_str())

@@ -8,6 +8,7 @@ use crate::config::mirrors::Preset;
 use crate::config::parse_toml;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::secret;
 
 /// Sets `mirrors.preset` in the file at `path`, and keeps all else as it was written.
 pub fn save(path: &Path, preset: &Preset) -> Result<()> {
@@ -51,7 +52,7 @@ pub fn save(path: &Path, preset: &Preset) -> Result<()> {
     if saved.starts_with("\u{feff}".as_bytes()) {
         after.insert(0, '\u{feff}');
     }
-    match url::Url::parse(&choice).is_ok_and(|url| !url.username().is_empty()) {
+    match url::Url::parse(&choice).is_ok_and(|url| secret::has_login(&url)) {
         true => files::write_private(path, after),
         false => files::write_atomic(path, after),
     }

@@ -19,6 +19,7 @@ use crate::config::Settings;
 use crate::config::downloads::Network;
 use crate::error::{Error, Result};
 use crate::host::{Env, Host};
+use crate::secret;
 
 const MAX_REDIRECTS: usize = 20;
 
@@ -160,9 +161,7 @@ impl Client {
         range: Option<&Range<u64>>,
         validator: Option<&str>,
     ) -> Result<blocking::Response, Fault> {
-        let mut bare = url.clone();
-        // Both fail only for URLs that cannot have credentials.
-        let _ = (bare.set_username(""), bare.set_password(None));
+        let bare = secret::without_login(url);
         let request = self.http()?.get(bare).header(ACCEPT_ENCODING, "identity");
         let request = match who {
             Some(Credentials::Basic { username, password }) => {

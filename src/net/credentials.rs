@@ -47,7 +47,7 @@ impl Keyring {
         let Some(host) = url.host_str() else {
             return Ok(None);
         };
-        if !url.username().is_empty() || url.password().is_some() {
+        if secret::has_login(url) {
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
             let password = decoded(url.password().unwrap_or_default());
             return Ok(Some(basic(&decoded(url.username()), &password)));

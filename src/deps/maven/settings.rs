@@ -67,8 +67,8 @@ pub fn write(workspace: &Workspace) -> Result<()> {
     let client = Client::new(&workspace.host, &workspace.settings);
     for mirror in &mut mirrors {
         mirror.login = client.credentials(&mirror.url)?.map(login);
-        // Maven logs addresses. Both fail only for those that cannot hold a login.
-        let _ = (mirror.url.set_username(""), mirror.url.set_password(None));
+        // Maven logs addresses.
+        mirror.url = secret::without_login(&mirror.url);
     }
     let (path, text) = their_settings(workspace, workspace.checkout.env.get(THEIR_FILE))?;
     let merged = merge::merge(&text, &mirrors).map_err(|cause| {

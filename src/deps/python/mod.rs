@@ -22,6 +22,7 @@ use crate::event::Unit;
 use crate::files::{self, Stamp, Stored};
 use crate::net::{Client, Fault};
 use crate::process::Command;
+use crate::secret;
 use crate::store::{self, Cache, Want};
 use crate::task::Task;
 use crate::workspace::Workspace;
@@ -166,10 +167,8 @@ pub fn look_up(client: &Client, address: &Url, pin: &Pin, task: &Task) -> Result
     let mut link = page::pick(&String::from_utf8_lossy(&page.body), &page.url, pin)
         .ok_or_else(|| Fault::Content(format!("lists no sdist of version {}", pin.version)))?;
     // An absolute link or redirect drops the login that the index's address holds.
-    if link.url.origin() == address.origin() && !pip::has_login(&link.url) {
-        // Both fail only for addresses that cannot hold a login.
-        let _ = link.url.set_username(address.username());
-        let _ = link.url.set_password(address.password());
+    if link.url.origin() == address.origin() && !secret::has_login(&link.url) {
+        link.url = secret::with_login(&link.url, address.username(), address.password());
     }
     Ok(link)
 }

@@ -22,7 +22,9 @@ fn their_mirror(workspace: &Workspace) -> Result<Option<Url>> {
         let ours = workspace.settings.mirrors.urls(Kind::Pypi).into_iter();
         // A login that we could not have added is the user's, and must not be lost.
         ours.filter(|ours| place(ours) == place(theirs))
-            .any(|ours| !has_login(theirs) || has_login(&with_login(workspace, ours)))
+            .any(|ours| {
+                !secret::has_login(theirs) || secret::has_login(&logged_in(workspace, ours))
+            })
     };
     Ok(theirs.filter(|root| !is_ours(root)))
 }
@@ -92,7 +94,7 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
         .find(|root| !offline || root.scheme() == "file");
     if let Some(root) = &root {
         // Impala 4's bootstrap_virtualenv.py makes pip's --index-url from PYPI_MIRROR.
-        let root = with_login(workspace, root.clone());
+        let root = logged_in(workspace, root.clone());
         let index = root.join("simple")?;
         variables.push(("PYPI_MIRROR", root.as_str().trim_end_matches('/').into()));
         variables.push(("PIP_INDEX_URL", index.to_string()));
@@ -111,20 +113,14 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
     Ok(variables)
 }
 
-pub(super) fn has_login(url: &Url) -> bool {
-    !url.username().is_empty() || url.password().is_some()
-}
-
 /// pip cannot read our settings, so a login travels in the address, which pip masks in its output.
-fn with_login(workspace: &Workspace, mut index: Url) -> Url {
+fn logged_in(workspace: &Workspace, mut index: Url) -> Url {
     let client = Client::new(&workspace.host, &workspace.settings);
     // A download reports a login that cannot be read; other commands need not fail of it.
     let login = client.credentials(&index).ok().flatten();
     if let Some(Credentials::Basic { username, password }) = login {
         let encode = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-        // Both fail only for addresses that cannot hold a login.
-        let _ = index.set_username(&encode(&username));
-        let _ = index.set_password(Some(&encode(&password)));
+        index = secret::with_login(&index, &encode(&username), Some(&encode(&password)));
         secret::register_urls(index.as_str());
     }
     index
