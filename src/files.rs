@@ -36,6 +36,11 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
 }
 
+/// A script or a system file that is only searched; empty if it cannot be read.
+pub fn read_lossy(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
+}
+
 /// UTF-8, or UTF-16 as Notepad and PowerShell write it. The error is the first bad line.
 fn decode(bytes: Vec<u8>) -> Result<String, usize> {
     let unit = match bytes[..] {

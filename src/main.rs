@@ -8,6 +8,7 @@ mod cluster;
 mod config;
 mod demo;
 mod deps;
+mod distribution;
 mod doctor;
 mod error;
 mod event;

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use crate::files;
+
 /// The text of a script without its comment lines; empty if there is no such script.
 pub fn code(root: &Path, script: &str) -> String {
-    let bytes = std::fs::read(root.join(script)).unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
+    let text = files::read_lossy(&root.join(script));
     let lines = text
         .lines()
         .filter(|line| !line.trim_start().starts_with('#'));

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::distribution::Distribution;
+use crate::files::read_lossy;
 use crate::host::Host;
 
 pub struct Machine {
     /// Where /etc, /proc and /usr are found.
     sysroot: PathBuf,
-    pub os_release: String,
+    pub distribution: Distribution,
     pub arch: &'static str,
     pub uid: u32,
     pub home: PathBuf,
@@ -15,15 +17,13 @@ pub struct Machine {
 
 impl Machine {
     pub fn new(host: &Host, sysroot: &Path) -> Self {
-        let mut machine = Self {
+        Self {
             sysroot: sysroot.to_owned(),
-            os_release: String::new(),
+            distribution: Distribution::under(sysroot),
             arch: host.arch,
             uid: rustix::process::geteuid().as_raw(),
             home: host.home(),
-        };
-        machine.os_release = machine.read("/etc/os-release");
-        machine
+        }
     }
 
     pub fn path(&self, absolute: &str) -> PathBuf {
@@ -35,27 +35,15 @@ impl Machine {
         read_lossy(&self.path(absolute))
     }
 
-    pub fn os_field(&self, name: &str) -> &str {
-        let mut lines = self.os_release.lines();
-        let value = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
-        value.unwrap_or_default().trim().trim_matches('"')
-    }
-
-    /// The distribution and its major version, as Impala's platform table spells them: `openEuler22`.
-    pub fn release(&self) -> String {
-        let major = self
-            .os_field("VERSION_ID")
-            .split('.')
-            .next()
-            .unwrap_or_default();
-        format!("{}{major}", self.os_field("ID"))
-    }
-
     /// Whether `name` is this machine's distribution, release or processor.
     pub fn is(&self, name: &str) -> bool {
-        [self.os_field("ID"), &self.release(), self.arch]
-            .iter()
-            .any(|own| own.eq_ignore_ascii_case(name))
+        [
+            &self.distribution.id,
+            &self.distribution.release(),
+            self.arch,
+        ]
+        .iter()
+        .any(|own| own.eq_ignore_ascii_case(name))
     }
 
     pub fn hostname(&self) -> String {
@@ -71,9 +59,4 @@ impl Machine {
     pub fn has_systemd(&self) -> bool {
         self.path("/run/systemd/system").is_dir()
     }
-}
-
-/// Empty for a file that cannot be read.
-pub fn read_lossy(path: &Path) -> String {
-    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::machine::read_lossy;
+use crate::files::read_lossy;
 
 pub const PATH: &str = "bin/bootstrap_system.sh";
 

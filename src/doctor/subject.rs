@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use super::change::Change;
 use super::finding::Finding;
-use super::machine::{Machine, read_lossy};
+use super::machine::Machine;
 use super::manager::Manager;
 use super::prerequisites::Prerequisites;
 use super::script::{self, Script};
 use crate::config::Settings;
 use crate::error::{Error, Result};
+use crate::files::read_lossy;
 use crate::host::{Env, Host};
 use crate::process::{Command, Output};
 use crate::task::Task;

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::checkout::Checkout;
 use crate::error::{Error, Result};
+use crate::files::read_lossy;
 
 /// The variable by which run-all-tests.sh turns each suite on and off.
 const SWITCHES: [(Suite, &str); 5] = [
@@ -362,8 +363,6 @@ fn find(dir: &Path, name: &str) -> Option<PathBuf> {
 }
 
 fn mentions(source: &Path, words: &[&str]) -> bool {
-    let text = std::fs::read(source).unwrap_or_default();
-    words
-        .iter()
-        .any(|word| memchr::memmem::find(&text, word.as_bytes()).is_some())
+    let text = read_lossy(source);
+    words.iter().any(|word| text.contains(word))
 }

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::checkout::Checkout;
 use crate::error::Result;
-use crate::files::{Stamp, Stored};
+use crate::files::{Stamp, Stored, read_lossy};
 use crate::process::Command;
 use crate::request::{BuildType, Configure};
 
@@ -258,8 +258,7 @@ fn patterns_in<'a>(scripts: impl IntoIterator<Item = &'a PathBuf>) -> BTreeSet<S
     let computed = Regex::new(r"(?-u)\$\{\w+\}").expect("valid");
     let mut patterns = BTreeSet::from(ALWAYS_READ.map(String::from));
     for script in scripts {
-        let bytes = std::fs::read(script).unwrap_or_default();
-        for found in read.captures_iter(&String::from_utf8_lossy(&bytes)) {
+        for found in read.captures_iter(&read_lossy(script)) {
             let (_, [name]) = found.extract();
             patterns.insert(computed.replace_all(name, "*").into_owned());
         }

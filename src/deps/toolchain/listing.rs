@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{SCRIPT, platform};
+use super::SCRIPT;
+use crate::distribution::Distribution;
 use crate::error::{Error, Result};
 use crate::files::Stored;
 use crate::host::Env;
@@ -65,10 +66,11 @@ pub(super) enum Asked<T> {
 
 pub(super) fn ask(workspace: &Workspace, platform: Option<&str>) -> Result<Asked<Answer>> {
     let checkout = &workspace.checkout;
+    let Distribution { id, version } = Distribution::current();
     let question = serde_json::to_string(&Question {
         platform: platform.or(workspace.settings.platform.as_deref()),
         arch: &checkout.arch,
-        lsb_release: platform::lsb_release(&platform::os_release()),
+        lsb_release: format!("{id}\n{version}\n"),
         packages: Manifest::of_checkout(&checkout.root)?.packages,
     })?;
     let env = script_env(workspace, &workspace.checkout.env);

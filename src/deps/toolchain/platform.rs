@@ -1,6 +1,7 @@
 //! Which build of the toolchain this machine gets. It is never guessed.
 
 use super::listing::{self, Answer, Asked};
+use crate::distribution::Distribution;
 use crate::error::{Error, Result, nearest};
 use crate::store::manifest::Manifest;
 use crate::workspace::Workspace;
@@ -14,38 +15,15 @@ pub fn label(workspace: &Workspace) -> Result<Option<String>> {
     }
 }
 
-pub(super) fn os_release() -> String {
-    std::fs::read_to_string("/etc/os-release").unwrap_or_default()
-}
-
-fn field<'a>(os_release: &'a str, name: &str) -> &'a str {
-    let mut lines = os_release.lines();
-    let value = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
-    value.unwrap_or_default().trim().trim_matches(['"', '\''])
-}
-
-/// The ID and major version in the text of an os-release file: `debian12`, `kylinv10`.
-pub fn release(os_release: &str) -> String {
-    let major = field(os_release, "VERSION_ID").split('.').next();
-    format!("{}{}", field(os_release, "ID"), major.unwrap_or_default()).to_lowercase()
-}
-
-pub(super) fn lsb_release(os_release: &str) -> String {
-    format!(
-        "{}\n{}\n",
-        field(os_release, "ID"),
-        field(os_release, "VERSION_ID")
-    )
-}
-
 /// The best of `labels` for a distribution that has no build of its own.
-pub fn suggestion(release: &str, labels: &[String]) -> Option<String> {
-    suggest(&Manifest::embedded().ok()?, release, labels)
+pub fn suggestion(distribution: &Distribution, labels: &[String]) -> Option<String> {
+    suggest(&Manifest::embedded().ok()?, distribution, labels)
 }
 
-fn suggest(manifest: &Manifest, release: &str, labels: &[String]) -> Option<String> {
+fn suggest(manifest: &Manifest, distribution: &Distribution, labels: &[String]) -> Option<String> {
+    let release = distribution.release().to_lowercase();
     let any_version = release.trim_end_matches(|c: char| c.is_ascii_digit());
-    let rows = [release, any_version].map(|key| manifest.platforms.get(key));
+    let rows = [&release, any_version].map(|key| manifest.platforms.get(key));
     let mut candidates = rows.into_iter().flatten().flatten();
     candidates.find(|label| labels.contains(label)).cloned()
 }
@@ -62,7 +40,8 @@ pub(super) fn refuse(workspace: &Workspace, asked: Option<&str>, answer: &Answer
             }
         }
         None => {
-            let release = release(&os_release());
+            let distribution = Distribution::current();
+            let release = distribution.release();
             let own = Manifest::of_checkout(&workspace.checkout.root).unwrap_or_default();
             let file = workspace.host.config_file();
             let setting = |label: &str| {
@@ -71,8 +50,8 @@ pub(super) fn refuse(workspace: &Workspace, asked: Option<&str>, answer: &Answer
                     file.display()
                 )
             };
-            let hint = match suggest(&own, &release, labels)
-                .or_else(|| suggestion(&release, labels))
+            let hint = match suggest(&own, &distribution, labels)
+                .or_else(|| suggestion(&distribution, labels))
             {
                 Some(label) => format!("{label} is the closest; to use it, {}", setting(&label)),
                 None => format!(
@@ -90,7 +69,7 @@ pub(super) fn refuse(workspace: &Workspace, asked: Option<&str>, answer: &Answer
 
 #[cfg(test)]
 mod tests {
-    use super::{release, suggestion};
+    use super::{Distribution, suggestion};
 
     #[test]
     fn suggests_only_what_the_checkout_has() {
@@ -116,7 +95,7 @@ mod tests {
             ("ID=arch\n", None),
             ("", None),
         ] {
-            let suggested = suggestion(&release(os_release), &labels);
+            let suggested = suggestion(&Distribution::parse(os_release), &labels);
             assert_eq!(suggested.as_deref(), expected, "{os_release}");
         }
     }

@@ -42,7 +42,7 @@ pub fn check(subject: &Subject) -> Result<Finding> {
 
     let by_lsb = source.contains("\"lsb_release\"");
     let release = if !by_lsb {
-        subject.machine.release()
+        subject.machine.distribution.release()
     } else if subject.has("lsb_release") {
         subject
             .read(Command::new("lsb_release").arg("-irs"))?
@@ -86,8 +86,7 @@ pub fn check(subject: &Subject) -> Result<Finding> {
             (Some(label.to_owned()), Finding::warning(message))
         }
         (None, None) => {
-            let label =
-                platform::suggestion(&platform::release(&subject.machine.os_release), &labels);
+            let label = platform::suggestion(&subject.machine.distribution, &labels);
             let config = subject.host.config_file();
             let advice = match &label {
                 Some(label) => format!(
@@ -125,7 +124,10 @@ fn asked(subject: &Subject) -> Result<Finding> {
         return Ok(Finding::skipped(format!("{SCRIPT} cannot be asked yet")));
     };
     Ok(match platform::label(workspace)? {
-        Some(label) => Finding::ok(format!("{} uses {label}", subject.machine.release())),
+        Some(label) => Finding::ok(format!(
+            "{} uses {label}",
+            subject.machine.distribution.release()
+        )),
         None => Finding::skipped("the checkout wants no native package"),
     })
 }
