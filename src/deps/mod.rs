@@ -10,7 +10,6 @@ use self::python::script::Script;
 use crate::batch;
 use crate::config::mirrors::Kind;
 use crate::error::{self, Error, Result};
-use crate::process::Command;
 use crate::store::Cache;
 use crate::task::Task;
 use crate::workspace::Workspace;
@@ -42,7 +41,7 @@ pub enum Job {
 }
 
 impl Job {
-    /// What it does besides its commands, for the plan; empty if nothing.
+    /// What it does, for the plan.
     pub fn describe(&self) -> String {
         match self {
             Job::Python { .. } => "download the pinned Python packages that are missing",
@@ -52,10 +51,6 @@ impl Job {
             Job::Maven => "let Maven download the dependencies and plugins of the build",
         }
         .into()
-    }
-
-    pub fn commands(&self) -> Vec<Command> {
-        Vec::new()
     }
 
     pub fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {

@@ -125,10 +125,9 @@ impl Action {
         match self {
             Action::Run(command) => vec![command.clone()],
             Action::Tree(job) => job.commands(),
-            Action::Deps(job) => job.commands(),
             Action::Cluster(job) => job.commands(),
-            Action::Snapshot(job) => job.commands(),
             Action::Suite(job) => job.commands(),
+            Action::Deps(_) | Action::Snapshot(_) => Vec::new(),
         }
     }
 }

@@ -62,7 +62,7 @@ fn perform(action: &Action, workspace: &Workspace, task: &Task) -> Result<()> {
         Action::Tree(job) => job.perform(&workspace.checkout, task),
         Action::Deps(job) => job.perform(workspace, task),
         Action::Cluster(job) => job.perform(workspace, task),
-        Action::Snapshot(job) => job.perform(workspace, task),
+        Action::Snapshot(job) => job.perform(task),
         Action::Suite(job) => job.perform(workspace, task),
     }
 }

@@ -22,7 +22,6 @@ use crate::error::{Context, Error, Kind, Result};
 use crate::host::Env;
 use crate::metastore::Database;
 use crate::task::Task;
-use crate::workspace::Workspace;
 
 const WAREHOUSE_FILE: &str = "test-warehouse-SNAPSHOT.tar.gz";
 const METASTORE_FILE: &str = "hive-metastore-SNAPSHOT.txt";
@@ -128,11 +127,7 @@ impl Job {
         }
     }
 
-    pub fn commands(&self) -> Vec<crate::process::Command> {
-        Vec::new()
-    }
-
-    pub fn perform(&self, _workspace: &Workspace, task: &Task) -> Result<()> {
+    pub fn perform(&self, task: &Task) -> Result<()> {
         match self {
             Job::Check(snapshots) => snapshots.check(task),
             Job::RestoreMetastore(file) => restore_metastore(task, file),
