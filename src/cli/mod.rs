@@ -27,6 +27,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Result};
 use crate::host::Host;
+use crate::process;
 use crate::ui;
 
 const EXAMPLES: &str = "\
@@ -88,6 +89,7 @@ fn run(args: Vec<OsString>) -> Result<()> {
     let host = Host::current()?;
     ui::init(&host.env);
     let cli = parse(&args)?;
+    process::share_ctrl_z()?;
     let app = &App::new(host, cli.globals, &args);
     let Some(command) = cli.command else {
         return pipeline::run(app, cli.pipeline);

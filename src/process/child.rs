@@ -1,6 +1,5 @@
 //! A running command, and how it is stopped together with what it started.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::PipeReader;
 use std::os::unix::process::CommandExt;
@@ -105,19 +104,9 @@ impl Child {
                 || known.contains(process)
                 || (self.daemons.is_empty() && process.session == self.pid)
         };
-        let (mut victims, mut others): (Vec<_>, Vec<_>) =
-            table::all().into_iter().partition(is_root);
-        loop {
-            let parents: BTreeSet<u32> = victims.iter().map(|victim| victim.pid).collect();
-            let before = victims.len();
-            victims.extend(others.extract_if(.., |process| {
-                parents.contains(&process.parent)
-                    && !self.daemons.is_match(&process.argv().join(" "))
-            }));
-            if victims.len() == before {
-                return victims;
-            }
-        }
+        table::families(is_root, |process| {
+            !self.daemons.is_match(&process.argv().join(" "))
+        })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Child processes: described as data, run with their output in files, stopped with their children.
 
 mod child;
+mod suspend;
 pub mod table;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 pub use child::{Child, Streams};
+pub use suspend::share_ctrl_z;
 
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};

@@ -1,5 +1,6 @@
 //! The machine's processes, as /proc shows them.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
@@ -26,6 +27,22 @@ pub fn all() -> Vec<Process> {
     entries
         .filter_map(|entry| Process::find(entry.file_name().to_str()?.parse().ok()?))
         .collect()
+}
+
+/// The processes that `is_root` picks, and their descendants as far as `follow` allows.
+pub fn families(
+    is_root: impl Fn(&Process) -> bool,
+    follow: impl Fn(&Process) -> bool,
+) -> Vec<Process> {
+    let (mut found, mut others): (Vec<_>, Vec<_>) = all().into_iter().partition(is_root);
+    loop {
+        let parents: BTreeSet<u32> = found.iter().map(|process| process.pid).collect();
+        let before = found.len();
+        found.extend(others.extract_if(.., |it| parents.contains(&it.parent) && follow(it)));
+        if found.len() == before {
+            return found;
+        }
+    }
 }
 
 impl Process {

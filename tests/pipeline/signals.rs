@@ -22,9 +22,14 @@ fn pid_in(stub: &Stub, file: &str) -> Pid {
     read().unwrap()
 }
 
+/// The letter that ps shows; `None` once it has been reaped.
+fn state(pid: Pid) -> Option<char> {
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
+    stat.rsplit_once(") ")?.1.chars().next()
+}
+
 fn is_alive(pid: Pid) -> bool {
-    std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_pid()))
-        .is_ok_and(|stat| !stat.contains(") Z "))
+    state(pid).is_some_and(|state| state != 'Z')
 }
 
 fn signal(run: Child, signal: Signal) -> Outcome {
@@ -91,6 +96,29 @@ fn make_does_not_go_on_after_buildall_is_killed() {
     stub.calls();
     stub.buildall("--resume").succeeds();
     assert_eq!(stub.called(), ["make"]);
+}
+
+#[test]
+fn ctrl_z_suspends_a_step_with_its_children_until_the_run_is_continued() {
+    let stub = Stub::new();
+    // As under ninja, the compiler has a process group of its own.
+    stub.recorder(
+        "make",
+        "set -m; sleep 600 & echo $! > compiler; set +m; echo $$ > make
+        until [[ -e go ]]; do sleep 0.05; done; kill $(<compiler)",
+    );
+    let run = stub.buildall("-notests").spawn();
+    let buildall = Pid::from_child(&run);
+    let all = [buildall, pid_in(&stub, "make"), pid_in(&stub, "compiler")];
+    let suspended = || all.map(|pid| state(pid) == Some('T'));
+    for _ in 0..2 {
+        kill_process(buildall, Signal::TSTP).unwrap();
+        wait_until("all are suspended", || suspended() == [true; 3]);
+        kill_process(buildall, Signal::CONT).unwrap();
+        wait_until("all go on", || suspended() == [false; 3]);
+    }
+    write(stub.file("go"), "");
+    assert!(run.wait_with_output().unwrap().status.success());
 }
 
 #[test]
