@@ -86,10 +86,16 @@ fn execute(app: &App, args: PlanArgs) -> Result<()> {
     plan::inputs::check(&whole, &mut graph, &request, &facts.tree, || {
         cluster::missing_for(&workspace)
     })?;
+    let stages = graph.open_stages();
     graph
         .warnings
-        .extend(doctor::preflight(&workspace, &graph.open_stages()));
-    let started_cluster = graph.open_stages().contains(&Stage::Cluster);
+        .extend(doctor::preflight(&workspace, &stages));
+    let started_cluster = stages.contains(&Stage::Cluster);
+    if started_cluster && stages.contains(&Stage::Build) {
+        graph
+            .warnings
+            .extend(cluster::obstacles(&facts.cluster.table));
+    }
     app.run(&workspace, graph)?;
     let kerberized = workspace.checkout.is_true("IMPALA_KERBERIZE");
     if started_cluster && kerberized && app.host.env.get("MINIKDC_REALM").is_none() {

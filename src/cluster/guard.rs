@@ -85,8 +85,7 @@ fn check_ports(
     for service in starting {
         for taken in survey.taken_ports(service) {
             if !taken.holder.as_ref().is_some_and(&will_be_killed) {
-                let (name, port, by) = (&taken.service, taken.port, &taken.by);
-                lines.push(format!("port {port} of {name} is held by {by}"));
+                lines.push(taken.to_string());
                 holders.extend(taken.holder);
             }
         }

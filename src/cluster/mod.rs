@@ -88,6 +88,29 @@ pub fn taken_ports(table: &Table) -> Vec<Taken> {
         .collect()
 }
 
+/// What would keep the cluster stage from starting now: worth knowing before an hour's build.
+/// It looks at ports alone, and sends nothing.
+pub fn obstacles(table: &Table) -> Vec<String> {
+    if table.launcher == Launcher::RunAll {
+        return Vec::new();
+    }
+    let services = table.minicluster();
+    let survey = Survey::take(table, &services);
+    let obstacle = |service: &&Service| match survey.taken_ports(service).first() {
+        Some(taken) => Some(taken.to_string()),
+        None => (service.is_only_checked() && !survey.has_open_port(service)).then(|| {
+            format!(
+                "{} is not running, and buildall does not start it",
+                service.name
+            )
+        }),
+    };
+    let obstacles = services.iter().filter_map(obstacle);
+    obstacles
+        .map(|it| format!("stage cluster will need this mended: {it}"))
+        .collect()
+}
+
 /// A page from a service's web port.
 pub fn http_get(table: &Table, service: &str, path: &str) -> Result<Vec<u8>> {
     let port = table.named(service)?.port("web");

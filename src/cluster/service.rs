@@ -93,6 +93,11 @@ impl Service {
         Ok(service)
     }
 
+    /// Whether someone else has to start it, as with the system's PostgreSQL.
+    pub fn is_only_checked(&self) -> bool {
+        self.external && self.start.is_empty()
+    }
+
     /// For a port that each node has, the first.
     pub fn port(&self, name: &str) -> Option<u16> {
         let port = self.ports.iter().find(|port| port.name == name)?;

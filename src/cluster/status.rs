@@ -47,7 +47,7 @@ fn status_of(table: &Table, survey: &Survey, service: &Service) -> Status {
         .map(|member| member.process.pid)
         .collect();
     let taken = survey.taken_ports(service).into_iter().next();
-    let ours = match service.start.is_empty() && service.external {
+    let ours = match service.is_only_checked() {
         true => Some("the system".to_owned()),
         false => Some("this checkout".to_owned()),
     };

@@ -1,5 +1,6 @@
 //! One look at the machine: which processes are this checkout's services, and who holds their ports.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -97,6 +98,15 @@ pub struct Taken {
     pub holder: Option<Running>,
 }
 
+impl fmt::Display for Taken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Taken {
+            service, port, by, ..
+        } = self;
+        write!(f, "port {port} of {service} is held by {by}")
+    }
+}
+
 pub struct Survey<'a> {
     table: &'a Table,
     pub running: Vec<Running>,
@@ -153,7 +163,7 @@ impl<'a> Survey<'a> {
         let holder = listener.process.clone().map(Running::new);
         let expected = match &holder {
             // Anyone may run an external service, unless each checkout is meant to start its own.
-            _ if service.external && service.start.is_empty() => true,
+            _ if service.is_only_checked() => true,
             Some(holder) if service.external => holder.other_checkout(self.table).is_none(),
             Some(holder) => holder.belongs_to(self.table),
             None => service.external,

@@ -235,9 +235,8 @@ fn split_external<'a>(
     table: &Table,
     services: &[&'a Service],
 ) -> (Vec<&'a Service>, Vec<&'a Service>) {
-    let only_checked = |service: &Service| service.external && service.start.is_empty();
     (services.iter().copied())
-        .filter(|service| table.launcher == Launcher::Services || !only_checked(service))
+        .filter(|service| table.launcher == Launcher::Services || !service.is_only_checked())
         .partition(|service| service.external)
 }
 

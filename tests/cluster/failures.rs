@@ -175,6 +175,22 @@ fn without_postgres_the_pipeline_stops_nothing() {
     assert_eq!(mini.calls(), [""; 0]);
 }
 
+#[test]
+fn what_will_stop_the_cluster_is_said_before_the_build() {
+    let mut mini = Mini::new();
+    mini.stranger("yarn");
+    mini.recorder("make", "exit 1");
+    let taken = format!("port {} of yarn is held by python", mini.port("yarn"));
+    let run = mini.buildall("-noclean -skiptests -start_minicluster");
+    run.exits(1).says("postgres is not running").says(&taken);
+    let run = mini.buildall("-noclean -skiptests").exits(1);
+    run.never_says("postgres").never_says("yarn");
+
+    mini.stranger("postgres");
+    let run = mini.buildall("-noclean -skiptests -start_minicluster");
+    run.exits(1).never_says("postgres");
+}
+
 fn step_logs(mini: &Mini) -> String {
     let files = walkdir::WalkDir::new(mini.file(".buildall"))
         .into_iter()
