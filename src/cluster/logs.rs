@@ -13,24 +13,61 @@ use super::service::Service;
 const WINDOW: u64 = 1 << 20;
 const EVIDENCE_FILES: usize = 3;
 const EVIDENCE_LINES: usize = 12;
+/// A stack trace can be far longer than the lines that are shown.
+const LINES_SEARCHED: usize = 500;
 
-/// The tails of the logs written last, to show why a service failed. `first` goes before the others.
-pub fn evidence(service: &Service, since: SystemTime, first: Option<&Path>) -> Vec<String> {
+/// The tails of a few logs, to show why a service failed: those of the daemon that `near` belongs
+/// to, and then those written last.
+pub fn evidence(service: &Service, since: SystemTime, near: Option<&Path>) -> Vec<String> {
     let mut files: Vec<_> = (service.log_files().into_iter())
         .filter_map(|path| {
-            let file = path.metadata().ok().filter(|file| file.len() > 0)?;
-            let written = file.modified().ok().filter(|written| *written >= since)?;
-            Some((Some(path.as_path()) == first, written, path))
+            let kinship = near.map(|near| kinship(near, &path));
+            Some((kinship, written_since(&path, since)?, path))
         })
         .collect();
     files.sort();
-    let mut lines = Vec::new();
-    for (_, _, path) in files.iter().rev().take(EVIDENCE_FILES) {
-        lines.push(heading(path));
-        let tail = Follower::new(EVIDENCE_LINES).read(path);
-        lines.extend(tail.lines().map(str::to_owned));
-    }
-    lines
+    let tails = files.iter().rev().filter_map(|(_, _, path)| {
+        let text = Follower::new(LINES_SEARCHED).read(path);
+        let telling: Vec<&str> = text.lines().filter(|line| is_telling(line)).collect();
+        let tail = telling.rchunks(EVIDENCE_LINES).next()?;
+        Some(format!(
+            "{}
+{}",
+            heading(path),
+            tail.join(
+                "
+"
+            )
+        ))
+    });
+    let tails: Vec<String> = tails.take(EVIDENCE_FILES).collect();
+    tails
+        .join(
+            "
+",
+        )
+        .lines()
+        .map(str::to_owned)
+        .collect()
+}
+
+/// When the file was last written, if that was after `since`.
+pub fn written_since(file: &Path, since: SystemTime) -> Option<SystemTime> {
+    let written = file.metadata().ok()?.modified().ok()?;
+    (written >= since).then_some(written)
+}
+
+/// A daemon's files are named alike, and lie in its node's directory.
+fn kinship(one: &Path, other: &Path) -> (bool, usize) {
+    let pairs = one.components().zip(other.components());
+    let shared = pairs.take_while(|(a, b)| a == b).count();
+    (one.file_stem() == other.file_stem(), shared)
+}
+
+/// A JVM's stack frames, and its echo of its options, would crowd out the cause.
+fn is_telling(line: &str) -> bool {
+    let noise = ["	at ", "	... ", "Picked up JAVA_TOOL_OPTIONS"];
+    !line.trim().is_empty() && !noise.iter().any(|start| line.starts_with(start))
 }
 
 pub fn heading(path: &Path) -> String {

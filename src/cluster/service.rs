@@ -121,6 +121,10 @@ impl Service {
     }
 }
 
+pub fn pid_in(file: &Path) -> Option<u32> {
+    std::fs::read_to_string(file).ok()?.trim().parse().ok()
+}
+
 fn existing(patterns: &[Pattern]) -> Vec<PathBuf> {
     let matches = patterns.iter().filter_map(|p| glob::glob(p.as_str()).ok());
     matches.flatten().flatten().collect()

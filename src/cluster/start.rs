@@ -1,12 +1,12 @@
 //! Runs a service's launcher and waits until the service answers, failing as soon as it dies.
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::guard::Guard;
-use super::service::Service;
+use super::service::{Service, pid_in};
 use super::survey::{Running, Survey, file_name};
 use super::table::Table;
 use super::{PATIENCE, logs, stop};
@@ -14,6 +14,7 @@ use crate::batch;
 use crate::config::cluster::Launcher;
 use crate::error::{Error, Kind, Result};
 use crate::process::Command;
+use crate::process::table::Process;
 use crate::secret::scrub;
 use crate::task::Task;
 
@@ -230,10 +231,10 @@ impl<'a> Watch<'a> {
         is_vital: impl Fn(&Service, &Running) -> bool,
     ) -> Result<()> {
         if let Some((service, dead, who)) = self.vital.iter().find(|v| !v.1.process.is_alive()) {
-            let error = Error::failed(format!("{} died while starting: {who} ended", service.name));
-            return Err(self.with_logs(service, error, Some(dead.stdout.clone())));
+            return Err(self.death(service, who, &dead.stdout));
         }
         for &service in self.unit.iter().filter(|service| !service.external) {
+            self.check_pid_files(service)?;
             let mut daemons = survey.members(service);
             daemons.retain(|member| is_vital(service, member));
             for &daemon in &daemons {
@@ -245,6 +246,25 @@ impl<'a> Watch<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Only its pid file tells of a daemon that has ended before it was seen. The NameNode's init
+    /// script would go on waiting for it.
+    fn check_pid_files(&self, service: &Service) -> Result<()> {
+        for file in service.pid_files() {
+            let ours = logs::written_since(&file, self.began_at).is_some();
+            if let Some(pid) = pid_in(&file).filter(|&pid| ours && Process::find(pid).is_none()) {
+                let name = file.file_stem().unwrap_or_default().to_string_lossy();
+                return Err(self.death(service, &format!("{name} (pid {pid})"), &file));
+            }
+        }
+        Ok(())
+    }
+
+    /// `own_file` is a file of the daemon that has ended, which leads to its logs.
+    fn death(&self, service: &Service, who: &str, own_file: &Path) -> Error {
+        let error = Error::failed(format!("{} died while starting: {who} ended", service.name));
+        self.with_logs(service, error, Some(own_file))
     }
 
     /// Fails when a service that should have a process by now has none.
@@ -284,10 +304,10 @@ impl<'a> Watch<'a> {
         ))
     }
 
-    fn with_logs(&self, service: &Service, error: Error, first: Option<PathBuf>) -> Error {
+    fn with_logs(&self, service: &Service, error: Error, near: Option<&Path>) -> Error {
         let hint = format!("`buildall cluster logs {}` shows more", service.name);
         let hint = error.hint.clone().unwrap_or(hint);
-        let tails = logs::evidence(service, self.began_at, first.as_deref());
+        let tails = logs::evidence(service, self.began_at, near);
         error.evidence(tails).hint(hint)
     }
 }

@@ -1,11 +1,10 @@
 //! Stops this checkout's services by pid, each after those that need it.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
-use super::service::Service;
+use super::service::{Service, pid_in};
 use super::survey::{Running, Survey};
 use super::table::Table;
 use crate::cancel::POLL;
@@ -121,7 +120,7 @@ pub fn remove_stale_pid_files(
 ) -> Result<()> {
     let members = survey.members(service);
     for path in service.pid_files() {
-        let named = named_in(&path);
+        let named = pid_in(&path).and_then(Process::find).map(Running::new);
         let shared = !table.log_dirs.iter().any(|dir| path.starts_with(dir));
         let valid = named.is_some_and(|named| {
             members.iter().any(|member| member.process == named.process)
@@ -134,13 +133,4 @@ pub fn remove_stale_pid_files(
         }
     }
     Ok(())
-}
-
-fn named_in(pid_file: &Path) -> Option<Running> {
-    let pid = std::fs::read_to_string(pid_file)
-        .ok()?
-        .trim()
-        .parse()
-        .ok()?;
-    Process::find(pid).map(Running::new)
 }

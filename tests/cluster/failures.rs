@@ -47,6 +47,26 @@ fn the_death_of_one_daemon_among_several_is_noticed() {
 }
 
 #[test]
+fn a_daemon_that_dies_unseen_is_noticed_by_its_pid_file_and_shown_with_its_own_log() {
+    let mini = Mini::new();
+    // Like Impala's, the script goes on waiting, and the healthy daemons write the newest logs.
+    let body = r#"mkdir -p $NODE/run $NODE/log/hadoop-hdfs
+        echo 'Picked up JAVA_TOOL_OPTIONS: --add-opens' > $log
+        { echo 'NameNode is not formatted'; printf '\tat frame%s\n' {1..40}; } \
+          > $NODE/log/hadoop-hdfs/hdfs-namenode.log &
+        wait $!; namenode=$!
+        for node in 1 2 3; do echo Retrying > $NODE/log/hdfs-datanode$node.out; done
+        echo $namenode > $NODE/run/hdfs-namenode
+        sleep 600"#;
+    mini.launcher("hdfs", body);
+    let run = mini.buildall("cluster start hdfs").exits(1);
+    run.says("hdfs died while starting: hdfs-namenode (pid ")
+        .says("NameNode is not formatted")
+        .never_says("frame")
+        .never_says("Picked up");
+}
+
+#[test]
 fn a_launcher_that_waits_for_a_dead_daemon_is_given_up() {
     let mini = Mini::with_postgres();
     write_script(
