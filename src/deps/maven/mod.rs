@@ -6,6 +6,7 @@
 
 mod merge;
 pub mod settings;
+mod unresolved;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -128,20 +129,19 @@ fn rehearse(
         .env("IMPALA_HOME", stage.path().to_string_lossy())
         .env("IMPALA_FE_DIR", stage.path().join("fe").to_string_lossy());
 
-    let unresolved = Regex::new(
+    let is_unresolved = Regex::new(
         "(?i)could not (be )?(resolve|transfer|find artifact)|non-resolvable|in offline mode|no plugin found",
     )?;
     let (mut missing, mut other) = (Vec::new(), Vec::new());
     let outcome = task.watch(&mvn, |line| match line.split_once("[ERROR] ") {
-        Some((_, error)) if unresolved.is_match(error) => missing.push(error.to_string()),
+        Some((_, error)) if is_unresolved.is_match(error) => missing.push(error.to_string()),
         Some((_, error)) if error.starts_with("Failed to execute") => other.push(error.to_string()),
         _ => {}
     });
     task.cancel.check()?;
     if !missing.is_empty() {
-        missing.dedup();
         return Err(Error::network("Maven could not get all that the build needs")
-            .evidence(missing)
+            .evidence(unresolved::digest(&missing)?)
             .hint("check `maven` and `maven_mirror_of` in [mirrors]; `buildall mirror test` tries them"));
     }
     for error in other {
