@@ -4,6 +4,7 @@
 mod calls;
 mod cluster;
 mod doctor;
+mod minicluster;
 mod python;
 mod suites;
 #[path = "../support/mod.rs"]
