@@ -36,6 +36,14 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
 }
 
+/// A missing file is `None`.
+pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs_err::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => Ok(Some(other?)),
+    }
+}
+
 /// A script or a system file that is only searched; empty if it cannot be read.
 pub fn read_lossy(path: &Path) -> String {
     String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
@@ -123,9 +131,8 @@ pub trait Stored: Serialize + DeserializeOwned {
         struct Header {
             version: u32,
         }
-        let bytes = match fs_err::read(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            other => other?,
+        let Some(bytes) = read_if_present(path)? else {
+            return Ok(None);
         };
         let damaged = |error| {
             Error::failed(format!("{} is damaged: {error}", path.display())).hint("delete the file")

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Result};
+use crate::paths::same_file;
 use crate::secret;
 
 /// A set of environment variables. It may hold cloud keys, so it cannot be printed.
@@ -139,10 +140,4 @@ impl Host {
             .filter(|dir| dir.is_absolute())
             .unwrap_or_else(|| self.home().join(fallback))
     }
-}
-
-/// Whether both paths lead to one existing file or directory.
-pub fn same_file(a: &Path, b: &Path) -> bool {
-    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    identity(a).is_some_and(|a| Some(a) == identity(b))
 }

@@ -17,6 +17,7 @@ mod host;
 mod metastore;
 mod mirror;
 mod net;
+mod paths;
 mod plan;
 mod process;
 mod report;

@@ -1,9 +1,10 @@
 //! Finds the checkout that the user means.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::host::{Env, Host, same_file};
+use crate::host::{Env, Host};
+use crate::paths::{resolve, same_file};
 
 /// Variables that impala-config.sh derives from the checkout's path, but only when they are unset.
 /// Inherited from another checkout, they would have us clean its logs and format its databases.
@@ -71,13 +72,7 @@ fn around(dir: &Path) -> Option<PathBuf> {
 /// `path` as `cd` and `pwd` would spell it.
 fn logical(host: &Host, path: &Path) -> PathBuf {
     let absolute = host.absolute(path);
-    let mut folded = PathBuf::new();
-    for component in absolute.components() {
-        match component {
-            Component::ParentDir => drop(folded.pop()),
-            other => folded.push(other),
-        }
-    }
+    let folded = resolve(&host.cwd, path);
     if same_file(&folded, &absolute) {
         folded
     } else {

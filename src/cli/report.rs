@@ -7,6 +7,7 @@ use clap::ValueHint;
 use super::App;
 use crate::error::{Error, Result};
 use crate::files::{self, Versioned};
+use crate::paths;
 use crate::report::page::{html, text};
 use crate::report::{self, Build, Compile, Report, Run, Tests, measure};
 use crate::suite::Summary;
@@ -164,10 +165,10 @@ fn measured(app: &App, build: &Build, paths: &[PathBuf], save_temps: bool) -> Re
 
 /// A path from the working directory or, as reports print them, from the checkout's root.
 fn locate(app: &App, root: &Path, path: &Path) -> PathBuf {
-    let near = report::resolve(&app.host.cwd, path);
+    let near = paths::resolve(&app.host.cwd, path);
     if near.starts_with(root) && near.exists() {
         near
     } else {
-        report::resolve(root, path)
+        paths::resolve(root, path)
     }
 }

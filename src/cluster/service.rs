@@ -11,6 +11,7 @@ use super::probe;
 use crate::config::cluster::{PortNumber, Probe, ServiceEntry};
 use crate::error::{Error, Result};
 use crate::host::Env;
+use crate::paths::physical;
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 
@@ -177,13 +178,4 @@ fn expand(text: &str, value_of: impl Fn(&str) -> Option<String>) -> Option<Strin
         value.unwrap_or_default()
     });
     complete.then(|| expanded.into_owned())
-}
-
-/// The path as the kernel reports it, even if its end has been deleted or is yet to be made.
-pub fn physical(path: &Path) -> PathBuf {
-    let resolved = path.ancestors().find_map(|existing| {
-        let rest = path.strip_prefix(existing).ok()?;
-        Some(existing.canonicalize().ok()?.join(rest))
-    });
-    resolved.as_deref().unwrap_or(path).components().collect()
 }

@@ -10,7 +10,7 @@ use super::sockets::{self, Listener};
 use super::table::Table;
 use crate::config::cluster::Probe;
 use crate::error::{Error, Result};
-use crate::host::same_file;
+use crate::paths::same_file;
 use crate::process::table::{self as processes, Process};
 
 /// A process with what identifies it.

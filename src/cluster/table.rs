@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::impala::DaemonFlags;
 use super::script;
-use super::service::{Service, physical};
+use super::service::Service;
 use super::site::Site;
 use crate::config::cluster::{Cluster, KillRule, Launcher, ServiceEntry};
 use crate::error::{Context, Error, Kind, Result, nearest};
 use crate::host::Env;
+use crate::paths::physical;
 use crate::process::Command;
 use crate::workspace::Workspace;
 

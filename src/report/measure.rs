@@ -7,12 +7,13 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::build::{Build, Unit};
+use super::build::Build;
 use crate::error::{Error, Result, nearest};
 use crate::event;
 use crate::files::{self, Stamp, Stored};
 use crate::process::Command;
 use crate::task::Task;
+use crate::tree::compilations::Unit;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {

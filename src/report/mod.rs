@@ -10,7 +10,7 @@ mod tests;
 
 use std::path::Path;
 
-pub use build::{Build, resolve};
+pub use build::Build;
 pub use compile::Compile;
 pub use headers::Headers;
 use measure::Measurements;

@@ -7,7 +7,7 @@ use fs_err::os::unix::fs::symlink;
 use crate::checkout::Checkout;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::host::same_file;
+use crate::paths::same_file;
 use crate::process::Command;
 use crate::task::Task;
 

@@ -1,6 +1,7 @@
 //! The build tree: what state it is in, and the work on it that is ours and not a script's.
 
 mod ccache;
+pub mod compilations;
 mod configured;
 mod layout;
 mod targets;

@@ -1,12 +1,11 @@
 //! The targets of a configured tree, and the one that compiles a given source.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde::Deserialize;
-
+use super::compilations;
 use crate::checkout::Checkout;
-use crate::error::{Context, Error, Result, nearest};
-use crate::host::same_file;
+use crate::error::{Error, Result, nearest};
+use crate::paths::{physical, same_file};
 use crate::process::Command;
 
 /// The target of `command` that make or ninja says in `line` it does not know. Only the quoted name
@@ -54,33 +53,18 @@ pub fn companion_of(checkout: &Checkout, target: &str) -> Option<&'static str> {
     (target.ends_with("test") && dirs.any(declares)).then_some("unifiedbetests")
 }
 
-#[derive(Deserialize)]
-struct Compilation {
-    directory: PathBuf,
-    command: String,
-    file: PathBuf,
-}
-
 /// `make` with the arguments that have it build the object of `source` and nothing else.
 pub fn compile(checkout: &Checkout, make: &Command, source: &Path) -> Result<Command> {
-    let database = fs_err::read(checkout.path("compile_commands.json"))
-        .hint("cmake writes it when CMAKE_EXPORT_COMPILE_COMMANDS is on")?;
-    let compilations: Vec<Compilation> = serde_json::from_slice(&database)?;
-    let object = compilations
+    let units = compilations::read(&checkout.root)?.ok_or_else(|| {
+        Error::failed("there is no compile_commands.json")
+            .hint("cmake writes it when CMAKE_EXPORT_COMPILE_COMMANDS is on")
+    })?;
+    let root = physical(&checkout.root);
+    let object = units
         .iter()
-        .filter(|entry| entry.file.file_name() == source.file_name())
-        .find(|entry| same_file(&entry.directory.join(&entry.file), source))
-        .and_then(|entry| {
-            let words = shlex::split(&entry.command)?;
-            let output = words.iter().skip_while(|word| *word != "-o").nth(1)?;
-            let object = entry.directory.canonicalize().ok()?.join(output);
-            Some(
-                object
-                    .strip_prefix(checkout.root.canonicalize().ok()?)
-                    .ok()?
-                    .to_owned(),
-            )
-        })
+        .filter(|unit| unit.source.file_name() == source.file_name())
+        .find(|unit| same_file(&unit.source, source))
+        .and_then(|unit| Some(physical(&unit.object).strip_prefix(root).ok()?.to_owned()))
         .ok_or_else(|| {
             Error::usage(format!("no target compiles {}", source.display()))
                 .hint("add it to a CMakeLists.txt, then build that target once")

@@ -6,8 +6,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{Build, FileId, Includes, read_if_present, resolve};
+use super::{Build, FileId, Includes};
 use crate::error::Result;
+use crate::files::read_if_present;
+use crate::paths::resolve;
 
 type Lists = HashMap<PathBuf, Vec<FileId>>;
 

@@ -1,18 +1,18 @@
 //! Reads what CMake, make and ninja leave in a build tree.
 
-mod commands;
 mod includes;
 mod make;
 mod ninja_deps;
 mod ninja_log;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-pub use commands::Unit;
 pub use includes::{FileId, Includes};
 pub use ninja_log::{Edge, EdgeKind};
 
 use crate::error::Result;
+use crate::files::read_if_present;
+use crate::tree::compilations::{self, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,7 +31,7 @@ pub struct Build {
 impl Build {
     /// `None` if CMake has not run here.
     pub fn open(root: &Path) -> Result<Option<Self>> {
-        let Some(units) = commands::read(root)? else {
+        let Some(units) = compilations::read(root)? else {
             return Ok(None);
         };
         // A change of generator leaves the other one's files behind, so only the cache can tell.
@@ -72,26 +72,5 @@ impl Build {
     pub fn name(&self, path: &Path) -> String {
         let path = path.strip_prefix(&self.root).unwrap_or(path);
         path.to_string_lossy().into_owned()
-    }
-}
-
-/// Joins `path` to `base` and resolves `.` and `..` as text, as CMake and ninja do.
-pub fn resolve(base: &Path, path: &Path) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for part in base.join(path).components() {
-        if part == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(part);
-        }
-    }
-    resolved
-}
-
-fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
-    match fs_err::read(path) {
-        Ok(bytes) => Ok(Some(bytes)),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error.into()),
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{read_if_present, resolve};
 use crate::error::{Error, Result};
+use crate::files::read_if_present;
+use crate::paths::resolve;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EdgeKind {

@@ -152,12 +152,11 @@ impl Cell {
     }
 }
 
+/// Finer than a run's display, because many compiles and tests take a fraction of a second.
 pub fn duration(seconds: f64) -> String {
-    let whole = seconds.round() as u64;
-    match whole {
-        0..10 => format!("{seconds:.2}s"),
-        10..60 => format!("{seconds:.1}s"),
-        60..3600 => format!("{}m {:02}s", whole / 60, whole % 60),
-        _ => format!("{}h {:02}m", whole / 3600, whole / 60 % 60),
+    if seconds < 10.0 {
+        format!("{seconds:.2}s")
+    } else {
+        crate::ui::duration(seconds)
     }
 }

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{read_if_present, resolve};
 use crate::error::{Error, Result};
+use crate::files::read_if_present;
+use crate::paths::resolve;
 
 /// One run of the compiler. A source that two targets share is two units.
 #[derive(Debug)]

@@ -1,0 +1,32 @@
+//! Comparing and normalising paths. Impala depends on their text, so links are followed only on request.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+/// Whether both paths lead to one existing file or directory.
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    identity(a).is_some_and(|a| Some(a) == identity(b))
+}
+
+/// Joins `path` to `base` and resolves `.` and `..` as text, as the shell, CMake and ninja do.
+pub fn resolve(base: &Path, path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in base.join(path).components() {
+        if part == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(part);
+        }
+    }
+    resolved
+}
+
+/// The path as the kernel reports it, even if its end has been deleted or is yet to be made.
+pub fn physical(path: &Path) -> PathBuf {
+    let resolved = path.ancestors().find_map(|existing| {
+        let rest = path.strip_prefix(existing).ok()?;
+        Some(existing.canonicalize().ok()?.join(rest))
+    });
+    resolved.as_deref().unwrap_or(path).components().collect()
+}
