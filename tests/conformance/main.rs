@@ -4,6 +4,7 @@
 mod calls;
 mod cluster;
 mod doctor;
+mod loaders;
 mod minicluster;
 mod python;
 mod suites;
