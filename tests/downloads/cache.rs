@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::process::Command;
 
 use crate::project::{INSTALL, LLVM, Project, assert_says, printed};
 use crate::support::write;
@@ -184,6 +185,25 @@ fn prune_goes_by_age_or_size_and_breaks_no_checkout() {
     assert_eq!(project.mirror.requests().len(), 2);
 }
 
+/// On a small tmpfs that exists only in the command's own namespace. Containers and recent Ubuntu
+/// forbid that, so there a preloaded library stands in for the file system.
+fn install_on_a_full_disk(project: &Project) -> Command {
+    const MOUNT: &str = "mount -t tmpfs -o size=256k none ../small";
+    const LIBRARY: &str = "#include <errno.h>\nlong pwrite64() { errno = ENOSPC; return -1; }\n";
+    let binary = env!("CARGO_BIN_EXE_buildall");
+    let trial = project
+        .command_of("unshare", &["-rm", "sh", "-c", MOUNT])
+        .output();
+    if trial.unwrap().status.success() {
+        let script = format!("{MOUNT} && exec \"$0\" deps toolchain");
+        return project.command_of("unshare", &["-rm", "sh", "-c", &script, binary]);
+    }
+    write(project.path("full.c"), LIBRARY);
+    let script = "cc -shared -fPIC -o ../full.so ../full.c &&
+        LD_PRELOAD=$PWD/../full.so exec \"$0\" deps toolchain";
+    project.command_of("sh", &["-c", script, binary])
+}
+
 #[test]
 fn a_full_disk_is_named_and_loses_nothing() {
     let (mut project, content) = (Project::wanting("llvm-1", ""), noise(1, 600_000));
@@ -194,10 +214,7 @@ fn a_full_disk_is_named_and_loses_nothing() {
         "BUILDALL_CACHE_DIR",
         project.path("small").to_str().unwrap(),
     );
-    // The mount exists only in the command's own namespace.
-    let script = "mount -t tmpfs -o size=256k none ../small && exec \"$0\" deps toolchain";
-    let args = ["-rm", "sh", "-c", script, env!("CARGO_BIN_EXE_buildall")];
-    let text = printed(project.command_of("unshare", &args).output().unwrap(), 1);
+    let text = printed(install_on_a_full_disk(&project).output().unwrap(), 1);
     assert_says(&text, &["the disk is full"]);
     assert_eq!(project.llvm(), b"the old package");
     project.run(INSTALL);
