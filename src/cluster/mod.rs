@@ -14,6 +14,7 @@ mod status;
 mod stop;
 mod survey;
 mod table;
+mod watch;
 mod wire;
 
 use std::time::Duration;

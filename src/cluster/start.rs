@@ -1,28 +1,21 @@
-//! Runs a service's launcher and waits until the service answers, failing as soon as it dies.
+//! Runs a service's launcher, once nothing is in its way, and waits until the service answers.
 
 use std::collections::VecDeque;
-use std::path::Path;
 use std::thread;
-use std::time::{Duration, Instant, SystemTime};
 
 use super::guard::Guard;
-use super::service::{Service, pid_in};
-use super::survey::{Running, Survey, file_name};
+use super::service::Service;
+use super::survey::Survey;
 use super::table::Table;
-use super::{PATIENCE, logs, stop};
+use super::watch::Watch;
+use super::{PATIENCE, stop};
 use crate::batch;
 use crate::config::cluster::Launcher;
 use crate::error::{Error, Kind, Result};
 use crate::process::Command;
-use crate::process::table::Process;
 use crate::secret::scrub;
 use crate::task::Task;
 
-const LOOK_EVERY: Duration = Duration::from_millis(200);
-/// While the launcher runs there are only deaths to notice, and the JVMs need the processor more.
-const GLANCE_EVERY: Duration = Duration::from_millis(500);
-/// A daemon that has just been forked cannot yet be told from its launcher.
-const FORKING: Duration = Duration::from_secs(1);
 const LAUNCHER_LINES: usize = 8;
 const JAVA_OPTIONS_SCRIPT: &str = "bin/set-impala-java-tool-options.sh";
 
@@ -32,7 +25,8 @@ pub fn start(table: &Table, service: &Service, task: &Task) -> Result<()> {
     if unit[0].name != service.name {
         return Watch::new(table, &[service]).until_ready(task);
     }
-    let survey = Survey::take(table, &unit);
+    let needs = table.among(&service.needs);
+    let survey = Survey::take(table, &[&unit[..], &needs].concat());
     let Err(reason) = unit.iter().try_for_each(|s| survey.ready(s, PATIENCE)) else {
         task.note(format!("{} is already running", service.name));
         return Ok(());
@@ -53,8 +47,6 @@ pub fn start(table: &Table, service: &Service, task: &Task) -> Result<()> {
     if !service.external {
         make_way(table, &survey, &unit, reason, task)?;
     }
-    let needs = table.among(&service.needs);
-    let survey = Survey::take(table, &needs);
     for need in needs
         .iter()
         .filter(|need| !need.external && survey.members(need).is_empty())
@@ -78,6 +70,14 @@ fn make_way(
     task: &Task,
 ) -> Result<()> {
     let runs = |service: &&Service| !survey.members(service).is_empty();
+    let tidy =
+        || (unit.iter()).try_for_each(|s| stop::remove_stale_pid_files(table, survey, s, task));
+    if unit
+        .iter()
+        .all(|service| !runs(service) && service.stop.is_empty())
+    {
+        return tidy();
+    }
     let mut users = table.with_dependents(unit);
     users.retain(|user| runs(user) && unit.iter().all(|own| own.name != user.name));
     if users.is_empty() || !unit.iter().any(runs) {
@@ -88,8 +88,7 @@ fn make_way(
         task.note(format!(
             "{name} is not ready ({reason}); starting what it lacks"
         ));
-        return (unit.iter())
-            .try_for_each(|s| stop::remove_stale_pid_files(table, survey, s, task));
+        return tidy();
     }
     let users: Vec<&str> = users.iter().map(|user| user.name.as_str()).collect();
     let error = reason.context(format!("{name} is not ready"));
@@ -150,164 +149,4 @@ fn launcher(table: &Table, service: &Service, task: &Task) -> Result<Command> {
     let print = r#". "$0" >&2 && echo "$IMPALA_JAVA_TOOL_OPTIONS ${JAVA_TOOL_OPTIONS-}""#;
     let options = task.read(&Command::new("bash").args(["-c", print]).arg(script))?;
     Ok(command.env("JAVA_TOOL_OPTIONS", options))
-}
-
-/// Follows the services of one launch until they are ready.
-struct Watch<'a> {
-    table: &'a Table,
-    unit: &'a [&'a Service],
-    began: Instant,
-    /// Logs that have not been written since then tell of an earlier start.
-    began_at: SystemTime,
-    /// Daemons whose end is the end of their service.
-    vital: Vec<(&'a Service, Running, String)>,
-    last_alive: Instant,
-}
-
-impl<'a> Watch<'a> {
-    fn new(table: &'a Table, unit: &'a [&'a Service]) -> Self {
-        Watch {
-            table,
-            unit,
-            began: Instant::now(),
-            // File times come from a coarser clock.
-            began_at: SystemTime::now() - Duration::from_secs(1),
-            vital: Vec::new(),
-            last_alive: Instant::now(),
-        }
-    }
-
-    /// Returns when `launching` is cancelled, or with the reason to give the launcher up.
-    fn while_launching(&mut self, launching: &Task) -> Result<()> {
-        let leader = self.unit[0];
-        while launching.cancel.sleep(GLANCE_EVERY).is_ok() {
-            let survey = Survey::take(self.table, self.unit);
-            if !leader.launcher_retries {
-                // Launchers run short-lived JVMs too: `namenode -format` has a daemon's name, and
-                // Ranger's stop command takes its debug port.
-                self.check_vital(&survey, |service, member| {
-                    member.daemon_of(service).is_some() && survey.listens(member, service)
-                })?;
-            }
-            let awaited = self.unit.iter().find(|s| self.is_awaited(&survey, s));
-            self.check_present(&survey, awaited.copied())?;
-            if self.began.elapsed() > leader.timeout {
-                let reason = survey.complete(leader, PATIENCE).err();
-                let reason = reason.unwrap_or(Error::failed("its launcher does not end"));
-                return Err(self.too_slow(leader, &reason));
-            }
-        }
-        Ok(())
-    }
-
-    fn until_ready(&mut self, task: &Task) -> Result<()> {
-        let mut told = String::new();
-        self.last_alive = Instant::now();
-        loop {
-            let survey = Survey::take(self.table, self.unit);
-            self.check_vital(&survey, |service, member| {
-                member.daemon_of(service).is_some() || survey.listens(member, service)
-            })?;
-            let unready = (self.unit.iter())
-                .find_map(|&service| Some((service, survey.complete(service, PATIENCE).err()?)));
-            let Some((service, reason)) = unready else {
-                return Ok(());
-            };
-            self.check_present(&survey, Some(service))?;
-            if self.began.elapsed() > self.unit[0].timeout {
-                return Err(self.too_slow(service, &reason));
-            }
-            if reason.message != told {
-                task.log(format!("waiting for {}: {reason}", service.name));
-                told = reason.message;
-            }
-            task.cancel.sleep(LOOK_EVERY)?;
-        }
-    }
-
-    fn check_vital(
-        &mut self,
-        survey: &Survey,
-        is_vital: impl Fn(&Service, &Running) -> bool,
-    ) -> Result<()> {
-        if let Some((service, dead, who)) = self.vital.iter().find(|v| !v.1.process.is_alive()) {
-            return Err(self.death(service, who, &dead.stdout));
-        }
-        for &service in self.unit.iter().filter(|service| !service.external) {
-            self.check_pid_files(service)?;
-            let mut daemons = survey.members(service);
-            daemons.retain(|member| is_vital(service, member));
-            for &daemon in &daemons {
-                let forked = daemon.is_fork_of(&daemons);
-                if !forked && !self.vital.iter().any(|v| v.1.process == daemon.process) {
-                    let who = daemon.describe(self.table);
-                    self.vital.push((service, daemon.clone(), who));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Only its pid file tells of a daemon that has ended before it was seen. The NameNode's init
-    /// script would go on waiting for it.
-    fn check_pid_files(&self, service: &Service) -> Result<()> {
-        for file in service.pid_files() {
-            let ours = logs::written_since(&file, self.began_at).is_some();
-            if let Some(pid) = pid_in(&file).filter(|&pid| ours && Process::find(pid).is_none()) {
-                let name = file.file_stem().unwrap_or_default().to_string_lossy();
-                return Err(self.death(service, &format!("{name} (pid {pid})"), &file));
-            }
-        }
-        Ok(())
-    }
-
-    /// `own_file` is a file of the daemon that has ended, which leads to its logs.
-    fn death(&self, service: &Service, who: &str, own_file: &Path) -> Error {
-        let error = Error::failed(format!("{} died while starting: {who} ended", service.name));
-        self.with_logs(service, error, Some(own_file))
-    }
-
-    /// Fails when a service that should have a process by now has none.
-    fn check_present(&mut self, survey: &Survey, expected: Option<&Service>) -> Result<()> {
-        match expected.filter(|service| !service.external && survey.members(service).is_empty()) {
-            None => self.last_alive = Instant::now(),
-            Some(service) if self.last_alive.elapsed() > FORKING => {
-                let message = format!("{} died while starting: no process is left", service.name);
-                return Err(self.with_logs(service, Error::failed(message), None));
-            }
-            Some(_) => {}
-        }
-        Ok(())
-    }
-
-    fn is_awaited(&self, survey: &Survey, service: &Service) -> bool {
-        let Some(waiter) = &service.waiter else {
-            return false;
-        };
-        survey.running.iter().any(|running| {
-            running.argv.iter().any(|arg| file_name(arg) == waiter)
-                && running.belongs_to(self.table)
-        })
-    }
-
-    fn too_slow(&self, service: &Service, reason: &Error) -> Error {
-        let leader = self.unit[0];
-        let limit = humantime::format_duration(leader.timeout);
-        let error = Error::failed(format!(
-            "{} is not ready after {limit}: {reason}",
-            service.name
-        ));
-        self.with_logs(service, error, None).hint(format!(
-            "it is left running: see `buildall cluster logs {}`; on a slow machine, raise \
-             cluster.services.{}.timeout_seconds",
-            service.name, leader.name
-        ))
-    }
-
-    fn with_logs(&self, service: &Service, error: Error, near: Option<&Path>) -> Error {
-        let hint = format!("`buildall cluster logs {}` shows more", service.name);
-        let hint = error.hint.clone().unwrap_or(hint);
-        let tails = logs::evidence(service, self.began_at, near);
-        error.evidence(tails).hint(hint)
-    }
 }

@@ -120,9 +120,13 @@ impl<'a> Survey<'a> {
         // The search for the ports' holders ends sooner with the likely ones first.
         running.sort_by_cached_key(|running| !running.logs_here(table));
         let wanted = |port| services.iter().any(|service| service.uses(port));
+        let listeners = match services {
+            [] => Vec::new(),
+            _ => sockets::listeners(running.iter().map(|r| &r.process), wanted),
+        };
         Survey {
             table,
-            listeners: sockets::listeners(running.iter().map(|r| &r.process), wanted),
+            listeners,
             running,
         }
     }
