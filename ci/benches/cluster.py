@@ -18,6 +18,8 @@ from pathlib import Path
 
 import measure
 
+# One start of a JVM differs from the next by more than the margin that is measured.
+ROUNDS = 15
 START = ("cluster", "start", "zookeeper", "metastore")
 CHAIN = (
     "testdata/bin/run-postgres.sh && testdata/cluster/admin start hdfs"
@@ -48,7 +50,8 @@ def compare(binary: Path, sample: Path) -> None:
                 "`buildall cluster start`": start,
                 "Its slowest chain alone": lambda: launchers(CHAIN),
                 "Serial (run-all.sh)": lambda: launchers("testdata/bin/run-all.sh"),
-            }
+            },
+            rounds=ROUNDS,
         )
     finally:
         buildall("cluster", "stop")

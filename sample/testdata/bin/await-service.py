@@ -35,9 +35,12 @@ def zookeeper(port: int) -> bool:
 
 
 def metastore(port: int) -> bool:
-    method = b"get_all_databases"
-    call = struct.pack(">II", 0x80010001, len(method)) + method + struct.pack(">IB", 0, 0)
-    return b"default" in exchange(port, call)
+    """As Impala's wait-for-metastore.py does, this asks for the database `default`."""
+    method, database = b"get_database", b"default"
+    call = struct.pack(">II", 0x80010001, len(method)) + method + struct.pack(">I", 0)
+    call += struct.pack(">BHI", 11, 1, len(database)) + database + b"\0"
+    # Field 0 is the result, and the others are exceptions.
+    return method + struct.pack(">IBH", 0, 12, 0) in exchange(port, call)
 
 
 def hiveserver2(port: int) -> bool:
