@@ -29,26 +29,11 @@ pub fn evidence(service: &Service, since: SystemTime, near: Option<&Path>) -> Ve
     let tails = files.iter().rev().filter_map(|(_, _, path)| {
         let text = Follower::new(LINES_SEARCHED).read(path);
         let telling: Vec<&str> = text.lines().filter(|line| is_telling(line)).collect();
-        let tail = telling.rchunks(EVIDENCE_LINES).next()?;
-        Some(format!(
-            "{}
-{}",
-            heading(path),
-            tail.join(
-                "
-"
-            )
-        ))
+        let tail = telling.rchunks(EVIDENCE_LINES).next()?.iter();
+        let lines = std::iter::once(heading(path)).chain(tail.map(|line| line.to_string()));
+        Some(lines.collect::<Vec<_>>())
     });
-    let tails: Vec<String> = tails.take(EVIDENCE_FILES).collect();
-    tails
-        .join(
-            "
-",
-        )
-        .lines()
-        .map(str::to_owned)
-        .collect()
+    tails.take(EVIDENCE_FILES).flatten().collect()
 }
 
 /// When the file was last written, if that was after `since`.
@@ -66,7 +51,7 @@ fn kinship(one: &Path, other: &Path) -> (bool, usize) {
 
 /// A JVM's stack frames, and its echo of its options, would crowd out the cause.
 fn is_telling(line: &str) -> bool {
-    let noise = ["	at ", "	... ", "Picked up JAVA_TOOL_OPTIONS"];
+    let noise = ["\tat ", "\t... ", "Picked up JAVA_TOOL_OPTIONS"];
     !line.trim().is_empty() && !noise.iter().any(|start| line.starts_with(start))
 }
 
