@@ -26,7 +26,8 @@ impl Cancel {
     pub fn on_signals() -> Result<Self> {
         let cancel = Cancel::default();
         for signal in [SIGINT, SIGTERM, SIGHUP] {
-            if signal == SIGHUP && started_under_nohup() {
+            // A handler would undo `nohup`.
+            if signal == SIGHUP && is_ignored(signal) {
                 continue;
             }
             signal_hook::flag::register(signal, Arc::clone(&cancel.signalled))?;
@@ -89,12 +90,12 @@ impl Cancel {
     }
 }
 
-/// A handler for SIGHUP would undo `nohup`, which ignores it.
-fn started_under_nohup() -> bool {
+/// Whether whoever started us has turned `signal` off.
+pub fn is_ignored(signal: i32) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     status
         .lines()
         .find_map(|line| line.strip_prefix("SigIgn:"))
         .and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
-        .is_some_and(|ignored| ignored & (1 << (SIGHUP - 1)) != 0)
+        .is_some_and(|ignored| ignored & (1 << (signal - 1)) != 0)
 }

@@ -10,6 +10,7 @@ use rustix::process::{Pid, Signal};
 pub struct Process {
     pub pid: u32,
     pub parent: u32,
+    pub group: u32,
     pub session: u32,
     /// In clock ticks since boot; it tells a process from a later one with the same pid.
     started: u64,
@@ -57,6 +58,7 @@ impl Process {
         Some(Process {
             pid,
             parent: fields.get(1)?.parse().ok()?,
+            group: fields.get(2)?.parse().ok()?,
             session: fields.get(3)?.parse().ok()?,
             started: fields.get(19)?.parse().ok()?,
         })

@@ -1,5 +1,6 @@
 //! Ctrl-C and its kin: what stops, and what lives on.
 
+use std::os::unix::process::CommandExt;
 use std::process::Child;
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -107,7 +108,9 @@ fn ctrl_z_suspends_a_step_with_its_children_until_the_run_is_continued() {
         "set -m; sleep 600 & echo $! > compiler; set +m; echo $$ > make
         until [[ -e go ]]; do sleep 0.05; done; kill $(<compiler)",
     );
-    let run = stub.buildall("-notests").spawn();
+    let mut job = stub.buildall("-notests");
+    job.0.process_group(0);
+    let run = job.spawn();
     let buildall = Pid::from_child(&run);
     let all = [buildall, pid_in(&stub, "make"), pid_in(&stub, "compiler")];
     let suspended = || all.map(|pid| state(pid) == Some('T'));
@@ -122,18 +125,25 @@ fn ctrl_z_suspends_a_step_with_its_children_until_the_run_is_continued() {
 }
 
 #[test]
-fn nohup_is_honoured() {
-    let stub = Stub::new();
-    stub.recorder(
-        "make",
-        "echo $$ > make; until [[ -e go ]]; do sleep 0.05; done; sleep 0.3",
-    );
-    let run = stub
-        .program("nohup")
-        .args([env!("CARGO_BIN_EXE_buildall"), "-notests"])
-        .spawn();
-    pid_in(&stub, "make");
-    kill_process(Pid::from_child(&run), Signal::HUP).unwrap();
-    write(stub.file("go"), "");
-    assert!(run.wait_with_output().unwrap().status.success());
+fn a_signal_that_would_be_ignored_without_buildall_stays_ignored() {
+    for (start, ignored) in [
+        ("exec nohup \"$0\" -notests", Signal::HUP),
+        ("trap '' TSTP; exec \"$0\" -notests", Signal::TSTP),
+        ("exec setsid --wait \"$0\" -notests", Signal::TSTP),
+    ] {
+        let stub = Stub::new();
+        stub.recorder(
+            "make",
+            "echo $PPID > buildall; until [[ -e go ]]; do sleep 0.05; done; sleep 0.3",
+        );
+        let mut job = stub
+            .program("bash")
+            .args(["-c", start, env!("CARGO_BIN_EXE_buildall")]);
+        job.0.process_group(0);
+        let mut run = job.spawn();
+        kill_process(pid_in(&stub, "buildall"), ignored).unwrap();
+        write(stub.file("go"), "");
+        wait_until("the run ends", || run.try_wait().unwrap().is_some());
+        assert!(run.wait().unwrap().success(), "{start}");
+    }
 }
