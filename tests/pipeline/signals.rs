@@ -108,7 +108,12 @@ fn ctrl_z_suspends_a_step_with_its_children_until_the_run_is_continued() {
         "set -m; sleep 600 & echo $! > compiler; set +m; echo $$ > make
         until [[ -e go ]]; do sleep 0.05; done; kill $(<compiler)",
     );
-    let mut job = stub.buildall("-notests");
+    // As a shell starts a job, however the tests themselves were started.
+    let mut job = stub.program("env").args([
+        "--default-signal=TSTP",
+        env!("CARGO_BIN_EXE_buildall"),
+        "-notests",
+    ]);
     job.0.process_group(0);
     let run = job.spawn();
     let buildall = Pid::from_child(&run);
