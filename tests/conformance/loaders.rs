@@ -24,12 +24,7 @@ fn impalas_own_loaders_restore_a_saved_pair() {
     );
 
     for source in trees::sources() {
-        sample
-            .buildall("-noclean -notests -format --only cluster")
-            .succeeds();
-        sample
-            .shell("hadoop fs -test -e /test-warehouse/functional.db")
-            .exits(1);
+        sample.erase_data();
         sample.buildall("cluster stop metastore").succeeds();
         let load = r#""$LOADERS/load-metastore-snapshot.sh" "$SAVED"/*.txt &&
             "$LOADERS/load-test-warehouse-snapshot.sh" "$SAVED"/*.tar.gz <<< y"#;

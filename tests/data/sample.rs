@@ -40,12 +40,7 @@ fn data_survives_a_format_through_snapshots_and_every_suite_reads_it() {
         .says("cut short");
     assert_eq!(rows(&sample), saved);
 
-    sample
-        .buildall("-noclean -notests -format --only cluster")
-        .succeeds();
-    sample
-        .shell("hadoop fs -test -e /test-warehouse/functional.db")
-        .exits(1);
+    sample.erase_data();
     let tables = "psql -At -U hiveuser -c 'SELECT count(*) FROM \"TBLS\"' \"$METASTORE_DB\"";
     assert_eq!(sample.shell(tables).succeeds().stdout, "0\n");
     sample.buildall("snapshot load ../saved").succeeds();

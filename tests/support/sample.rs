@@ -75,6 +75,14 @@ impl Sample {
             .stdout
     }
 
+    /// Formats the cluster of a built sample, and asserts that the loaded files have gone.
+    pub fn erase_data(&self) {
+        self.buildall("-noclean -notests -format --only cluster")
+            .succeeds();
+        self.shell("hadoop fs -test -e /test-warehouse/functional.db")
+            .exits(1);
+    }
+
     /// Changes the checkout's buildall.toml, and commits it.
     pub fn edit_settings(&self, edit: impl FnOnce(&mut DocumentMut)) {
         let path = self.file("buildall.toml");
