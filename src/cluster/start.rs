@@ -72,6 +72,7 @@ fn make_way(
     let runs = |service: &&Service| !survey.members(service).is_empty();
     let tidy =
         || (unit.iter()).try_for_each(|s| stop::remove_stale_pid_files(table, survey, s, task));
+    // A stop would begin with a survey of its own, which is wasted when nothing runs.
     if unit
         .iter()
         .all(|service| !runs(service) && service.stop.is_empty())

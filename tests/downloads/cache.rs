@@ -185,8 +185,8 @@ fn prune_goes_by_age_or_size_and_breaks_no_checkout() {
     assert_eq!(project.mirror.requests().len(), 2);
 }
 
-/// On a small tmpfs that exists only in the command's own namespace. Containers and recent Ubuntu
-/// forbid that, so there a preloaded library stands in for the file system.
+/// On a small tmpfs that exists only in the command's own namespace. Where that is forbidden,
+/// as in a chroot, a preloaded library stands in for the file system.
 fn install_on_a_full_disk(project: &Project) -> Command {
     const MOUNT: &str = "mount -t tmpfs -o size=256k none ../small";
     const LIBRARY: &str = "#include <errno.h>\nlong pwrite64() { errno = ENOSPC; return -1; }\n";
