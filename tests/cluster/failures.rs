@@ -2,7 +2,8 @@
 
 use rustix::process::Signal;
 
-use crate::mini::{Mini, is_alive, signal};
+use crate::mini::Mini;
+use crate::support::process::{is_alive, signal};
 use crate::support::{Outcome, wait_until, write, write_script};
 
 #[test]

@@ -1,6 +1,7 @@
 //! Scripts that kill by name. Those here only mention `pkill`, and the name is this test's own.
 
-use crate::mini::{Mini, is_alive};
+use crate::mini::Mini;
+use crate::support::process::is_alive;
 use crate::support::wait_until;
 
 const KILLER: &str = "testdata/bin/kill-widget.sh";

@@ -4,7 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 
 use rustix::process::Signal;
 
-use crate::mini::{DAEMON, Mini, is_alive, signal};
+use crate::mini::{DAEMON, Mini};
+use crate::support::process::{is_alive, session, signal};
 use crate::support::{wait_until, write};
 
 const ALL: &str = "postgres hdfs kms yarn kudu zookeeper hbase metastore hiveserver2 ranger impala";
@@ -226,9 +227,7 @@ fn a_helper_that_holds_a_port_for_a_while_is_no_daemon() {
 fn services_are_out_of_reach_of_the_terminal() {
     let mini = Mini::new();
     mini.buildall("cluster start kms").succeeds();
-    let daemon = rustix::process::Pid::from_raw(mini.pid("kms") as i32);
-    let session = |pid| rustix::process::getsid(pid).unwrap();
-    assert_ne!(session(daemon), session(None));
+    assert_ne!(session(mini.pid("kms")), session(std::process::id()));
 }
 
 #[test]

@@ -234,16 +234,6 @@ fn reserve() -> (OwnedFd, u16) {
     (socket, address.port())
 }
 
-pub fn is_alive(pid: u32) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat"));
-    stat.is_ok_and(|stat| !stat.contains(") Z "))
-}
-
-pub fn signal(pid: u32, signal: rustix::process::Signal) {
-    let pid = rustix::process::Pid::from_raw(pid as i32).unwrap();
-    rustix::process::kill_process(pid, signal).unwrap();
-}
-
 /// The daemons end by themselves once the sandbox is gone.
 impl Drop for Mini {
     fn drop(&mut self) {

@@ -5,9 +5,10 @@ use std::ops::Deref;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use serde_json::Value;
 
+use crate::support::process::signal;
 use crate::support::sample::Sample;
 use crate::support::stub::Stub;
 use crate::support::{trees, wait_until, write, write_script};
@@ -72,7 +73,7 @@ fn impalas_own_launchers_start_real_servers_that_are_recognised_mended_and_stopp
             .succeeds();
 
         // A service that has died is started again, and the healthy ones are left alone.
-        kill_process(started[1][0], Signal::KILL).unwrap();
+        signal(started[1][0], Signal::KILL);
         wait_until("KMS is gone", || cluster.pids()[1].is_empty());
         cluster.buildall("cluster start").succeeds();
         let mended = cluster.pids();
@@ -165,17 +166,9 @@ impl Cluster {
     }
 
     /// Of each service, in the order of [`SERVICES`].
-    fn pids(&self) -> [Vec<Pid>; 4] {
-        let pid = |pid: &Value| Pid::from_raw(pid.as_i64().unwrap() as i32).unwrap();
+    fn pids(&self) -> [Vec<u32>; 4] {
         let status = self.status();
-        std::array::from_fn(|at| {
-            status[at]["pids"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(pid)
-                .collect()
-        })
+        std::array::from_fn(|at| serde_json::from_value(status[at]["pids"].clone()).unwrap())
     }
 }
 

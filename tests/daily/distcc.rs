@@ -3,8 +3,9 @@
 use std::net::{TcpListener, TcpStream};
 use std::process::Child;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
+use crate::support::process::try_signal;
 use crate::support::sample::Sample;
 use crate::support::{wait_until, write};
 
@@ -13,7 +14,7 @@ struct Server(Child);
 impl Drop for Server {
     fn drop(&mut self) {
         // On TERM it takes its workers with it.
-        let _ = kill_process(Pid::from_child(&self.0), Signal::TERM);
+        let _ = try_signal(self.0.id(), Signal::TERM);
         let _ = self.0.wait();
     }
 }

@@ -1,10 +1,11 @@
 //! The metastore is replaced whole or not at all, in a real PostgreSQL.
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use crate::daemon::Daemon;
 use crate::fixture::{built, checkout, connect, dump, read, with_services};
 use crate::postgres::Postgres;
+use crate::support::process;
 use crate::support::stub::Stub;
 use crate::support::{wait_until, write, write_script};
 
@@ -144,7 +145,7 @@ fn a_kill_during_the_restore_leaves_the_old_database_and_the_next_restore_works(
         wait_until("the restore is under way", || {
             sessions(&server, &sleeping) == "1"
         });
-        kill_process(Pid::from_child(&restore), signal).unwrap();
+        process::signal(restore.id(), signal);
         assert!(!restore.wait().unwrap().success());
         assert_old_data(&server);
     }

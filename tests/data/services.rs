@@ -2,11 +2,12 @@
 
 use std::os::unix::process::CommandExt;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use crate::daemon::Daemon;
 use crate::fixture::{checkout, read, with_services};
 use crate::suites::{PASSING, report};
+use crate::support::process::signal;
 use crate::support::stub::Stub;
 use crate::support::{write, write_script};
 
@@ -73,7 +74,7 @@ fn an_impala_that_a_test_started_is_restarted_for_the_next() {
     assert!(!restarts("custom -- -x"));
     let while_up = ["ee plain --services none", "ee plain"].map(restarts);
     let pid = read(stub.file("pid")).trim().parse().unwrap();
-    kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL).unwrap();
+    signal(pid, Signal::KILL);
     assert_eq!(while_up, [false, true]);
     assert!(!restarts("ee plain"));
 }

@@ -1,6 +1,9 @@
 //! Mirrors that refuse, lie, break off and crawl.
 
+use rustix::process::Signal;
+
 use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed};
+use crate::support::process::signal;
 use crate::support::server::{Fault, Server};
 use crate::support::wait_until;
 use crate::tarball::{noise, simple};
@@ -234,8 +237,7 @@ fn ctrl_c_ends_a_stalled_download() {
         .spawn()
         .unwrap();
     wait_until("a checkpoint is saved", || checkpoint_exists(&project));
-    let pid = rustix::process::Pid::from_child(&child);
-    rustix::process::kill_process(pid, rustix::process::Signal::INT).unwrap();
+    signal(child.id(), Signal::INT);
     printed(child.wait_with_output().unwrap(), 130);
     assert!(checkpoint_exists(&project));
     assert!(!project.installed("packages/llvm-1").exists());

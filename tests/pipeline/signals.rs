@@ -3,38 +3,24 @@
 use std::os::unix::process::CommandExt;
 use std::process::Child;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
+use crate::support::process::{is_alive, is_suspended, signal, try_signal};
 use crate::support::stub::Stub;
 use crate::support::{Outcome, wait_until, write};
 
 /// Waits for a script to write a pid into the checkout's `file`.
-fn pid_in(stub: &Stub, file: &str) -> Pid {
+fn pid_in(stub: &Stub, file: &str) -> u32 {
     let read = || {
-        Pid::from_raw(
-            std::fs::read_to_string(stub.file(file))
-                .ok()?
-                .trim()
-                .parse()
-                .ok()?,
-        )
+        let text = std::fs::read_to_string(stub.file(file)).ok()?;
+        text.trim().parse().ok()
     };
     wait_until("the pid is written", || read().is_some());
     read().unwrap()
 }
 
-/// The letter that ps shows; `None` once it has been reaped.
-fn state(pid: Pid) -> Option<char> {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.as_raw_pid())).ok()?;
-    stat.rsplit_once(") ")?.1.chars().next()
-}
-
-fn is_alive(pid: Pid) -> bool {
-    state(pid).is_some_and(|state| state != 'Z')
-}
-
-fn signal(run: Child, signal: Signal) -> Outcome {
-    kill_process(Pid::from_child(&run), signal).unwrap();
+fn end_with(run: Child, ending: Signal) -> Outcome {
+    signal(run.id(), ending);
     run.wait_with_output().unwrap().into()
 }
 
@@ -48,7 +34,7 @@ fn an_interrupt_stops_a_step_with_all_its_children() {
         );
         let run = stub.buildall("").spawn();
         let children = [pid_in(&stub, "orphan"), pid_in(&stub, "stubborn")];
-        let outcome = signal(run, interrupt);
+        let outcome = end_with(run, interrupt);
         assert_eq!(outcome.status, Some(130));
         outcome.says("stopped build").says("--resume");
         wait_until("the children are gone", || {
@@ -70,13 +56,13 @@ fn services_outlive_an_interrupt_whichever_step_started_them() {
     );
     let run = stub.buildall("").spawn();
     let [earlier, own, test] = ["earlier", "own", "test"].map(|file| pid_in(&stub, file));
-    assert_eq!(signal(run, Signal::INT).status, Some(130));
+    assert_eq!(end_with(run, Signal::INT).status, Some(130));
     wait_until("the test is gone", || !is_alive(test));
     let alive = [earlier, own].map(is_alive);
     // They do not hold the checkout's lock either.
     let next = stub.buildall("-noclean -notests").run();
     for daemon in [earlier, own] {
-        let _ = kill_process(daemon, Signal::KILL);
+        let _ = try_signal(daemon, Signal::KILL);
     }
     assert_eq!((alive, next.status), ([true, true], Some(0)));
 }
@@ -91,7 +77,7 @@ fn make_does_not_go_on_after_buildall_is_killed() {
     );
     let run = stub.buildall("-notests").spawn();
     let make = pid_in(&stub, "make");
-    signal(run, Signal::KILL);
+    end_with(run, Signal::KILL);
     wait_until("make is gone", || !is_alive(make));
 
     stub.calls();
@@ -116,13 +102,13 @@ fn ctrl_z_suspends_a_step_with_its_children_until_the_run_is_continued() {
     ]);
     job.0.process_group(0);
     let run = job.spawn();
-    let buildall = Pid::from_child(&run);
+    let buildall = run.id();
     let all = [buildall, pid_in(&stub, "make"), pid_in(&stub, "compiler")];
-    let suspended = || all.map(|pid| state(pid) == Some('T'));
+    let suspended = || all.map(is_suspended);
     for _ in 0..2 {
-        kill_process(buildall, Signal::TSTP).unwrap();
+        signal(buildall, Signal::TSTP);
         wait_until("all are suspended", || suspended() == [true; 3]);
-        kill_process(buildall, Signal::CONT).unwrap();
+        signal(buildall, Signal::CONT);
         wait_until("all go on", || suspended() == [false; 3]);
     }
     write(stub.file("go"), "");
@@ -146,7 +132,7 @@ fn a_signal_that_would_be_ignored_without_buildall_stays_ignored() {
             .args(["-c", start, env!("CARGO_BIN_EXE_buildall")]);
         job.0.process_group(0);
         let mut run = job.spawn();
-        kill_process(pid_in(&stub, "buildall"), ignored).unwrap();
+        signal(pid_in(&stub, "buildall"), ignored);
         write(stub.file("go"), "");
         wait_until("the run ends", || run.try_wait().unwrap().is_some());
         assert!(run.wait().unwrap().success(), "{start}");

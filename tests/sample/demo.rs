@@ -3,8 +3,9 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, chown};
 
-use rustix::process::{Pid, Signal, geteuid, kill_process};
+use rustix::process::{Signal, geteuid};
 
+use crate::support::process::signal;
 use crate::support::sample::Sample;
 use crate::support::{Outcome, git, wait_until, write, write_script};
 
@@ -122,7 +123,7 @@ fn ctrl_c_leaves_nothing_running() {
             .any(|line| line.contains("postgres"))
     );
 
-    kill_process(Pid::from_child(&demo), Signal::INT).unwrap();
+    signal(demo.id(), Signal::INT);
 
     let outcome = Outcome::from(demo.wait_with_output().unwrap());
     assert_eq!(outcome.status, Some(130), "{}", outcome.all());

@@ -1,6 +1,7 @@
 //! What the test suites share. Each suite compiles this on its own and uses a part of it.
 #![allow(dead_code, unused_imports)]
 
+pub mod process;
 pub mod recordings;
 pub mod sample;
 mod sandbox;
