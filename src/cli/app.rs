@@ -5,17 +5,21 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 
-use crate::cancel::Cancel;
-use crate::checkout::{Checkout, Location};
-use crate::config::runs::Limit;
-use crate::config::{Layers, Override, Settings};
-use crate::error::{Error, Result};
-use crate::host::Host;
-use crate::plan::Graph;
-use crate::run::{self, Invocation, Lock, Run};
-use crate::task::Task;
-use crate::workspace::Workspace;
-use crate::{cluster, deps, net, secret, ui};
+use crate::base::cancel::Cancel;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::base::secret;
+use crate::base::settings::{Layer, Layers};
+use crate::engine::settings::Limit;
+use crate::engine::task::Task;
+use crate::engine::{self, Invocation, Lock, Run};
+use crate::fetch::net;
+use crate::impala::checkout::{Checkout, Location};
+use crate::impala::plan::Graph;
+use crate::impala::settings::{Settings, sources};
+use crate::impala::workspace::Workspace;
+use crate::impala::{cluster, deps};
+use crate::ui;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -137,7 +141,7 @@ impl App {
         })
     }
 
-    pub fn layers(&self) -> Result<Layers> {
+    pub fn layers(&self) -> Result<Layers<Settings>> {
         let Globals {
             mirror,
             offline,
@@ -149,19 +153,19 @@ impl App {
         flags.extend(
             mirror
                 .as_deref()
-                .map(|name| Override::new("--mirror", &["mirrors", "preset"], name)),
+                .map(|name| Layer::new("--mirror", &["mirrors", "preset"], name)),
         );
-        flags.extend(offline.then(|| Override::new("--offline", &["network", "offline"], true)));
-        flags.extend(locked.then(|| Override::new("--locked", &["locked"], true)));
+        flags.extend(offline.then(|| Layer::new("--offline", &["network", "offline"], true)));
+        flags.extend(locked.then(|| Layer::new("--locked", &["locked"], true)));
         for (name, limit) in timeout {
-            flags.push(Override::new(
+            flags.push(Layer::new(
                 "--timeout",
                 &["timeouts", name],
                 String::from(*limit),
             ));
         }
         let root = self.find_checkout()?.map(|location| location.root);
-        Layers::load(&self.host, root.as_deref(), flags)
+        sources::load(&self.host, root.as_deref(), flags)
     }
 
     /// The settings, with a checkout or without.
@@ -224,7 +228,7 @@ impl App {
             json: false,
             ..self.options()
         };
-        run::alone(task, &mut *ui::display(options, &self.host.env), work)
+        engine::alone(task, &mut *ui::display(options, &self.host.env), work)
     }
 
     fn options(&self) -> ui::Options {

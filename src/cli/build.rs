@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::App;
-use crate::error::{Error, Result};
-use crate::plan::build::Wanted;
-use crate::plan::{self, Facts, Graph};
-use crate::tree;
-use crate::workspace::Workspace;
+use crate::base::error::{Error, Result};
+use crate::impala::plan::build::Wanted;
+use crate::impala::plan::{self, Facts, Graph};
+use crate::impala::tree;
+use crate::impala::workspace::Workspace;
 
 /// Build targets or single sources as the tree was last configured. Never cleans.
 #[derive(clap::Args)]

@@ -6,9 +6,9 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::App;
-use crate::error::Result;
-use crate::store::upkeep::Usage;
-use crate::store::{Cache, parse_size};
+use crate::base::error::Result;
+use crate::fetch::store::upkeep::Usage;
+use crate::fetch::store::{Cache, parse_size};
 use crate::ui;
 
 const DEFAULT_MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use super::App;
-use crate::checkout::Checkout;
-use crate::cluster::{self, Table};
-use crate::error::{Context, Error, Result};
-use crate::files::Versioned;
-use crate::metastore::Database;
-use crate::metastore::kudu::{Comparison, Master};
-use crate::process::Command;
-use crate::task::Task;
+use crate::base::error::{Context, Error, Result};
+use crate::base::files::Versioned;
+use crate::engine::process::Command;
+use crate::engine::task::Task;
+use crate::impala::checkout::Checkout;
+use crate::impala::cluster::{self, Table};
+use crate::impala::metastore::Database;
+use crate::impala::metastore::kudu::{Comparison, Master};
 use crate::ui;
 
 const KUDU: &str = "kudu";

@@ -7,11 +7,11 @@ use console::style;
 use serde_json::json;
 
 use super::{App, check, sql};
-use crate::cancel::Cancel;
-use crate::cluster::logs::{self, Follower};
-use crate::cluster::{self, Service, State, Status, Table};
-use crate::error::{Error, Result};
-use crate::plan::{self, Graph};
+use crate::base::cancel::Cancel;
+use crate::base::error::{Error, Result};
+use crate::impala::cluster::logs::{self, Follower};
+use crate::impala::cluster::{self, Service, State, Status, Table};
+use crate::impala::plan::{self, Graph};
 use crate::ui;
 
 const STATUS_FORMAT: u32 = 1;

@@ -6,8 +6,8 @@ use clap::{CommandFactory, ValueHint};
 use clap_complete::Shell;
 
 use super::Cli;
-use crate::error::{Context, Result};
-use crate::request::Flag;
+use crate::base::error::{Context, Result};
+use crate::impala::request::Flag;
 use crate::ui;
 
 /// Print the completion script for a shell.
@@ -33,7 +33,10 @@ pub struct ManArgs {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let shell: Shell = args.shell.parse().map_err(crate::error::Error::usage)?;
+    let shell: Shell = args
+        .shell
+        .parse()
+        .map_err(crate::base::error::Error::usage)?;
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "buildall", &mut script);
     let script = String::from_utf8(script)?;

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::App;
-use crate::error::Result;
-use crate::secret::scrub;
+use crate::base::error::Result;
+use crate::base::secret::scrub;
 use crate::ui;
 
 /// Show each setting in force, and the file, variable or flag that gave it.

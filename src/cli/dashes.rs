@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{Arg, Command};
 
-use crate::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result, nearest};
 
 /// Rewrites the words that clap's own table knows as long flags, for the pipeline and for `plan`.
 pub fn double(root: &Command, args: &[OsString]) -> Result<Vec<OsString>> {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::ValueHint;
 
 use super::App;
-use crate::cancel::Cancel;
+use crate::base::cancel::Cancel;
+use crate::base::error::Result;
 use crate::demo::{PIPELINE, Sample, Services};
-use crate::error::Result;
 use crate::ui;
 
 /// Run the whole pipeline on a small sample checkout, which is not Impala.

@@ -3,16 +3,16 @@
 use serde_json::json;
 
 use super::App;
-use crate::deps::toolchain::{self, Archive};
-use crate::deps::{self, Part};
-use crate::error::Result;
-use crate::plan::{self, Facts};
-use crate::secret::SafeUrl;
-use crate::store::manifest::Manifest;
-use crate::store::sha256_of;
-use crate::task::Task;
+use crate::base::error::Result;
+use crate::base::secret::SafeUrl;
+use crate::engine::task::Task;
+use crate::fetch::store::manifest::Manifest;
+use crate::fetch::store::sha256_of;
+use crate::impala::deps::toolchain::{self, Archive};
+use crate::impala::deps::{self, Part};
+use crate::impala::plan::{self, Facts};
+use crate::impala::workspace::Workspace;
 use crate::ui;
-use crate::workspace::Workspace;
 
 /// Get what the build needs: the toolchain, Hadoop components and Python packages.
 #[derive(clap::Args)]

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::App;
-use crate::cancel::Cancel;
-use crate::config::Settings;
-use crate::doctor::fix::{self, Session};
-use crate::doctor::{self, Change, Finding, Hands, Status, Subject, Tarball, render};
-use crate::error::{Error, Result};
-use crate::files::Versioned;
-use crate::store::{Cache, Want};
-use crate::task::Task;
+use crate::base::cancel::Cancel;
+use crate::base::error::{Error, Result};
+use crate::base::files::Versioned;
+use crate::engine::task::Task;
+use crate::fetch::store::{Cache, Want};
+use crate::impala::doctor::fix::{self, Session};
+use crate::impala::doctor::{self, Change, Finding, Hands, Status, Subject, Tarball, render};
+use crate::impala::settings::Settings;
 use crate::ui;
 
 /// Check that this machine can build and run the checkout, and set up what is missing.

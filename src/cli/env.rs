@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use super::App;
-use crate::error::Result;
-use crate::process::{Command, quote};
-use crate::secret::scrub;
-use crate::{deps, ui};
+use crate::base::error::Result;
+use crate::base::secret::scrub;
+use crate::engine::process::{Command, quote};
+use crate::impala::deps;
+use crate::ui;
 
 /// Print the variables that impala-config.sh and the mirror settings add, for a shell to evaluate.
 #[derive(clap::Args)]

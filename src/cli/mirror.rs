@@ -9,18 +9,20 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::App;
-use crate::cancel::Cancel;
-use crate::config::mirrors::{Kind, PUBLIC, Preset};
-use crate::config::{Settings, parse_toml};
-use crate::deps::{self, Part};
-use crate::error::{Error, Result};
+use crate::base::cancel::Cancel;
+use crate::base::error::{Error, Result};
+use crate::base::settings::parse_toml;
+use crate::engine::Lock;
+use crate::engine::task::Task;
+use crate::fetch::mirrors::{Kind, PUBLIC, Preset};
+use crate::fetch::store;
+use crate::impala::deps::{self, Part};
+use crate::impala::plan::{self, Facts};
+use crate::impala::settings::Settings;
 use crate::mirror::probe::{self, Probe};
 use crate::mirror::serve::Server;
 use crate::mirror::{choose, sync};
-use crate::plan::{self, Facts};
-use crate::run::Lock;
-use crate::task::Task;
-use crate::{store, ui};
+use crate::ui;
 
 const NO_PUBLIC_TOOLCHAIN: &str = "No public mirror of Impala's toolchain is known. Make one with \
     `buildall mirror sync DIR`\non a good link, and name it as `toolchain` in [mirrors].";

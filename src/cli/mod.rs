@@ -25,9 +25,9 @@ use std::process::ExitCode;
 use app::{App, Globals};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::error::{Error, Result};
-use crate::host::Host;
-use crate::process;
+use crate::base::error::{Error, Result};
+use crate::base::host::Host;
+use crate::engine::process;
 use crate::ui;
 
 const EXAMPLES: &str = "\

@@ -3,13 +3,15 @@
 use std::ffi::OsString;
 
 use super::{App, Globals};
-use crate::error::{Error, Kind, Result};
-use crate::event::{Stage, Status};
-use crate::plan::{self, Facts, Selection};
-use crate::request::{Flags, Request};
-use crate::run::{Invocation, Record};
-use crate::workspace::Workspace;
-use crate::{checkout, cluster, doctor, secret, ui};
+use crate::base::error::{Error, Kind, Result};
+use crate::base::secret;
+use crate::engine::event::{Stage, Status};
+use crate::engine::{Invocation, Record};
+use crate::impala::plan::{self, Facts, Selection};
+use crate::impala::request::{Flags, Request};
+use crate::impala::workspace::Workspace;
+use crate::impala::{checkout, cluster, doctor};
+use crate::ui;
 
 /// Show what the same flags would run, and why. Runs and downloads nothing.
 #[derive(clap::Args)]

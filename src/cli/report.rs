@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 use clap::ValueHint;
 
 use super::App;
-use crate::error::{Error, Result};
-use crate::files::{self, Versioned};
-use crate::paths;
+use crate::base::error::{Error, Result};
+use crate::base::files::{self, Versioned};
+use crate::base::paths;
+use crate::base::secret;
+use crate::engine::task::Task;
+use crate::impala::checkout;
+use crate::impala::suite::Summary;
 use crate::report::page::{html, text};
 use crate::report::{self, Build, Compile, Report, Run, Tests, measure};
-use crate::suite::Summary;
-use crate::task::Task;
-use crate::{checkout, secret, ui};
+use crate::ui;
 
 /// Show where the time went: in the last run, the compiler, headers and tests.
 #[derive(clap::Args)]

@@ -7,14 +7,15 @@ use indicatif::HumanBytes;
 use serde::Serialize;
 
 use super::App;
-use crate::cluster::Table;
-use crate::error::{Error, Result};
-use crate::files::Versioned;
-use crate::plan::{self, Facts};
-use crate::request::{Flag, Flags, Request};
-use crate::snapshot::{self, Dump, Policies, Save, Schema, Snapshots, Warehouse};
-use crate::task::Task;
-use crate::{doctor, ui};
+use crate::base::error::{Error, Result};
+use crate::base::files::Versioned;
+use crate::engine::task::Task;
+use crate::impala::cluster::Table;
+use crate::impala::doctor;
+use crate::impala::plan::{self, Facts};
+use crate::impala::request::{Flag, Flags, Request};
+use crate::impala::snapshot::{self, Dump, Policies, Save, Schema, Snapshots, Warehouse};
+use crate::ui;
 
 /// Save, check and restore snapshots of the test warehouse and the metastore.
 #[derive(clap::Args)]

@@ -1,9 +1,9 @@
 //! `buildall cluster sql`.
 
 use super::App;
-use crate::cluster::{self, IMPALA, Table};
-use crate::error::{Error, Result};
-use crate::process::Command;
+use crate::base::error::{Error, Result};
+use crate::engine::process::Command;
+use crate::impala::cluster::{self, IMPALA, Table};
 
 /// Open impala-shell, or beeline, on the running cluster.
 #[derive(clap::Args)]

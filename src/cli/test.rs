@@ -1,11 +1,11 @@
 //! `buildall test`.
 
 use super::App;
-use crate::checkout::Checkout;
-use crate::error::{Error, Result};
-use crate::plan::test::Preparation;
-use crate::plan::{self, Facts};
-use crate::suite::{Conditions, Selection, Shard, Suite, Summary};
+use crate::base::error::{Error, Result};
+use crate::impala::checkout::Checkout;
+use crate::impala::plan::test::Preparation;
+use crate::impala::plan::{self, Facts};
+use crate::impala::suite::{Conditions, Selection, Shard, Suite, Summary};
 use crate::ui;
 
 /// Build what some tests need, start their services, run them, and sum up the results.

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-use crate::error::{Error, Result};
-use crate::files;
-use crate::process::Command;
-use crate::task::Task;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::engine::process::Command;
+use crate::engine::task::Task;
 
 /// Marks a directory as one that the demo made. It holds the layout's version.
 const MARKER: &str = ".buildall-sample";

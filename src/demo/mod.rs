@@ -12,13 +12,13 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use crate::cancel::Cancel;
-use crate::error::{Context, Error, Kind, Result};
-use crate::files;
-use crate::host::{Env, Host};
+use crate::base::cancel::Cancel;
+use crate::base::error::{Context, Error, Kind, Result};
+use crate::base::files;
+use crate::base::host::{Env, Host};
+use crate::engine::process::{Child, Command, Streams};
+use crate::engine::task::Task;
 use crate::mirror::serve::Server;
-use crate::process::{Child, Command, Streams};
-use crate::task::Task;
 
 /// The whole pipeline: clean, download, build, start an empty minicluster, load data, test.
 pub const PIPELINE: [&str; 2] = ["-format", "-testdata"];

@@ -6,8 +6,8 @@ use toml_edit::{Array, DocumentMut, Item, TableLike, table, value};
 use url::Url;
 
 use super::ports;
-use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::base::error::{Context, Error, Result};
+use crate::base::files;
 
 /// Which of the minicluster's services a sample has.
 #[derive(Clone, Copy, PartialEq)]

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use toml_edit::{DocumentMut, Item, Table, Value};
 
-use crate::config::mirrors::Preset;
-use crate::config::parse_toml;
-use crate::error::{Error, Result};
-use crate::files;
-use crate::secret;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::base::secret;
+use crate::base::settings::parse_toml;
+use crate::fetch::mirrors::Preset;
 
 /// Sets `mirrors.preset` in the file at `path`, and keeps all else as it was written.
 pub fn save(path: &Path, preset: &Preset) -> Result<()> {

@@ -4,17 +4,17 @@ use std::time::{Duration, Instant};
 
 use url::Url;
 
-use crate::batch;
-use crate::config::Settings;
-use crate::config::mirrors::Kind;
-use crate::deps::python::{self, requirements::Pin, script::Script};
-use crate::deps::{jars, toolchain};
-use crate::error::Result;
-use crate::host::Host;
-use crate::net::{Client, Fault};
-use crate::secret::SafeUrl;
-use crate::task::Task;
-use crate::workspace::Workspace;
+use crate::base::error::Result;
+use crate::base::host::Host;
+use crate::base::parallel;
+use crate::base::secret::SafeUrl;
+use crate::engine::task::Task;
+use crate::fetch::mirrors::Kind;
+use crate::fetch::net::{Client, Fault};
+use crate::impala::deps::python::{self, requirements::Pin, script::Script};
+use crate::impala::deps::{jars, toolchain};
+use crate::impala::settings::Settings;
+use crate::impala::workspace::Workspace;
 
 const SAMPLE_BYTES: u64 = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -97,7 +97,7 @@ fn probe_all(
                 .map(move |root| (kind, root))
         })
         .collect();
-    let mut probes = batch::all_at_once(&mirrors, |(kind, root)| {
+    let mut probes = parallel::all_at_once(&mirrors, |(kind, root)| {
         let start = Instant::now();
         let file = match samples.iter().find(|(of, _)| of == kind) {
             Some((_, sample)) => read(&client, root, sample, &task).map(Some),

@@ -15,7 +15,7 @@ use std::time::Duration;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 const MAX_REQUEST_BYTES: u64 = 32 << 10;
 const MAX_CONNECTIONS: usize = 512;

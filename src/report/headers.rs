@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::build::{Build, FileId, Includes};
 use super::page::{Cell, Section, Table};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 #[derive(Serialize)]
 pub struct Headers {

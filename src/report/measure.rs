@@ -8,12 +8,12 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::build::Build;
-use crate::error::{Error, Result, nearest};
-use crate::event;
-use crate::files::{self, Stamp, Stored};
-use crate::process::Command;
-use crate::task::Task;
-use crate::tree::compilations::Unit;
+use crate::base::error::{Error, Result, nearest};
+use crate::base::files::{self, Stamp, Stored};
+use crate::engine::event;
+use crate::engine::process::Command;
+use crate::engine::task::Task;
+use crate::impala::tree::compilations::Unit;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {

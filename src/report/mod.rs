@@ -19,8 +19,8 @@ pub use run::Run;
 use serde::Serialize;
 pub use tests::Tests;
 
-use crate::checkout::state_dir;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::impala::checkout::state_dir;
 
 /// The reports that were asked for and have data.
 #[derive(Default, Serialize)]

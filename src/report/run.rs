@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::page::{Cell, Section, Span, Table, Tone, duration};
-use crate::event::{Stage, Status};
-use crate::run::Record;
+use crate::engine::Record;
+use crate::engine::event::{Stage, Status};
 
 #[derive(Serialize)]
 pub struct Run {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::page::{Cell, Section, Table, duration};
-use crate::suite::{Case, Summary};
+use crate::impala::suite::{Case, Summary};
 
 const MESSAGE_WIDTH: usize = 160;
 

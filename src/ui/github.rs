@@ -6,9 +6,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::{Options, duration, say};
-use crate::error::Error;
-use crate::event::{Event, Listener, Status};
-use crate::secret::scrub;
+use crate::base::error::Error;
+use crate::base::secret::scrub;
+use crate::engine::event::{Event, Listener, Status};
 
 /// How much of the end of a step's output its group shows.
 const GROUP_LINES: usize = 2000;

@@ -3,9 +3,9 @@
 use std::time::SystemTime;
 
 use super::{Options, out_verbatim};
-use crate::event::{Event, Listener};
-use crate::files::Versioned;
-use crate::secret::scrubbed_json;
+use crate::base::files::Versioned;
+use crate::base::secret::scrubbed_json;
+use crate::engine::event::{Event, Listener};
 
 const FORMAT: u32 = 1;
 

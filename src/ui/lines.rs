@@ -5,7 +5,7 @@ use std::fmt::Display;
 use console::{Style, style};
 
 use super::Options;
-use crate::event::{Event, Status};
+use crate::engine::event::{Event, Status};
 
 pub struct Lines {
     options: Options,

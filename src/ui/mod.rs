@@ -13,10 +13,10 @@ use std::sync::OnceLock;
 use console::style;
 pub use lines::duration;
 
-use crate::error::{Error, Result};
-use crate::event::Listener;
-use crate::host::Env;
-use crate::secret::{scrub, scrubbed_json};
+use crate::base::error::{Error, Result};
+use crate::base::host::Env;
+use crate::base::secret::{scrub, scrubbed_json};
+use crate::engine::event::Listener;
 
 /// The first error in writing to standard output.
 static OUT_FAILURE: OnceLock<std::io::Error> = OnceLock::new();

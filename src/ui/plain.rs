@@ -6,7 +6,7 @@ use console::Style;
 
 use super::lines::{Lines, detail, duration, verb};
 use super::{Options, say};
-use crate::event::{Event, Listener, Unit};
+use crate::engine::event::{Event, Listener, Unit};
 
 pub struct Plain {
     lines: Lines,

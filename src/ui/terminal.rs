@@ -7,7 +7,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::lines::Lines;
 use super::{Options, say};
-use crate::event::{Event, Listener, Unit};
+use crate::engine::event::{Event, Listener, Unit};
 
 const SPINNER: &str = "{spinner:>8.cyan} {prefix:.bold} {elapsed:.dim} {wide_msg:.dim}";
 const PERCENT: &str =

@@ -1,10 +1,16 @@
-//! docs/settings.md is the comments of the structs in src/config, with the binary's own defaults.
+//! docs/settings.md is the comments of the settings' structs, with the binary's own defaults.
 
 use std::collections::BTreeMap;
 
 use regex::Regex;
 
 use crate::support::Sandbox;
+
+const SOURCES: [&str; 3] = [
+    "src/*/settings.rs",
+    "src/fetch/mirrors.rs",
+    "src/impala/settings/*.rs",
+];
 
 struct Field {
     name: String,
@@ -16,7 +22,7 @@ fn structs() -> BTreeMap<String, Vec<Field>> {
     let whole = Regex::new(r"(?s)pub struct (\w+) \{(.*?)\n\}").unwrap();
     let field = Regex::new(r"((?: *///.*\n)*)(?: *#\[.*\n)* *pub (\w+): (.*),").unwrap();
     let mut structs = BTreeMap::new();
-    for (_, source) in crate::files("src/config/*.rs") {
+    for (_, source) in SOURCES.into_iter().flat_map(crate::files) {
         for found in whole.captures_iter(&source) {
             let fields = field.captures_iter(&found[2]).map(|field| Field {
                 name: field[2].to_owned(),
@@ -105,7 +111,7 @@ fn the_reference_has_every_setting() {
 #[test]
 fn the_reference_has_every_variable_of_ours() {
     let page = std::fs::read_to_string(crate::project("docs/settings.md")).unwrap();
-    let (_, layers) = crate::files("src/config/layers.rs").remove(0);
+    let (_, layers) = crate::files("src/impala/settings/sources.rs").remove(0);
     let variable = Regex::new(r"BUILDALL_\w+").unwrap();
     let names: Vec<&str> = variable
         .find_iter(&layers)

@@ -5,13 +5,13 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 use super::shelf::Shelf;
-use crate::config::mirrors::Kind;
-use crate::deps::maven::{self, settings};
-use crate::error::Result;
-use crate::files;
-use crate::store;
-use crate::task::Task;
-use crate::workspace::Workspace;
+use crate::base::error::Result;
+use crate::base::files;
+use crate::engine::task::Task;
+use crate::fetch::mirrors::Kind;
+use crate::fetch::store;
+use crate::impala::deps::maven::{self, settings};
+use crate::impala::workspace::Workspace;
 
 pub fn sync(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
     if !maven::project(workspace).join("pom.xml").is_file() {
@@ -52,7 +52,11 @@ fn resolve_test_runner(repository: &Path, task: &Task) -> Result<()> {
             .arg("validate")
             .dir(project.path());
         if let Err(error) = task.run(&mvn) {
-            crate::deps::tolerate(error, "the mirror will not do for running Java tests", task)?;
+            crate::impala::deps::tolerate(
+                error,
+                "the mirror will not do for running Java tests",
+                task,
+            )?;
         }
     }
     Ok(())

@@ -9,12 +9,12 @@ use std::path::PathBuf;
 
 use self::shelf::Shelf;
 pub use self::shelf::Tally;
-use crate::batch;
-use crate::deps::{Part, jars, toolchain};
-use crate::error::Result;
-use crate::store::Cache;
-use crate::task::Task;
-use crate::workspace::Workspace;
+use crate::base::error::Result;
+use crate::base::parallel;
+use crate::engine::task::Task;
+use crate::fetch::store::Cache;
+use crate::impala::deps::{Part, jars, toolchain};
+use crate::impala::workspace::Workspace;
 
 const ARCHIVES_AT_ONCE: usize = 4;
 
@@ -29,13 +29,13 @@ pub struct Options {
 /// Adds to the mirror what it lacks. One failure does not stop the rest.
 pub fn sync(workspace: &Workspace, options: &Options, task: &Task) -> Result<Tally> {
     let shelf = Shelf::open(&options.dir, options.max_file_size)?;
-    let results = batch::all_at_once(&options.parts, |part| match part {
+    let results = parallel::all_at_once(&options.parts, |part| match part {
         Part::Toolchain => archives_and_jars(workspace, &options.platforms, &shelf, task),
         Part::Python => pypi::sync(workspace, &shelf, task),
         Part::Maven => maven::sync(workspace, &shelf, task),
     });
     shelf.save()?;
-    batch::all_or_report(results)?;
+    parallel::all_or_report(results)?;
     Ok(shelf.tally())
 }
 
@@ -62,7 +62,7 @@ fn archives_and_jars(
     }
     let archives: Vec<_> = archives.into_values().collect();
 
-    let mut results = batch::side_by_side(&archives, ARCHIVES_AT_ONCE, |archive| {
+    let mut results = parallel::side_by_side(&archives, ARCHIVES_AT_ONCE, |archive| {
         let Some((kind, path)) = &archive.place else {
             task.warn(format!(
                 "{} is left out: it has an address of its own",
@@ -89,5 +89,5 @@ fn archives_and_jars(
         let cached = jar.fetch(workspace, &cache, task)?;
         shelf.put(jar.kind, &jar.path, &cached.path, &cached.sha256, task)
     }));
-    batch::all_or_report(results).map(drop)
+    parallel::all_or_report(results).map(drop)
 }

@@ -7,14 +7,14 @@ use quick_xml::escape::escape;
 use regex::Regex;
 
 use super::shelf::Shelf;
-use crate::batch;
-use crate::config::mirrors::Kind;
-use crate::deps::python::{self, pip, requirements::normalise, script::Script, sdist};
-use crate::error::{Context, Result};
-use crate::files;
-use crate::store;
-use crate::task::Task;
-use crate::workspace::Workspace;
+use crate::base::error::{Context, Result};
+use crate::base::files;
+use crate::base::parallel;
+use crate::engine::task::Task;
+use crate::fetch::mirrors::Kind;
+use crate::fetch::store;
+use crate::impala::deps::python::{self, pip, requirements::normalise, script::Script, sdist};
+use crate::impala::workspace::Workspace;
 
 /// Where the shell's dependencies are listed: on master, and up to 4.5.
 const SHELL_REQUIREMENTS: [&str; 2] =
@@ -26,7 +26,7 @@ pub fn sync(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
         for_make(workspace, shelf, task),
     ];
     write_index(shelf)?;
-    batch::all_or_report(results).map(drop)
+    parallel::all_or_report(results).map(drop)
 }
 
 fn pinned(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {

@@ -9,11 +9,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use crate::config::mirrors::Kind;
-use crate::error::{Context, Error, Result};
-use crate::files::{self, Stored};
-use crate::store::split;
-use crate::task::Task;
+use crate::base::error::{Context, Error, Result};
+use crate::base::files::{self, Stored};
+use crate::engine::task::Task;
+use crate::fetch::mirrors::Kind;
+use crate::fetch::store::split;
 
 const RECORD: &str = "buildall-mirror.json";
 /// How the name of a file starts until it is whole, here and in [`files::write_atomic`].

@@ -7,9 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::{Build, FileId, Includes};
-use crate::error::Result;
-use crate::files::read_if_present;
-use crate::paths::resolve;
+use crate::base::error::Result;
+use crate::base::files::read_if_present;
+use crate::base::paths::resolve;
 
 type Lists = HashMap<PathBuf, Vec<FileId>>;
 

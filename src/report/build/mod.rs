@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 pub use includes::{FileId, Includes};
 pub use ninja_log::{Edge, EdgeKind};
 
-use crate::error::Result;
-use crate::files::read_if_present;
-use crate::tree::compilations::{self, Unit};
+use crate::base::error::Result;
+use crate::base::files::read_if_present;
+use crate::impala::tree::compilations::{self, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 
 use super::{Build, FileId, Includes};
-use crate::error::{Error, Result};
-use crate::files::read_if_present;
+use crate::base::error::{Error, Result};
+use crate::base::files::read_if_present;
 
 const SIGNATURE: &[u8] = b"# ninjadeps\n";
 const IS_DEPS: u32 = 1 << 31;

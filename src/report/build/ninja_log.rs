@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
-use crate::files::read_if_present;
-use crate::paths::resolve;
+use crate::base::error::{Error, Result};
+use crate::base::files::read_if_present;
+use crate::base::paths::resolve;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EdgeKind {

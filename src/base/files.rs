@@ -1,0 +1,163 @@
+//! Reading and writing small files safely: text as people save it, atomic replacement, versioned JSON.
+
+use std::io::{ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::{Context, Error, Result};
+
+/// Far more than any settings, requirements or script file holds.
+pub const TEXT_LIMIT: u64 = 4 << 20;
+
+/// Reads a file that a person edits, without its byte order mark and with plain newlines.
+/// A missing file is `None`.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    let file = match fs_err::File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        other => other?,
+    };
+    let mut bytes = Vec::new();
+    file.take(TEXT_LIMIT + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > TEXT_LIMIT {
+        let limit = TEXT_LIMIT >> 20;
+        return Err(
+            Error::usage(format!("{} is larger than {limit} MiB", path.display()))
+                .hint("check that this is the right file"),
+        );
+    }
+    let text = decode(bytes).map_err(|line| {
+        Error::usage(format!("{}:{line}: the text is not UTF-8", path.display()))
+            .hint("save the file as UTF-8; for GBK, `iconv -f GBK -t UTF-8` converts it")
+    })?;
+    let text = text.trim_start_matches('\u{feff}');
+    Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
+}
+
+/// A missing file is `None`.
+pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs_err::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => Ok(Some(other?)),
+    }
+}
+
+/// A script or a system file that is only searched; empty if it cannot be read.
+pub fn read_lossy(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
+}
+
+/// UTF-8, or UTF-16 as Notepad and PowerShell write it. The error is the first bad line.
+fn decode(bytes: Vec<u8>) -> Result<String, usize> {
+    let unit = match bytes[..] {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => {
+            return String::from_utf8(bytes).map_err(|error| {
+                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                memchr::memchr_iter(b'\n', valid).count() + 1
+            });
+        }
+    };
+    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+    String::from_utf16(&units).map_err(|_| 1)
+}
+
+/// Replaces `path` so that a kill leaves the old content or the new. It keeps the old file's mode
+/// and creates missing directories.
+pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let mode = path.metadata().map_or(0o666, |old| old.mode() & 0o7777);
+    write_with_mode(path, content.as_ref(), mode)
+}
+
+/// Like [`write_atomic`], for a file that only its owner may read.
+pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    write_with_mode(path, content.as_ref(), 0o600)
+}
+
+fn write_with_mode(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    // A dotfile is often a link into a repository: replace what it points at.
+    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let write = || -> std::io::Result<()> {
+        let dir = path.parent().unwrap_or(Path::new("."));
+        std::fs::create_dir_all(dir)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(".buildall-")
+            .permissions(std::fs::Permissions::from_mode(mode))
+            .tempfile_in(dir)?;
+        file.write_all(content)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().context(format!("cannot write {}", path.display()))
+}
+
+/// Removes a file, a link or a tree, never through a link. A missing path is fine.
+pub fn remove(path: &Path) -> Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => Ok(fs_err::remove_dir_all(path)?),
+        Ok(_) => Ok(fs_err::remove_file(path)?),
+        Err(_) => Ok(()),
+    }
+}
+
+/// Tells whether a file was replaced or changed, without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    /// `None` for a missing file. Links are followed.
+    pub fn of(path: &Path) -> Option<Stamp> {
+        let file = path.metadata().ok()?;
+        Some(Stamp {
+            size: file.size(),
+            modified: (file.mtime(), file.mtime_nsec()),
+        })
+    }
+}
+
+/// A struct that is kept as JSON with a `version` field beside its own.
+pub trait Stored: Serialize + DeserializeOwned {
+    const VERSION: u32;
+
+    /// A missing file is `None`; a damaged one or one from a newer release is an error.
+    fn load(path: &Path) -> Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let Some(bytes) = read_if_present(path)? else {
+            return Ok(None);
+        };
+        let damaged = |error| {
+            Error::failed(format!("{} is damaged: {error}", path.display())).hint("delete the file")
+        };
+        let Header { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
+        if version > Self::VERSION {
+            let message = format!("{} has format version {version}", path.display());
+            return Err(Error::usage(message).hint("a newer buildall wrote it; upgrade this one"));
+        }
+        serde_json::from_slice(&bytes).map(Some).map_err(damaged)
+    }
+
+    fn save(&self, path: &Path) -> Result<()> {
+        let versioned = Versioned {
+            version: Self::VERSION,
+            body: self,
+        };
+        write_atomic(path, serde_json::to_vec_pretty(&versioned)?)
+    }
+}
+
+/// Serializes as `body` with a `version` field first.
+#[derive(Serialize)]
+pub struct Versioned<T> {
+    pub version: u32,
+    #[serde(flatten)]
+    pub body: T,
+}

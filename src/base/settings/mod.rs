@@ -1,0 +1,7 @@
+//! Settings that come in layers of TOML: files, variables and flags.
+
+mod layers;
+mod syntax;
+
+pub use layers::{Layer, Layers};
+pub use syntax::parse_toml;

@@ -1,0 +1,124 @@
+//! Who we are to a host: from the URL, from variables that the settings name, or from netrc.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use super::netrc::{Login, Netrc};
+use crate::base::error::{Error, Result};
+use crate::base::host::{Env, Host};
+use crate::base::{files, secret};
+use crate::fetch::settings::CredentialVariables;
+
+#[derive(Clone, PartialEq)]
+pub enum Credentials {
+    Basic { username: String, password: String },
+    Bearer(String),
+}
+
+pub(super) struct Keyring {
+    env: Env,
+    variables: BTreeMap<String, CredentialVariables>,
+    netrc_path: PathBuf,
+    netrc: OnceLock<Result<Netrc>>,
+}
+
+impl Keyring {
+    pub fn new(host: &Host, variables: &BTreeMap<String, CredentialVariables>) -> Keyring {
+        let netrc_path = host.env.path("NETRC");
+        Keyring {
+            env: host.env.clone(),
+            variables: variables.clone(),
+            netrc_path: netrc_path.unwrap_or_else(|| host.home().join(".netrc")),
+            netrc: OnceLock::new(),
+        }
+    }
+
+    /// netrc's `default`, which is only for a server that has asked.
+    pub fn fallback(&self) -> Result<Option<Credentials>> {
+        Ok(self.netrc()?.fallback().map(from_netrc))
+    }
+
+    /// Only credentials that name this host.
+    pub fn named(&self, url: &Url) -> Result<Option<Credentials>> {
+        let Some(host) = url.host_str() else {
+            return Ok(None);
+        };
+        if secret::has_login(url) {
+            let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
+            let password = decoded(url.password().unwrap_or_default());
+            return Ok(Some(basic(&decoded(url.username()), &password)));
+        }
+        let with_port = url.port().map(|port| format!("{host}:{port}"));
+        let names = || with_port.as_deref().into_iter().chain([host]);
+        if let Some(variables) = names().find_map(|name| self.variables.get(name)) {
+            return self.read_variables(host, variables).map(Some);
+        }
+        let netrc = self.netrc()?;
+        Ok(names().find_map(|name| netrc.machine(name)).map(from_netrc))
+    }
+
+    fn read_variables(&self, host: &str, names: &CredentialVariables) -> Result<Credentials> {
+        let section = format!("[network.credentials.\"{host}\"]");
+        let value = |name: &str| {
+            self.env.get(name).ok_or_else(|| {
+                Error::usage(format!("{name} is not set, and {section} names it"))
+                    .hint(format!("export {name}"))
+            })
+        };
+        match (&names.token_env, &names.username_env, &names.password_env) {
+            (Some(token), None, None) => {
+                let token = value(token)?;
+                secret::register(token);
+                Ok(Credentials::Bearer(token.to_owned()))
+            }
+            (None, Some(username), Some(password)) => Ok(basic(value(username)?, value(password)?)),
+            _ => Err(Error::usage(format!("{section} is incomplete"))
+                .hint("give it either token_env, or both username_env and password_env")),
+        }
+    }
+
+    fn netrc(&self) -> Result<&Netrc> {
+        let read = || {
+            let text = files::read_text(&self.netrc_path)?.unwrap_or_default();
+            Netrc::parse(&text).map_err(|error| {
+                let path = self.netrc_path.display();
+                Error::usage(format!("{path}:{}: {}", error.line, error.cause)).hint(
+                    "an entry reads `machine HOST login NAME password SECRET`; \
+                     put a value that has blanks in double quotes",
+                )
+            })
+        };
+        self.netrc.get_or_init(read).as_ref().map_err(Error::clone)
+    }
+}
+
+/// Masks netrc's passwords even in a run that downloads nothing, since a child may print them.
+pub fn register_netrc(host: &Host) {
+    // A mistake in the file is reported when a download needs it.
+    if let Ok(netrc) = Keyring::new(host, &BTreeMap::new()).netrc() {
+        for (_, login) in &netrc.entries {
+            secret::register(&login.password);
+        }
+    }
+}
+
+fn from_netrc(login: &Login) -> Credentials {
+    basic(&login.username, &login.password)
+}
+
+fn basic(username: &str, password: &str) -> Credentials {
+    // Without a password, the name is a token.
+    secret::register(if password.is_empty() {
+        username
+    } else {
+        password
+    });
+    Credentials::Basic {
+        username: username.to_owned(),
+        password: password.to_owned(),
+    }
+}

@@ -1,0 +1,192 @@
+//! What a step of a plan can ask of the cluster.
+
+use super::guard::Guard;
+use super::service::Service;
+use super::survey::Survey;
+use super::table::Table;
+use super::{PATIENCE, site, start, stop};
+use crate::base::error::{Kind, Result};
+use crate::engine::process::Command;
+use crate::engine::task::Task;
+use crate::fetch::mirrors;
+use crate::impala::deps;
+use crate::impala::workspace::Workspace;
+
+/// Services go by name, and scripts by their path in the checkout.
+#[derive(Clone, Debug)]
+pub enum Job {
+    /// Refuses if these scripts would kill a process that is not this checkout's.
+    Guard {
+        scripts: Vec<String>,
+    },
+    /// The same for these services' launchers and other scripts, and refuses if a port is taken.
+    /// Unless they are to be restarted, services that are ready are not in question.
+    Preflight {
+        services: Vec<String>,
+        restart: bool,
+        scripts: Vec<String>,
+    },
+    Stop {
+        services: Vec<String>,
+        commands: Vec<Command>,
+    },
+    /// Runs kill-all.sh, whose failure buildall.sh ignores.
+    KillAll(Command),
+    /// Generates the configuration if one of these services lacks its own.
+    ConfigureIfMissing {
+        services: Vec<String>,
+        command: Command,
+    },
+    MergeSite {
+        files: Vec<String>,
+    },
+    /// There is no launcher for a service that is only checked, or that another's launcher starts.
+    Start {
+        service: String,
+        launcher: Option<Command>,
+    },
+    /// Runs run-all.sh unless all of these services are ready.
+    RunAllUnlessReady {
+        services: Vec<String>,
+        command: Command,
+    },
+    WarnBeforeClean,
+}
+
+impl Job {
+    /// What it does besides its commands, for the plan; empty if nothing.
+    pub fn describe(&self) -> String {
+        match self {
+            Job::Guard { .. } => "refuse if it would kill another checkout's processes".into(),
+            Job::Preflight { .. } => {
+                "refuse if a port is taken, or if a script would kill another's processes".into()
+            }
+            Job::Stop { services, .. } => format!("stop this checkout's {}", services.join(", ")),
+            Job::KillAll(_) => String::new(),
+            Job::ConfigureIfMissing { .. } => "only if a site file is missing".into(),
+            Job::MergeSite { files } => format!("merge [cluster.site] into {}", files.join(", ")),
+            Job::Start { service, .. } => format!("wait until {service} answers"),
+            Job::RunAllUnlessReady { services, .. } => {
+                format!("unless these are ready: {}", services.join(", "))
+            }
+            Job::WarnBeforeClean => "warn if a running service loses its files".into(),
+        }
+    }
+
+    pub fn commands(&self) -> Vec<Command> {
+        match self {
+            Job::KillAll(command)
+            | Job::ConfigureIfMissing { command, .. }
+            | Job::RunAllUnlessReady { command, .. } => vec![command.clone()],
+            Job::Start { launcher, .. } => launcher.iter().cloned().collect(),
+            Job::Stop { commands, .. } => commands.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
+        let table = &Table::of(workspace)?;
+        match self {
+            Job::Guard { scripts } => preflight(table, Vec::new(), true, scripts, task),
+            Job::Preflight {
+                services,
+                restart,
+                scripts,
+            } => preflight(table, table.among(services), *restart, scripts, task),
+            Job::Stop { services, .. } => {
+                let named = table
+                    .stoppable
+                    .iter()
+                    .filter(|s| services.contains(&s.name));
+                stop::stop(table, &named.collect::<Vec<_>>(), task)
+            }
+            Job::KillAll(command) => match task.run(command) {
+                Err(error) if error.kind != Kind::Interrupted => {
+                    task.warn(format!("{error}; going on, as buildall.sh does"));
+                    task.cancel.check()
+                }
+                other => other,
+            },
+            Job::ConfigureIfMissing { services, command } => {
+                let services = table.among(services);
+                let own = services.iter().filter_map(|service| service.config.first());
+                // The script that writes core-site.xml also makes every node's init scripts.
+                let mut files = own.map(String::as_str).chain(["core-site.xml"]);
+                match files.all(|file| table.config_dir.join(file).exists()) {
+                    true => Ok(()),
+                    false => configure(workspace, command, task),
+                }
+            }
+            Job::MergeSite { .. } => site::apply(table, task),
+            Job::Start { service, .. } => start::start(table, table.named(service)?, task),
+            Job::RunAllUnlessReady { services, command } => {
+                let services = table.among(services);
+                let survey = Survey::take(table, &services);
+                if services.iter().all(|s| survey.ready(s, PATIENCE).is_ok()) {
+                    return Ok(());
+                }
+                let guard = Guard {
+                    table,
+                    survey: &survey,
+                    starting: &services,
+                    scripts: &[super::RUN_ALL],
+                };
+                guard.prepare(task)?;
+                task.run(command)
+            }
+            Job::WarnBeforeClean => {
+                warn_before_clean(table, task);
+                Ok(())
+            }
+        }
+    }
+}
+
+fn configure(workspace: &Workspace, command: &Command, task: &Task) -> Result<()> {
+    // Before the frontend is built, the script would fetch a JDBC driver past the mirrors.
+    if !workspace.settings.mirrors.maven.is_empty() {
+        deps::Job::Jars(vec![mirrors::Kind::Maven]).perform(workspace, task)?;
+    }
+    task.run(command)
+}
+
+fn preflight(
+    table: &Table,
+    mut starting: Vec<&Service>,
+    restart: bool,
+    scripts: &[String],
+    task: &Task,
+) -> Result<()> {
+    let survey = Survey::take(table, &starting);
+    if !restart {
+        starting.retain(|service| survey.ready(service, PATIENCE).is_err());
+    }
+    let launchers = starting.iter().filter_map(|service| service.start.first());
+    let scripts: Vec<&str> = scripts
+        .iter()
+        .chain(launchers)
+        .map(String::as_str)
+        .collect();
+    let guard = Guard {
+        table,
+        survey: &survey,
+        starting: &starting,
+        scripts: &scripts,
+    };
+    guard.prepare(task)
+}
+
+fn warn_before_clean(table: &Table, task: &Task) {
+    let survey = Survey::take(table, &[]);
+    let running: Vec<&str> = (table.stoppable.iter())
+        .filter(|service| !service.external && !survey.members(service).is_empty())
+        .map(|service| service.name.as_str())
+        .collect();
+    if !running.is_empty() {
+        task.warn(format!(
+            "clean.sh deletes logs, configuration or data that running services use: {}; \
+             -noclean keeps them, and `buildall cluster restart` mends it afterwards",
+            running.join(", ")
+        ));
+    }
+}

@@ -1,0 +1,124 @@
+//! The minicluster: its services as data, and how they are started, watched and stopped.
+
+mod guard;
+mod impala;
+mod job;
+pub mod logs;
+mod probe;
+mod script;
+mod service;
+mod site;
+mod sockets;
+mod start;
+mod status;
+mod stop;
+mod survey;
+mod table;
+mod watch;
+mod wire;
+
+use std::time::Duration;
+
+pub use job::Job;
+pub use service::Service;
+pub use status::{State, Status, status};
+use survey::Survey;
+pub use survey::Taken;
+pub use table::{IMPALA, Table};
+
+use crate::base::error::{Error, Result};
+use crate::impala::settings::cluster::Launcher;
+use crate::impala::workspace::Workspace;
+
+pub const RUN_ALL: &str = "testdata/bin/run-all.sh";
+
+/// How long a busy service may take to answer before it counts as unhealthy.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// What the planner needs to know. No process or port is looked at.
+#[derive(Clone, Debug)]
+pub struct Facts {
+    pub table: Table,
+}
+
+impl Facts {
+    pub fn gather(workspace: &Workspace) -> Result<Facts> {
+        Table::of(workspace).map(|table| Facts { table })
+    }
+}
+
+/// Variables that every child gets: they carry the daemons' flags into data load and tests.
+pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
+    let checkout = &workspace.checkout;
+    let flags =
+        impala::DaemonFlags::new(&workspace.settings.cluster, &checkout.root, &checkout.env)?;
+    Ok(flags.environment(&checkout.env))
+}
+
+/// Fails, saying why and what to do, unless the service is ready.
+pub fn require(table: &Table, name: &str) -> Result<()> {
+    let service = table.named(name)?;
+    let ready = Survey::take(table, &[service]).ready(service, PATIENCE);
+    ready.map_err(|reason| {
+        let error = reason.context(format!("{name} is not ready"));
+        error.hint(format!("run `buildall cluster start {name}`"))
+    })
+}
+
+/// The services of the cluster stage that are not ready; none if run-all.sh has the last word.
+pub fn missing_for(workspace: &Workspace) -> Result<Vec<String>> {
+    let table = &Table::of(workspace)?;
+    if table.launcher == Launcher::RunAll {
+        return Ok(Vec::new());
+    }
+    let services = table.minicluster();
+    let survey = Survey::take(table, &services);
+    let missing = services
+        .iter()
+        .filter(|s| survey.ready(s, PATIENCE).is_err());
+    Ok(missing.map(|service| service.name.clone()).collect())
+}
+
+/// The ports of the table that something other than this checkout's services listens on.
+pub fn taken_ports(table: &Table) -> Vec<Taken> {
+    let services: Vec<&Service> = table.services.iter().collect();
+    let survey = Survey::take(table, &services);
+    services
+        .iter()
+        .flat_map(|s| survey.taken_ports(s))
+        .collect()
+}
+
+/// What would keep the cluster stage from starting now: worth knowing before an hour's build.
+/// It looks at ports alone, and sends nothing.
+pub fn obstacles(table: &Table) -> Vec<String> {
+    if table.launcher == Launcher::RunAll {
+        return Vec::new();
+    }
+    let services = table.minicluster();
+    let survey = Survey::take(table, &services);
+    let obstacle = |service: &&Service| match survey.taken_ports(service).first() {
+        Some(taken) => Some(taken.to_string()),
+        None => (service.is_only_checked() && !survey.has_open_port(service)).then(|| {
+            format!(
+                "{} is not running, and buildall does not start it",
+                service.name
+            )
+        }),
+    };
+    let obstacles = services.iter().filter_map(obstacle);
+    obstacles
+        .map(|it| format!("stage cluster will need this mended: {it}"))
+        .collect()
+}
+
+/// A page from a service's web port.
+pub fn http_get(table: &Table, service: &str, path: &str) -> Result<Vec<u8>> {
+    let port = table.named(service)?.port("web");
+    let server = wire::Endpoint {
+        host: &table.host,
+        port: port.ok_or_else(|| Error::usage(format!("{service} has no port named `web`")))?,
+        patience: PATIENCE,
+    };
+    server.get(path)
+}

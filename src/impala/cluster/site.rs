@@ -1,0 +1,235 @@
+//! Merges `[cluster.site.<file>]` into the generated Hadoop-style XML, leaving all other text as it is.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use quick_xml::Reader;
+use quick_xml::escape::partial_escape;
+use quick_xml::events::Event;
+
+use super::survey::Survey;
+use super::table::Table;
+use crate::base::error::{Context, Error, Result};
+use crate::base::{files, secret};
+use crate::engine::task::Task;
+
+/// HBase read this key until 0.98; Hadoop's own servers still do.
+const OLD_READERS_KEY: &str = "ipc.server.read.threadpool.size";
+
+type Properties = BTreeMap<String, String>;
+
+/// The properties to set, by file name.
+#[derive(Clone, Debug, Default)]
+pub struct Site(BTreeMap<String, Properties>);
+
+impl Site {
+    /// A file may be called `hbase`, `hbase-site` or `hbase-site.xml`, and dots need no quotes.
+    pub fn new(settings: &BTreeMap<String, toml::Table>) -> Result<Site> {
+        let mut site = Site::default();
+        for (key, table) in settings {
+            let stem = key.trim_end_matches(".xml").trim_end_matches("-site");
+            if stem.is_empty() || !stem.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+                return Err(
+                    Error::usage(format!("cluster.site.{key} names no site file"))
+                        .hint("write a file's name, as in [cluster.site.hbase-site]"),
+                );
+            }
+            let properties = site.0.entry(format!("{stem}-site.xml")).or_default();
+            for (name, value) in table {
+                match value {
+                    toml::Value::Table(_) if name == "xml" => flatten("", value, properties),
+                    _ => flatten(name, value, properties),
+                }
+                .context(format!("cluster.site.{key}"))?;
+            }
+        }
+        Ok(site)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn files(&self) -> Vec<String> {
+        self.0.keys().cloned().collect()
+    }
+
+    pub fn warning(&self) -> Option<String> {
+        self.0.get("hbase-site.xml")?.get(OLD_READERS_KEY)?;
+        Some(format!(
+            "HBase no longer reads {OLD_READERS_KEY}: set hbase.{OLD_READERS_KEY} for its socket \
+             readers, or hbase.regionserver.handler.count for its request handlers"
+        ))
+    }
+}
+
+fn flatten(name: &str, value: &toml::Value, into: &mut Properties) -> Result<()> {
+    let text = match value {
+        toml::Value::Table(table) => {
+            return table.iter().try_for_each(|(key, value)| {
+                flatten(format!("{name}.{key}").trim_start_matches('.'), value, into)
+            });
+        }
+        toml::Value::Array(_) => {
+            return Err(Error::usage(format!("{name} is a list"))
+                .hint("Hadoop's lists are strings with commas: \"a,b\""));
+        }
+        toml::Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let forbidden = |c: char| c < ' ' && !"\t\n\r".contains(c);
+    if name.contains(forbidden) || text.contains(forbidden) {
+        return Err(Error::usage(format!(
+            "{name:?} has a control character, which XML cannot hold"
+        )));
+    }
+    secret::register_variable(&name.to_uppercase().replace('.', "_"), &text);
+    into.insert(name.to_owned(), text);
+    Ok(())
+}
+
+/// Patches the clients' copy of each file and every node's.
+pub fn apply(table: &Table, task: &Task) -> Result<()> {
+    let mut changed = Vec::new();
+    for (file, properties) in &table.site.0 {
+        let copies = copies(table, file);
+        if copies.is_empty() {
+            return Err(Error::usage(format!("this checkout generates no {file}"))
+                .hint("correct the name after `cluster.site.` in the settings"));
+        }
+        for path in copies {
+            let old = fs_err::read_to_string(&path)?;
+            let new = merge(&old, properties)
+                .context(path.display())
+                .hint("`buildall exec -- bin/create-test-configuration.sh` generates it again")?;
+            if new != old {
+                files::write_atomic(&path, new)?;
+                task.log(format!("changed {}", path.display()));
+                changed.push(file);
+            }
+        }
+    }
+
+    let survey = Survey::take(table, &[]);
+    let outdated: Vec<&str> = (table.services.iter())
+        .filter(|service| service.config.iter().any(|file| changed.contains(&file)))
+        .filter(|service| !survey.members(service).is_empty())
+        .map(|service| service.name.as_str())
+        .collect();
+    if !outdated.is_empty() {
+        task.warn(format!(
+            "running services still have the old settings: `buildall cluster restart {}`",
+            outdated.join(" ")
+        ));
+    }
+    Ok(())
+}
+
+fn copies(table: &Table, file: &str) -> Vec<PathBuf> {
+    let nodes = std::fs::read_dir(&table.nodes_dir).into_iter().flatten();
+    (nodes.flatten())
+        .map(|node| node.path().join("etc/hadoop/conf"))
+        .chain([table.config_dir.clone()])
+        .map(|dir| dir.join(file))
+        .filter(|path| path.is_file())
+        .collect()
+}
+
+/// Replaces each property of the same name, and adds the others at the end.
+fn merge(xml: &str, properties: &Properties) -> Result<String> {
+    let outline = Outline::of(xml)?;
+    let mut merged = String::new();
+    let mut copied = 0;
+    for (name, span) in &outline.properties {
+        if let Some(value) = properties.get(name) {
+            merged += &xml[copied..span.start];
+            merged += &element(name, value);
+            copied = span.end;
+        }
+    }
+    merged += &xml[copied..outline.end];
+    for (name, value) in properties {
+        if !outline.properties.iter().any(|(old, _)| old == name) {
+            merged += &format!("  {}\n", element(name, value));
+        }
+    }
+    Ok(merged + &xml[outline.end..])
+}
+
+fn element(name: &str, value: &str) -> String {
+    let (name, value) = (partial_escape(name), partial_escape(value));
+    format!("<property>\n    <name>{name}</name>\n    <value>{value}</value>\n  </property>")
+}
+
+/// Where things are in the text of a site file.
+struct Outline {
+    properties: Vec<(String, Range<usize>)>,
+    /// Where `</configuration>` begins.
+    end: usize,
+}
+
+impl Outline {
+    fn of(xml: &str) -> Result<Outline> {
+        let mut reader = Reader::from_str(xml);
+        let mut properties = Vec::new();
+        let (mut property_start, mut name_start, mut name) = (0, 0, String::new());
+        loop {
+            let before = reader.buffer_position() as usize;
+            let event = reader.read_event()?;
+            let after = reader.buffer_position() as usize;
+            let tag = xml[before..after].trim_matches(['<', '/', '>']);
+            match (event, tag.split_whitespace().next().unwrap_or_default()) {
+                (Event::Start(_), "property") => property_start = before,
+                (Event::Start(_), "name") => name_start = after,
+                (Event::End(_), "name") => {
+                    name = quick_xml::escape::unescape(xml[name_start..before].trim())?.into();
+                }
+                (Event::End(_), "property") => {
+                    properties.push((std::mem::take(&mut name), property_start..after));
+                }
+                (Event::End(_), "configuration") => {
+                    return Ok(Outline {
+                        properties,
+                        end: before,
+                    });
+                }
+                (Event::Eof, _) => return Err(Error::failed("</configuration> is missing")),
+                _ => {}
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn one(name: &str, value: &str) -> Properties {
+        Properties::from([(name.to_owned(), value.to_owned())])
+    }
+
+    #[test]
+    fn replaces_every_live_copy_of_a_property_and_no_comment() {
+        let old = "<property><name> a </name><value>1</value><final>true</final></property>";
+        let xml = format!("<configuration><!-- {old} -->{old}\n{old}</configuration>\n");
+        let new = element("a", "2");
+        assert_eq!(
+            merge(&xml, &one("a", "2")).unwrap(),
+            format!("<configuration><!-- {old} -->{new}\n{new}</configuration>\n")
+        );
+    }
+
+    #[test]
+    fn markup_stays_text_and_a_second_merge_changes_nothing() {
+        let properties = one("a&b", "</value><!-- 中文 & ${x}");
+        let once = merge("<configuration>\n</configuration>", &properties).unwrap();
+        assert!(once.contains("<value>&lt;/value&gt;&lt;!-- 中文 &amp; ${x}</value>"));
+        assert_eq!(merge(&once, &properties).unwrap(), once);
+    }
+
+    #[test]
+    fn a_cut_file_is_refused() {
+        assert!(merge("<configuration><property>", &one("a", "1")).is_err());
+    }
+}

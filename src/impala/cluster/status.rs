@@ -1,0 +1,86 @@
+//! The state, ports, web addresses and owner of each service.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::service::Service;
+use super::survey::Survey;
+use super::table::Table;
+use crate::base::parallel;
+
+/// A hung service must not hold up the answer about the others for long.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Ready,
+    /// It has processes, but fails its probe: it is starting, or part of it has died.
+    Unready,
+    Stopped,
+    /// Something else holds one of its ports.
+    Blocked,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Status {
+    pub name: String,
+    pub state: State,
+    /// Why it is unready or blocked.
+    pub reason: Option<String>,
+    pub owner: Option<String>,
+    pub pids: Vec<u32>,
+    pub ports: BTreeMap<String, Vec<u16>>,
+    pub web: Vec<String>,
+}
+
+/// Asks all of `services` at once.
+pub fn status(table: &Table, services: &[&Service]) -> Vec<Status> {
+    let survey = &Survey::take(table, services);
+    parallel::all_at_once(services, |service| status_of(table, survey, service))
+}
+
+fn status_of(table: &Table, survey: &Survey, service: &Service) -> Status {
+    let pids: Vec<u32> = (survey.members(service).iter())
+        .map(|member| member.process.pid)
+        .collect();
+    let taken = survey.taken_ports(service).into_iter().next();
+    let ours = match service.is_only_checked() {
+        true => Some("the system".to_owned()),
+        false => Some("this checkout".to_owned()),
+    };
+    let (state, reason, owner) = match (survey.ready(service, PATIENCE), taken) {
+        (Ok(()), _) => (State::Ready, None, ours),
+        (Err(_), Some(taken)) => {
+            let reason = format!("port {} is taken", taken.port);
+            (State::Blocked, Some(reason), Some(taken.by))
+        }
+        (Err(_), None) if pids.is_empty() && !survey.has_open_port(service) => {
+            (State::Stopped, None, None)
+        }
+        (Err(reason), None) => (State::Unready, Some(reason.message), ours),
+    };
+
+    let mut ports = BTreeMap::<String, Vec<u16>>::new();
+    for port in &service.ports {
+        ports
+            .entry(port.name.clone())
+            .or_default()
+            .push(port.number);
+    }
+    let mut web: Vec<_> = service.ports.iter().filter(|port| port.is_web()).collect();
+    web.sort_by_key(|port| port.name != "web");
+    Status {
+        name: service.name.clone(),
+        state,
+        reason,
+        owner,
+        pids,
+        ports,
+        web: (web.iter())
+            .map(|port| format!("http://{}:{}", table.host, port.number))
+            .collect(),
+    }
+}

@@ -1,0 +1,226 @@
+//! One look at the machine: which processes are this checkout's services, and who holds their ports.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::probe;
+use super::service::Service;
+use super::sockets::{self, Listener};
+use super::table::Table;
+use crate::base::error::{Error, Result};
+use crate::base::paths::same_file;
+use crate::engine::process::table::{self as processes, Process};
+use crate::impala::settings::cluster::Probe;
+
+/// A process with what identifies it.
+#[derive(Clone)]
+pub struct Running {
+    pub process: Process,
+    pub argv: Vec<String>,
+    pub stdout: PathBuf,
+}
+
+impl Running {
+    pub fn new(process: Process) -> Running {
+        let link = std::fs::read_link(process.file("fd/1")).unwrap_or_default();
+        // clean.sh deletes the logs of running services, but the kernel remembers their paths.
+        let deleted = link.to_str().and_then(|to| to.strip_suffix(" (deleted)"));
+        Running {
+            argv: process.argv(),
+            stdout: deleted.map_or_else(|| link.clone(), PathBuf::from),
+            process,
+        }
+    }
+
+    pub fn program(&self) -> &str {
+        self.argv.first().map_or("", |path| file_name(path))
+    }
+
+    /// Whether it is the program or the Java main class `name`. An editor open on that file is neither.
+    pub fn is(&self, name: &str) -> bool {
+        let is_class = |arg: &String| !arg.starts_with('-') && arg.rsplit('.').next() == Some(name);
+        self.program() == name || (self.program() == "java" && self.argv.iter().any(is_class))
+    }
+
+    /// Which of the service's daemons it is, by name.
+    pub fn daemon_of<'a>(&self, service: &'a Service) -> Option<&'a str> {
+        let mut names = service.daemons.iter().map(String::as_str);
+        names.find(|name| self.is(name))
+    }
+
+    /// For a moment, a daemon's fork looks just like it.
+    pub fn is_fork_of(&self, daemons: &[&Running]) -> bool {
+        daemons.iter().any(|d| d.process.pid == self.process.parent)
+    }
+
+    /// IMPALA_HOME alone proves nothing: many people export it in every shell, and the daemons that
+    /// HBase starts through ssh lack it.
+    pub fn belongs_to(&self, table: &Table) -> bool {
+        let mentions = |home: &String| {
+            let inside = format!("{}/", home.trim_end_matches('/'));
+            self.argv.iter().any(|arg| arg.contains(&inside))
+        };
+        self.logs_here(table)
+            || (self.process.variable("IMPALA_HOME"))
+                .is_some_and(|home| same_file(Path::new(&home), &table.root) && mentions(&home))
+    }
+
+    fn logs_here(&self, table: &Table) -> bool {
+        (table.log_dirs.iter()).any(|dir| self.stdout.starts_with(dir))
+    }
+
+    /// The other checkout that it was started from, if any.
+    pub fn other_checkout(&self, table: &Table) -> Option<String> {
+        let home = self.process.variable("IMPALA_HOME");
+        home.filter(|home| !home.is_empty() && !same_file(Path::new(home), &table.root))
+    }
+
+    /// Such as `NameNode (pid 71) of the checkout /src/impala2`. Arguments stay out: they may hold secrets.
+    pub fn describe(&self, table: &Table) -> String {
+        let known = table.services.iter().find_map(|s| self.daemon_of(s));
+        let name = known.unwrap_or_else(|| self.program());
+        let checkout = self.other_checkout(table);
+        let of = checkout.map_or_else(String::new, |home| format!(" of the checkout {home}"));
+        format!("{name} (pid {}){of}", self.process.pid)
+    }
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A port of a service that something else listens on.
+pub struct Taken {
+    pub service: String,
+    pub port: u16,
+    pub by: String,
+    pub holder: Option<Running>,
+}
+
+impl fmt::Display for Taken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Taken {
+            service, port, by, ..
+        } = self;
+        write!(f, "port {port} of {service} is held by {by}")
+    }
+}
+
+pub struct Survey<'a> {
+    table: &'a Table,
+    pub running: Vec<Running>,
+    listeners: Vec<Listener>,
+}
+
+impl<'a> Survey<'a> {
+    /// Looks at every process, and at the ports of `services`.
+    pub fn take(table: &'a Table, services: &[&Service]) -> Survey<'a> {
+        let mut running: Vec<Running> = processes::all().into_iter().map(Running::new).collect();
+        // The search for the ports' holders ends sooner with the likely ones first.
+        running.sort_by_cached_key(|running| !running.logs_here(table));
+        let wanted = |port| services.iter().any(|service| service.uses(port));
+        let listeners = match services {
+            [] => Vec::new(),
+            _ => sockets::listeners(running.iter().map(|r| &r.process), wanted),
+        };
+        Survey {
+            table,
+            listeners,
+            running,
+        }
+    }
+
+    /// The service's processes in this checkout, whoever started them. Pid files are not consulted.
+    pub fn members(&self, service: &Service) -> Vec<&Running> {
+        let fits = |running: &&Running| {
+            running.daemon_of(service).is_some()
+                || self.listens(running, service)
+                || service.logs_to(&running.stdout)
+        };
+        (self.running.iter().filter(fits))
+            .filter(|running| running.belongs_to(self.table))
+            .collect()
+    }
+
+    pub fn listens(&self, running: &Running, service: &Service) -> bool {
+        self.listeners.iter().any(|listener| {
+            service.uses(listener.port) && listener.process.as_ref() == Some(&running.process)
+        })
+    }
+
+    pub fn has_open_port(&self, service: &Service) -> bool {
+        (self.listeners.iter()).any(|listener| service.uses(listener.port))
+    }
+
+    pub fn taken_ports(&self, service: &Service) -> Vec<Taken> {
+        let mut taken: Vec<Taken> = (self.listeners.iter())
+            .filter(|listener| service.uses(listener.port))
+            .filter_map(|listener| self.stranger(service, listener))
+            .collect();
+        taken.sort_by_key(|taken| taken.port);
+        taken.dedup_by_key(|taken| taken.port);
+        taken
+    }
+
+    fn stranger(&self, service: &Service, listener: &Listener) -> Option<Taken> {
+        let holder = listener.process.clone().map(Running::new);
+        let expected = match &holder {
+            // Anyone may run an external service, unless each checkout is meant to start its own.
+            _ if service.is_only_checked() => true,
+            Some(holder) if service.external => holder.other_checkout(self.table).is_none(),
+            Some(holder) => holder.belongs_to(self.table),
+            None => service.external,
+        };
+        (!expected).then(|| Taken {
+            service: service.name.clone(),
+            port: listener.port,
+            by: holder.as_ref().map_or_else(
+                || format!("a hidden process of user {}", listener.uid),
+                |holder| holder.describe(self.table),
+            ),
+            holder,
+        })
+    }
+
+    /// The error says why the service is not ready. Impala may have fewer impalads than the settings
+    /// say: developers, data load and tests start it with their own number.
+    pub fn ready(&self, service: &Service, patience: Duration) -> Result<()> {
+        let mut ports = probe::ports(service);
+        if service.probe == Probe::Impala {
+            let of_impalads = service.ports.iter().filter(|port| port.name == "web");
+            for unused in of_impalads.skip(self.impalads(service).max(1)) {
+                ports.retain(|&port| port != unused.number);
+            }
+        }
+        self.answers(service, &ports, patience)
+    }
+
+    /// Like [`Survey::ready`], but with every node that its launcher was told to start.
+    pub fn complete(&self, service: &Service, patience: Duration) -> Result<()> {
+        self.answers(service, &probe::ports(service), patience)
+    }
+
+    fn impalads(&self, service: &Service) -> usize {
+        let mut impalads = self.members(service);
+        impalads.retain(|member| member.is("impalad"));
+        impalads
+            .iter()
+            .filter(|one| !one.is_fork_of(&impalads))
+            .count()
+    }
+
+    /// Nothing is sent to a port that is not the service's own.
+    fn answers(&self, service: &Service, ports: &[u16], patience: Duration) -> Result<()> {
+        let taken = self.taken_ports(service);
+        for &port in ports {
+            if let Some(Taken { by, .. }) = taken.iter().find(|taken| taken.port == port) {
+                return Err(Error::failed(format!("port {port} is held by {by}")));
+            }
+            if !self.listeners.iter().any(|listener| listener.port == port) {
+                return Err(Error::failed(format!("port {port} is closed")));
+            }
+        }
+        probe::ask(self.table, service, ports, patience)
+    }
+}

@@ -1,0 +1,169 @@
+//! What a build needs from elsewhere: the toolchain, Python packages and Maven artifacts.
+
+pub mod jars;
+pub mod maven;
+pub mod python;
+pub mod toolchain;
+
+use self::jars::Jar;
+use self::python::script::Script;
+use crate::base::error::{self, Error, Result};
+use crate::base::parallel;
+use crate::engine::task::Task;
+use crate::fetch::mirrors::Kind;
+use crate::fetch::store::Cache;
+use crate::impala::workspace::Workspace;
+
+/// A share of the dependencies that can be asked for alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Part {
+    /// The native packages and the Hadoop components.
+    Toolchain,
+    /// The Python packages.
+    Python,
+    /// Maven's dependencies and plugins.
+    Maven,
+}
+
+#[derive(Clone, Debug)]
+pub enum Job {
+    /// Unless it is `required`, a failure is a warning, as in buildall.sh.
+    Python {
+        required: bool,
+    },
+    Prefetch,
+    /// `with_maven` lets Maven resolve while archives are still arriving.
+    Toolchain {
+        with_maven: bool,
+    },
+    Jars(Vec<Kind>),
+    Maven,
+}
+
+impl Job {
+    /// What it does, for the plan.
+    pub fn describe(&self) -> String {
+        match self {
+            Job::Python { .. } => "download the pinned Python packages that are missing",
+            Job::Prefetch => "download the missing archives into the cache",
+            Job::Toolchain { .. } => "install the missing archives",
+            Job::Jars(_) => "put in place the jars that the checkout's scripts would wget",
+            Job::Maven => "let Maven download the dependencies and plugins of the build",
+        }
+        .into()
+    }
+
+    pub fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
+        match self {
+            Job::Python { required } => match python::install(workspace, task) {
+                Err(error) if !required => {
+                    tolerate(error, "the checkout's virtualenv may fail", task)
+                }
+                outcome => outcome.map(drop),
+            },
+            Job::Prefetch => toolchain::prefetch(workspace, task),
+            Job::Toolchain { with_maven: false } => toolchain::install(workspace, task),
+            Job::Toolchain { with_maven: true } => {
+                maven::resolve_beside(workspace, task, || toolchain::install(workspace, task))
+            }
+            Job::Jars(kinds) => jars::install(workspace, kinds, task),
+            Job::Maven => maven::resolve(workspace, None, task),
+        }
+    }
+}
+
+/// Turns a failure into a warning. An interruption, or a refusal such as `--locked`'s, still stops.
+pub fn tolerate(error: Error, consequence: &str, task: &Task) -> Result<()> {
+    task.cancel.check()?;
+    if error.kind == error::Kind::Usage {
+        return Err(error);
+    }
+    let details = error.evidence.iter().chain(&error.hint);
+    let details: String = details.map(|line| format!("\n  {line}")).collect();
+    task.warn(format!("{error}; {consequence}{details}"));
+    Ok(())
+}
+
+/// What the planner needs to know. Gathered for every run, so it must cost next to nothing.
+#[derive(Clone, Debug)]
+pub struct Facts {
+    /// Whether `NATIVE_TOOLCHAIN_HOME` has been cloned.
+    pub has_native_toolchain: bool,
+    /// Whether the aarch64 Hadoop libraries that 4.3 and older use have been cloned.
+    pub has_arm_libraries: bool,
+    /// Whether Maven would miss the repository in the toolchain's Kudu package.
+    pub lacks_kudu_repository: bool,
+    /// The kind of each loose jar, and whether it is in place. Under `--locked` none counts as
+    /// that until the step has checked it.
+    pub jars: Vec<(Kind, bool)>,
+}
+
+impl Facts {
+    pub fn gather(workspace: &Workspace) -> Result<Facts> {
+        let checkout = &workspace.checkout;
+        let native = checkout.var("NATIVE_TOOLCHAIN_HOME");
+        let jars = jars::list(workspace)?;
+        Ok(Facts {
+            has_native_toolchain: native.is_some_and(|dir| checkout.path(dir).is_dir()),
+            has_arm_libraries: checkout.path("../hadoopAarch64NativeLibs").is_dir(),
+            lacks_kudu_repository: maven::missing_kudu_repository(workspace).is_some(),
+            jars: jars
+                .iter()
+                .map(|jar| (jar.kind, jar.is_in_place() && !workspace.settings.locked))
+                .collect(),
+        })
+    }
+}
+
+/// Variables that every child gets. It writes nothing: `plan` calls it too.
+pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
+    let variables = [
+        python::pip::environment(workspace)?,
+        maven::settings::environment(workspace)?,
+    ];
+    let mirrors = variables
+        .into_iter()
+        .flatten()
+        .map(|(name, value)| (name.into(), value));
+    Ok(mirrors
+        .chain(toolchain::virtualenv::environment(workspace))
+        .collect())
+}
+
+/// Writes the files that `environment` names. Called before any run, `env` and `exec`.
+pub fn prepare(workspace: &Workspace) -> Result<()> {
+    toolchain::virtualenv::prepare(workspace)?;
+    maven::settings::write(workspace)
+}
+
+/// The Python pins and the loose jars, for a cache key: no paths of this machine, no network.
+pub fn key_inputs(workspace: &Workspace) -> Result<Vec<String>> {
+    let pins = Script::read(&workspace.checkout.root)?.map(|script| script.pins);
+    let pins = pins.iter().flatten().map(ToString::to_string);
+    let jars = jars::list(workspace)?.into_iter().map(|jar| jar.origin);
+    Ok(pins.chain(jars).collect())
+}
+
+/// The origin and the SHA-256 of every sdist and loose jar, downloading those that are missing.
+pub fn checksums(workspace: &Workspace, task: &Task) -> Result<Vec<(String, String)>> {
+    let cache = Cache::open(workspace)?;
+    let checksum = |jar: &Jar| {
+        Ok((
+            jar.origin.clone(),
+            jar.fetch(workspace, &cache, task)?.sha256,
+        ))
+    };
+    let mut checksums =
+        parallel::all_or_report(jars::list(workspace)?.iter().map(checksum).collect())?;
+    if Script::read(&workspace.checkout.root)?.is_none() {
+        task.warn("no sdist is pinned: pip_download.py has no plain REQUIREMENTS_FILES list");
+        return Ok(checksums);
+    }
+    let sdists = python::install(workspace, task)?;
+    checksums.extend(
+        sdists
+            .into_iter()
+            .map(|sdist| (sdist.origin(), sdist.sha256)),
+    );
+    Ok(checksums)
+}

@@ -1,0 +1,298 @@
+//! The source distributions that a checkout installs into its virtualenv.
+
+pub mod page;
+pub mod pip;
+pub mod requirements;
+pub mod script;
+pub mod sdist;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use self::page::Link;
+use self::requirements::Pin;
+use self::script::Script;
+use crate::base::error::{Error, Kind, Result};
+use crate::base::files::{self, Stamp, Stored};
+use crate::base::parallel;
+use crate::base::secret;
+use crate::engine::event::Unit;
+use crate::engine::process::Command;
+use crate::engine::task::Task;
+use crate::fetch::net::{Client, Fault};
+use crate::fetch::store::{self, Cache, Want};
+use crate::impala::workspace::Workspace;
+
+/// Sdists are small, so the time goes into round trips. This is more than the connections that
+/// the client allows to a host, so that none stands idle while a file is being stored.
+const AT_ONCE: usize = 32;
+
+/// A file in the checkout's directory of sdists.
+pub struct Sdist {
+    pub pin: Pin,
+    pub file: String,
+    pub path: PathBuf,
+    pub sha256: String,
+}
+
+impl Sdist {
+    /// Its key among checksums, the same on every index.
+    pub fn origin(&self) -> String {
+        origin(&self.file)
+    }
+}
+
+fn origin(file: &str) -> String {
+    format!("pypi:{file}")
+}
+
+/// The files that were found sound, by pin, so that they need not be read again.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Checked {
+    sdists: BTreeMap<String, Entry>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Entry {
+    file: String,
+    sha256: String,
+    stamp: Option<Stamp>,
+}
+
+impl Stored for Checked {
+    const VERSION: u32 = 1;
+}
+
+/// The file that each pin turned out to mean: with it, a cached sdist needs no index page.
+#[derive(Default, Serialize, Deserialize)]
+struct Names {
+    files: BTreeMap<String, String>,
+}
+
+impl Stored for Names {
+    const VERSION: u32 = 1;
+}
+
+/// Does the work of `download_requirements`, and lists what is in place afterwards.
+pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
+    let cache = Cache::open(workspace)?;
+    let Some(script) = Script::read(&workspace.checkout.root)? else {
+        run_their_script(workspace, cache.client(), task)?;
+        return Ok(Vec::new());
+    };
+    let checked_path = workspace.checkout.create_state_dir()?.join("python.json");
+    let names_path = cache.dir().join("sdists.json");
+    let mut listing: Vec<_> = fs_err::read_dir(&script.dir)?
+        .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
+        .collect();
+    listing.sort();
+    // Both records only save work, so a damaged one is as good as none.
+    let installer = Installer {
+        workspace,
+        task,
+        script: &script,
+        cache: &cache,
+        listing,
+        checked: Checked::load(&checked_path)
+            .ok()
+            .flatten()
+            .filter(|_| !workspace.force)
+            .unwrap_or_default(),
+        names: Names::load(&names_path).ok().flatten().unwrap_or_default(),
+        indexes: OnceLock::new(),
+    };
+    let progress = task.progress(Some(script.pins.len() as u64), Unit::Items);
+    let results = parallel::side_by_side(&script.pins, AT_ONCE, |pin| {
+        installer.provide(pin).inspect(|_| progress.add(1))
+    });
+
+    let found = script.pins.iter().zip(&results);
+    let found = found.filter_map(|(pin, entry)| Some((pin.to_string(), entry.clone().ok()?)));
+    let checked = Checked {
+        sdists: found.collect(),
+    };
+    if checked != installer.checked {
+        checked.save(&checked_path)?;
+        let mut names = installer.names;
+        names.files.extend(
+            checked
+                .sdists
+                .into_iter()
+                .map(|(pin, entry)| (pin, entry.file)),
+        );
+        if let Err(error) = names.save(&names_path) {
+            task.log(error.message);
+        }
+    }
+    if let Some(Err(error)) = installer.indexes.into_inner() {
+        return Err(error);
+    }
+    let entries = parallel::all_or_report(results)?;
+    let sdists = script
+        .pins
+        .iter()
+        .zip(entries)
+        .map(|(pin, Entry { file, sha256, .. })| Sdist {
+            pin: pin.clone(),
+            path: script.dir.join(&file),
+            file,
+            sha256,
+        });
+    Ok(sdists.collect())
+}
+
+fn run_their_script(workspace: &Workspace, client: &Client, task: &Task) -> Result<()> {
+    let cause = "pip_download.py has no plain REQUIREMENTS_FILES list";
+    let hint = "set SKIP_PYTHON_DOWNLOAD=true if its files are in place";
+    if workspace.settings.locked {
+        let message = format!("{cause}, so --locked cannot check what it downloads");
+        return Err(Error::usage(message).hint(hint));
+    }
+    if client.is_offline() {
+        let message = format!("{cause}, and running it needs the network");
+        return Err(Error::network(message).hint(hint));
+    }
+    task.note(format!("{cause}; running download_requirements as it is"));
+    let dir = workspace.checkout.root.join(script::DIR);
+    task.run(&Command::new(dir.join("download_requirements")))
+}
+
+/// The sdist for `pin` on the index page at `address`.
+pub fn look_up(client: &Client, address: &Url, pin: &Pin, task: &Task) -> Result<Link, Fault> {
+    let page = client.page(address, page::MAX_PAGE_BYTES, &task.cancel)?;
+    let mut link = page::pick(&String::from_utf8_lossy(&page.body), &page.url, pin)
+        .ok_or_else(|| Fault::Content(format!("lists no sdist of version {}", pin.version)))?;
+    // An absolute link or redirect drops the login that the index's address holds.
+    if link.url.origin() == address.origin() && !secret::has_login(&link.url) {
+        link.url = secret::with_login(&link.url, address.username(), address.password());
+    }
+    Ok(link)
+}
+
+pub fn page_of(index: &Url, pin: &Pin) -> Result<Url> {
+    Ok(index.join(&format!("simple/{}/", pin.project))?)
+}
+
+struct Installer<'a> {
+    workspace: &'a Workspace,
+    task: &'a Task,
+    script: &'a Script,
+    cache: &'a Cache,
+    listing: Vec<String>,
+    checked: Checked,
+    names: Names,
+    /// Finding the origin can mean running pip, so it waits until something is missing.
+    indexes: OnceLock<Result<Vec<Url>>>,
+}
+
+impl Installer<'_> {
+    fn provide(&self, pin: &Pin) -> Result<Entry> {
+        self.task.cancel.check()?;
+        if let Some(entry) = self.present(pin)? {
+            return Ok(entry);
+        }
+        let name = self.names.files.get(&pin.to_string());
+        let cached = match name.filter(|file| pin.names(file)) {
+            Some(file) => self
+                .cache
+                .find(&origin(file))?
+                .map(|found| (file.clone(), found)),
+            None => None,
+        };
+        let (file, cached) = cached.map_or_else(|| self.download(pin), Ok)?;
+        let path = self.script.dir.join(&file);
+        files::write_atomic(&path, fs_err::read(&cached.path)?)?;
+        Ok(Entry {
+            file,
+            sha256: cached.sha256,
+            stamp: Stamp::of(&path),
+        })
+    }
+
+    /// A sound file for `pin` in the checkout, whoever put it there.
+    fn present(&self, pin: &Pin) -> Result<Option<Entry>> {
+        let before = self.checked.sdists.get(&pin.to_string());
+        let known = before
+            .map(|entry| &entry.file)
+            .filter(|file| self.listing.contains(file));
+        let Some(file) = known.or_else(|| self.listing.iter().find(|file| pin.names(file))) else {
+            return Ok(None);
+        };
+        self.cache.check_locked(&origin(file))?;
+        let path = self.script.dir.join(file);
+        let stamp = Stamp::of(&path);
+        let expected = self.cache.checksum(&origin(file))?;
+        let entry = match before.filter(|entry| entry.stamp == stamp && entry.file == *file) {
+            Some(unchanged) => Some(unchanged.clone()),
+            None => {
+                let bytes = std::fs::read(&path).unwrap_or_default();
+                let sha256 = store::sha256_of(&bytes);
+                (expected.is_some() || sdist::is_whole(file, &bytes)).then(|| Entry {
+                    file: file.clone(),
+                    sha256,
+                    stamp,
+                })
+            }
+        };
+        let sound = entry.filter(|entry| expected.is_none_or(|sha256| sha256 == entry.sha256));
+        if sound.is_none() {
+            self.task.note(format!("{file} is damaged; replacing it"));
+        }
+        Ok(sound)
+    }
+
+    fn download(&self, pin: &Pin) -> Result<(String, store::Cached)> {
+        let default = self.script.default_index.as_deref();
+        let indexes = self
+            .indexes
+            .get_or_init(|| pip::indexes(self.workspace, default, self.task));
+        let indexes = indexes.as_ref().map_err(Error::clone)?;
+        let pages: Vec<_> = indexes
+            .iter()
+            .map(|index| page_of(index, pin))
+            .collect::<Result<_>>()?;
+        let client = self.cache.client();
+        client.first_of(&pin.to_string(), &pages, &self.task.cancel, |page| {
+            let Link { file, url, hash } = look_up(client, page, pin, self.task)?;
+            let want = Want {
+                origin: origin(&file),
+                name: file.clone(),
+                sources: vec![url],
+                expected: hash,
+            };
+            let unverified = want.expected.is_none()
+                && self
+                    .cache
+                    .checksum(&want.origin)
+                    .is_ok_and(|known| known.is_none());
+            match self.cache.fetch(&want, self.task) {
+                // Another index may have a good copy.
+                Err(error) if error.kind == Kind::Network => {
+                    let reasons = [error.message].into_iter().chain(error.evidence);
+                    Err(Fault::Content(reasons.collect::<Vec<_>>().join(": ")))
+                }
+                outcome => {
+                    if unverified && outcome.is_ok() {
+                        self.task
+                            .warn(format!("{file} is unverified: the index gives no hash"));
+                    }
+                    Ok(outcome.map(|cached| (file, cached)))
+                }
+            }
+        })?
+    }
+}
+
+/// Makes the property tests of the parsers repeatable.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(503),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,127 @@
+//! Which package indexes to use, and how pip is told.
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use regex::Regex;
+use url::Url;
+
+use super::script;
+use crate::base::error::{Context, Error, Result};
+use crate::base::secret::{self, SafeUrl};
+use crate::engine::process::Command;
+use crate::engine::task::Task;
+use crate::fetch::mirrors::{Address, Kind};
+use crate::fetch::net::{Client, Credentials};
+use crate::impala::workspace::Workspace;
+
+/// The index in PYPI_MIRROR, unless it is one from the settings, as it is once we have set it.
+fn their_mirror(workspace: &Workspace) -> Result<Option<Url>> {
+    let theirs = workspace.checkout.env.get("PYPI_MIRROR");
+    let theirs = theirs.map(root).transpose().context("PYPI_MIRROR")?;
+    let is_ours = |theirs: &Url| {
+        let place = |url: &Url| SafeUrl(url).to_string();
+        let ours = workspace.settings.mirrors.urls(Kind::Pypi).into_iter();
+        // A login that we could not have added is the user's, and must not be lost.
+        ours.filter(|ours| place(ours) == place(theirs))
+            .any(|ours| {
+                !secret::has_login(theirs) || secret::has_login(&logged_in(workspace, ours))
+            })
+    };
+    Ok(theirs.filter(|root| !is_ours(root)))
+}
+
+fn mirrors(workspace: &Workspace) -> Result<Vec<Url>> {
+    let ours = workspace.settings.mirrors.urls(Kind::Pypi);
+    Ok(their_mirror(workspace)?.into_iter().chain(ours).collect())
+}
+
+/// The mirrors, then the origin: the script's `default` or else pip's. PYPI_MIRROR takes
+/// the origin's place, as it does in the script.
+pub fn indexes(workspace: &Workspace, default: Option<&str>, task: &Task) -> Result<Vec<Url>> {
+    let mut roots = mirrors(workspace)?;
+    if workspace.settings.mirrors.origin && their_mirror(workspace)?.is_none() {
+        match default.map_or_else(|| own_index(workspace, task), root) {
+            Ok(origin) if !roots.contains(&origin) => roots.push(origin),
+            Err(error) if roots.is_empty() => return Err(error),
+            _ => {}
+        }
+    }
+    if roots.is_empty() {
+        return Err(Error::usage("there is no Python index to download from")
+            .hint("set `pypi` in [mirrors], or remove `origin = false`"));
+    }
+    Ok(roots)
+}
+
+fn root(address: &str) -> Result<Url> {
+    Ok(address
+        .parse::<Address>()
+        .map_err(Error::usage)?
+        .root(Kind::Pypi))
+}
+
+/// The index that pip would use; its help shows the value after all its settings are read.
+fn own_index(workspace: &Workspace, task: &Task) -> Result<Url> {
+    let hint = "install pip, or name an index with `pypi` in [mirrors]";
+    if let Some(index) = workspace.host.env.get("PIP_INDEX_URL") {
+        return root(index);
+    }
+    let ask = command(workspace)
+        .args(["download", "--help"])
+        .env("COLUMNS", "1000");
+    let help = task.read(&ask.env_remove("PIP_INDEX_URL")).hint(hint)?;
+    let found = Regex::new(r"--index-url[^(]*\(default:?\s+([^)]+)\)")?.captures(&help);
+    let found = found.ok_or_else(|| Error::failed("pip names no default index").hint(hint))?;
+    root(&found[1].split_whitespace().collect::<String>())
+}
+
+/// The pip of the Python that the checkout builds its shell with.
+pub fn command(workspace: &Workspace) -> Command {
+    let python = workspace.checkout.env.get("IMPALA_SYSTEM_PYTHON3");
+    Command::new(python.unwrap_or("python3")).args(["-m", "pip"])
+}
+
+/// The variables that point pip, and the checkout's scripts, at the first usable mirror.
+pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>> {
+    let (env, offline) = (&workspace.checkout.env, workspace.settings.network.offline);
+    let with = |name: &'static str, word: &str| {
+        let others = env.words(name).filter(|known| *known != word);
+        let usable = others.filter(|known| !(offline && known.starts_with("http")));
+        (name, usable.chain([word]).collect::<Vec<_>>().join(" "))
+    };
+    let mut variables = Vec::new();
+    let root = mirrors(workspace)?
+        .into_iter()
+        .find(|root| !offline || root.scheme() == "file");
+    if let Some(root) = &root {
+        // Impala 4's bootstrap_virtualenv.py makes pip's --index-url from PYPI_MIRROR.
+        let root = logged_in(workspace, root.clone());
+        let index = root.join("simple")?;
+        variables.push(("PYPI_MIRROR", root.as_str().trim_end_matches('/').into()));
+        variables.push(("PIP_INDEX_URL", index.to_string()));
+        // pip ignores an empty value, so it takes another index to displace those of pip.conf.
+        variables.extend(offline.then(|| ("PIP_EXTRA_INDEX_URL", index.to_string())));
+        // pip skips a plain HTTP index unless it is told to trust the host.
+        let plain = root.host_str().filter(|_| root.scheme() == "http");
+        variables.extend(plain.map(|host| with("PIP_TRUSTED_HOST", host)));
+    }
+    if offline {
+        let sdists = workspace.checkout.path(script::DIR);
+        variables.push(with("PIP_FIND_LINKS", &sdists.to_string_lossy()));
+        variables.push(("PIP_DISABLE_PIP_VERSION_CHECK", "1".into()));
+        variables.extend(root.is_none().then(|| ("PIP_NO_INDEX", "1".into())));
+    }
+    Ok(variables)
+}
+
+/// pip cannot read our settings, so a login travels in the address, which pip masks in its output.
+fn logged_in(workspace: &Workspace, mut index: Url) -> Url {
+    let client = Client::new(&workspace.host, &workspace.settings);
+    // A download reports a login that cannot be read; other commands need not fail of it.
+    let login = client.credentials(&index).ok().flatten();
+    if let Some(Credentials::Basic { username, password }) = login {
+        let encode = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+        index = secret::with_login(&index, &encode(&username), Some(&encode(&password)));
+        secret::register_urls(index.as_str());
+    }
+    index
+}

@@ -1,0 +1,141 @@
+//! One archive that the checkout wants, and the state of its directory.
+
+use std::path::{Path, PathBuf};
+
+use super::listing::Item;
+use super::sources::{self, Place};
+use crate::base::error::{Error, Result};
+use crate::base::files::{Stamp, Stored};
+use crate::fetch::store::shelf::Receipt;
+use crate::fetch::store::{Package, Sharing, Want};
+use crate::impala::workspace::Workspace;
+
+/// Where Impala's script notes which archive a native package came from.
+pub(super) const MARKER: &str = "toolchain_package_version.txt";
+
+pub struct Archive {
+    pub name: String,
+    pub version: String,
+    /// The origin, without credentials.
+    pub url: String,
+    pub dir: PathBuf,
+    /// The archive has no top directory of its own.
+    pub makedir: bool,
+    /// The text of a native package's marker. Hadoop components have none.
+    pub marker: Option<String>,
+    /// What else must be in the directory, as Kudu's `debug`.
+    pub(super) requires: Option<String>,
+    pub want: Want,
+    pub place: Option<Place>,
+}
+
+impl Archive {
+    pub(super) fn new(
+        workspace: &Workspace,
+        item: Item,
+        platform: Option<&str>,
+    ) -> Result<Archive> {
+        if !item.dir.is_absolute() || item.dir.file_name().is_none() {
+            let message = format!("{} would go to `{}`", item.name, item.dir.display());
+            return Err(Error::usage(message).hint("set IMPALA_TOOLCHAIN to an absolute path"));
+        }
+        let (want, place) = sources::locate(workspace, &item, platform)?;
+        Ok(Archive {
+            url: want.origin.split('#').next().unwrap_or_default().to_owned(),
+            name: item.name,
+            version: item.version,
+            dir: item.dir,
+            makedir: item.makedir,
+            marker: item.marker,
+            requires: item.requires,
+            want,
+            place,
+        })
+    }
+
+    /// By the rule of Impala's script, so that each accepts what the other has installed.
+    pub fn is_installed(&self) -> bool {
+        let marked = |marker: &String| {
+            std::fs::read_to_string(self.dir.join(MARKER)).is_ok_and(|text| text.trim() == marker)
+        };
+        self.dir.is_dir()
+            && self.marker.as_ref().is_none_or(marked)
+            && self
+                .requires
+                .as_ref()
+                .is_none_or(|name| self.dir.join(name).exists())
+    }
+
+    pub(super) fn title(&self) -> &str {
+        self.dir
+            .file_name()
+            .and_then(|name| name.to_str())
+            .unwrap_or(&self.name)
+    }
+
+    pub(super) fn shelf(&self) -> &Path {
+        self.dir.parent().unwrap_or(&self.dir)
+    }
+
+    pub(super) fn package(&self) -> Package<'_> {
+        Package {
+            want: &self.want,
+            top: (!self.makedir).then(|| self.title()),
+            sharing: match self.marker {
+                Some(_) => Sharing::Shared,
+                None => Sharing::Private,
+            },
+        }
+    }
+
+    /// `None` if there is none, or something else has installed the package since.
+    pub(super) fn receipt(&self) -> Option<Receipt> {
+        let receipt = Receipt::load(&Receipt::path(&self.dir)).ok()??;
+        (receipt.marker == Stamp::of(&self.dir.join(MARKER))).then_some(receipt)
+    }
+
+    pub(super) fn write_receipt(&self, sha256: Option<String>) -> Result<()> {
+        let receipt = Receipt {
+            origin: self.identity().to_owned(),
+            sha256,
+            marker: Stamp::of(&self.dir.join(MARKER)),
+        };
+        receipt.save(&Receipt::path(&self.dir))
+    }
+
+    /// Without the host, since a move to another changes nothing about the package.
+    fn identity(&self) -> &str {
+        self.place.as_ref().map_or(&self.url, |(_, path)| path)
+    }
+
+    /// Why an installed package may not be the one that the checkout wants.
+    pub(super) fn drift(&self, pin: Option<&str>) -> Option<String> {
+        let (title, receipt) = (self.title(), self.receipt());
+        let installed = receipt
+            .as_ref()
+            .and_then(|receipt| receipt.sha256.as_deref());
+        // Impala's script deletes the archive once tar has finished.
+        if installed.is_none()
+            && self.marker.is_none()
+            && self.shelf().join(&self.want.name).exists()
+        {
+            return Some(format!(
+                "{title} may be half unpacked: its archive still lies beside it"
+            ));
+        }
+        if pin
+            .zip(installed)
+            .is_some_and(|(pin, installed)| pin != installed)
+        {
+            return Some(format!(
+                "{title} came from other bytes than toolchain.toml pins"
+            ));
+        }
+        let (was, is) = (receipt?.origin, self.identity());
+        let mut segments = was.split('/').zip(is.split('/'));
+        let (was, is) = segments.find(|(was, is)| was != is)?;
+        Some(format!(
+            "{title} came from {was}, and the checkout now wants it from {is}"
+        ))
+    }
+}

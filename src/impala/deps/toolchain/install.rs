@@ -1,0 +1,193 @@
+//! Bringing the toolchain directory to what the checkout wants.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
+
+use super::archive::{Archive, MARKER};
+use crate::base::error::{Error, Result, nearest};
+use crate::base::parallel::{all_or_report, side_by_side};
+use crate::engine::event::Unit;
+use crate::engine::task::Task;
+use crate::fetch::net::disk_error;
+use crate::fetch::store::Cache;
+use crate::fetch::store::shelf::{Shelf, Stage};
+
+/// Enough to hide the round trips of small files. The cap for a host limits connections.
+pub(super) const FILES_AT_ONCE: usize = 8;
+
+pub(super) fn prefetch(cache: &Cache, archives: &[Archive], task: &Task) -> Result<()> {
+    check_locked(cache, archives)?;
+    let missing = archives.iter().filter(|archive| !archive.is_installed());
+    each(cache, missing, task, |archive| {
+        cache.prepare(&archive.package(), archive.shelf(), task)
+    })?;
+    Ok(())
+}
+
+/// Installs what is missing, and what `again` selects.
+pub(super) fn install(
+    cache: &Cache,
+    archives: &[Archive],
+    again: impl Fn(&Archive) -> bool + Sync,
+    task: &Task,
+) -> Result<()> {
+    check_locked(cache, archives)?;
+    let wanted = || archives.iter().filter(|it| !it.is_installed() || again(it));
+    let shelves: BTreeSet<_> = archives.iter().map(Archive::shelf).collect();
+    let untidy = shelves.into_iter().filter(|dir| Shelf::is_untidy(dir));
+    // By their real paths and in order, so that no two runs wait for each other.
+    let mut to_lock = BTreeSet::new();
+    for dir in wanted().map(Archive::shelf).chain(untidy) {
+        std::fs::create_dir_all(dir).map_err(|error| disk_error(dir, error))?;
+        to_lock.insert(fs_err::canonicalize(dir)?);
+    }
+    if !to_lock.is_empty() {
+        let locks = to_lock.iter().map(|dir| Shelf::lock(dir, task));
+        let _locks = locks.collect::<Result<Vec<_>>>()?;
+        // Asked again: the run that we waited for may have installed them.
+        let locked = |it: &&Archive| {
+            it.shelf()
+                .canonicalize()
+                .is_ok_and(|dir| to_lock.contains(&dir))
+        };
+        let count = each(cache, wanted().filter(locked), task, |it| {
+            if again(it) {
+                cache.drop_tree(&it.want, task)?;
+            }
+            install_one(cache, it, task)
+        })?;
+        task.note(format!("installed {count} of {} packages", archives.len()));
+    }
+
+    for archive in archives
+        .iter()
+        .filter(|archive| archive.receipt().is_none())
+    {
+        // Adopted, so that later drift shows. A toolchain that is read-only goes without.
+        let _ = archive.write_receipt(None);
+    }
+    let drift = archives
+        .iter()
+        .filter_map(|it| it.drift(cache.pin(&it.want.origin)));
+    warn_of_drift(&drift.collect::<Vec<_>>(), task);
+    Ok(())
+}
+
+/// Installs again the packages that are named, or else those that have drifted.
+pub(super) fn refresh(
+    cache: &Cache,
+    archives: &[Archive],
+    names: &[String],
+    task: &Task,
+) -> Result<()> {
+    let is_called =
+        |archive: &Archive, name: &String| *name == archive.name || name == archive.title();
+    if let Some(name) = names
+        .iter()
+        .find(|name| !archives.iter().any(|it| is_called(it, name)))
+    {
+        let error = Error::usage(format!("the checkout wants no package called `{name}`"));
+        return Err(
+            match nearest(name, archives.iter().map(|it| it.name.as_str())) {
+                Some(meant) => error.hint(format!("the nearest is `{meant}`")),
+                None => error.hint("`buildall deps list` shows them"),
+            },
+        );
+    }
+    let again = |archive: &Archive| match names {
+        [] => archive.drift(cache.pin(&archive.want.origin)).is_some(),
+        names => names.iter().any(|name| is_called(archive, name)),
+    };
+    install(cache, archives, again, task)
+}
+
+fn check_locked(cache: &Cache, archives: &[Archive]) -> Result<()> {
+    let unpinned = archives
+        .iter()
+        .filter_map(|it| cache.check_locked(&it.want.origin).err());
+    let mut unpinned = unpinned.peekable();
+    match unpinned.next() {
+        None => Ok(()),
+        Some(first) if unpinned.peek().is_none() => Err(first),
+        Some(first) => Err(first.evidence([format!("nor {} more", unpinned.count())])),
+    }
+}
+
+/// Does `work` for all, the largest first, whichever fail. Returns how many there were.
+fn each<'a>(
+    cache: &Cache,
+    archives: impl Iterator<Item = &'a Archive>,
+    task: &Task,
+    work: impl Fn(&Archive) -> Result<()> + Sync,
+) -> Result<usize> {
+    let mut seen = HashSet::new();
+    let mut archives: Vec<&Archive> = archives.filter(|it| seen.insert(&it.dir)).collect();
+    if archives.is_empty() {
+        return Ok(0);
+    }
+    // Asking for sizes would cost a request each. The script lists LLVM and GCC first because they
+    // are the largest native packages, and Kudu and the Hadoop components are as large.
+    let leaders: Vec<_> = archives.iter().take(3).map(|it| &it.dir).collect();
+    archives.sort_by_cached_key(|it| {
+        let large = leaders.contains(&&it.dir) || it.marker.is_none() || it.requires.is_some();
+        let guess = if large { 300 << 20 } else { 10 << 20 };
+        Reverse(cache.known_size(&it.want.origin).unwrap_or(guess))
+    });
+    let progress = task.progress(Some(archives.len() as u64), Unit::Items);
+    let results = side_by_side(&archives, FILES_AT_ONCE, |archive| {
+        task.cancel.check()?;
+        work(archive).inspect(|()| progress.add(1))
+    });
+    Ok(all_or_report(results)?.len())
+}
+
+fn install_one(cache: &Cache, archive: &Archive, task: &Task) -> Result<()> {
+    let stage = Stage::of(&archive.dir);
+    let sha256 = match build(cache, archive, &stage, task) {
+        Ok(sha256) => sha256,
+        // After Ctrl-C there is no time to tidy; the next run does.
+        Err(error) if task.cancel.signalled() => return Err(error),
+        Err(error) => return stage.discard().and(Err(error)),
+    };
+    if let Ok(target) = archive.dir.read_link() {
+        let (link, target) = (archive.dir.display(), target.display());
+        task.warn(format!(
+            "replacing the link {link}; what it led to, {target}, stays as it is"
+        ));
+    }
+    stage.publish()?;
+    task.log(format!("installed {}", archive.dir.display()));
+    archive.write_receipt(Some(sha256))
+}
+
+fn build(cache: &Cache, archive: &Archive, stage: &Stage, task: &Task) -> Result<String> {
+    let sha256 = cache.place(&archive.package(), &stage.path, task)?;
+    if let Some(required) = &archive.requires
+        && !stage.path.join(required).exists()
+    {
+        // Or the cache would go on serving it after the mirror is mended.
+        cache.forget(&archive.want.origin)?;
+        let message = format!("{} has no `{required}` directory", archive.want.name);
+        return Err(Error::failed(message).hint("the checkout needs it; keep it when repacking"));
+    }
+    if let Some(marker) = &archive.marker {
+        stage.add_file(MARKER, marker)?;
+    }
+    Ok(sha256)
+}
+
+fn warn_of_drift(lines: &[String], task: &Task) {
+    const SHOWN: usize = 3;
+    for line in lines.iter().skip(SHOWN) {
+        task.log(line);
+    }
+    let more = match lines.len() {
+        0 => return,
+        1..=SHOWN => String::new(),
+        all => format!("; {} more are in the log", all - SHOWN),
+    };
+    let shown = lines[..lines.len().min(SHOWN)].join("; ");
+    task.warn(format!(
+        "{shown}{more}. To install again: buildall deps toolchain --refresh"
+    ));
+}

@@ -1,0 +1,142 @@
+//! Where an archive can be had: its component's own address, the mirrors, then the origin.
+
+use url::Url;
+
+use super::listing::Item;
+use super::template;
+use crate::base::error::{Error, Result};
+use crate::base::secret::SafeUrl;
+use crate::fetch::mirrors::Kind;
+use crate::fetch::net;
+use crate::fetch::settings::ArchiveRule;
+use crate::fetch::store::{Digest, Want, is_sha256};
+use crate::impala::workspace::Workspace;
+
+/// Keeps the releases that Apache's mirrors drop, but is slow.
+const APACHE_ARCHIVE: &str = "https://archive.apache.org/dist";
+/// Apache's chooser of mirrors, which shows a page unless it is told to redirect.
+const APACHE_CHOOSER: &str = "closer.cgi";
+
+/// A kind of mirror, and a path below its root.
+pub type Place = (Kind, String);
+
+/// The mirrors of `url`, then `url` itself if the settings allow it or no mirror could have it.
+pub fn sources(workspace: &Workspace, url: &str) -> Result<Vec<Url>> {
+    let place = place_of(workspace, url);
+    let mut sources = mirrors_of(workspace, place.as_ref())?;
+    if place.is_none() || workspace.settings.mirrors.origin {
+        let mut origin = net::parse(url)?;
+        let chooser = origin.path().contains(APACHE_CHOOSER);
+        if chooser {
+            origin.set_query(Some("action=download"));
+        }
+        sources.push(origin);
+        if let (true, Some((_, path))) = (chooser, &place) {
+            sources.push(net::join(APACHE_ARCHIVE, path)?);
+        }
+    }
+    Ok(distinct(sources))
+}
+
+fn mirrors_of(workspace: &Workspace, place: Option<&Place>) -> Result<Vec<Url>> {
+    let Some((kind, path)) = place else {
+        return Ok(Vec::new());
+    };
+    let roots = workspace.settings.mirrors.urls(*kind);
+    roots
+        .iter()
+        .map(|root| net::join(root.as_str(), path))
+        .collect()
+}
+
+fn place_of(workspace: &Workspace, url: &str) -> Option<Place> {
+    let checkout = &workspace.checkout;
+    let toolchain = checkout
+        .var("IMPALA_TOOLCHAIN_HOST")
+        .map(|host| format!("https://{host}"));
+    let apache = checkout.var("APACHE_MIRROR").map(str::to_owned);
+    let mut roots = [(Kind::Apache, apache), (Kind::Toolchain, toolchain)].into_iter();
+    roots.find_map(|(kind, root)| {
+        let path = url
+            .strip_prefix(root?.trim_end_matches('/'))?
+            .strip_prefix('/')?;
+        (!path.contains('?')).then(|| (kind, path.trim_start_matches('/').to_owned()))
+    })
+}
+
+fn distinct(urls: Vec<Url>) -> Vec<Url> {
+    let mut seen = std::collections::HashSet::new();
+    urls.into_iter()
+        .filter(|url| seen.insert(url.clone()))
+        .collect()
+}
+
+/// How to get `item`, and where a mirror keeps it.
+pub(super) fn locate(
+    workspace: &Workspace,
+    item: &Item,
+    platform: Option<&str>,
+) -> Result<(Want, Option<Place>)> {
+    let url = net::parse(&item.url)?;
+    let mut want = Want {
+        // A query may hold a secret, but also be all that tells two files apart.
+        origin: match url.query() {
+            Some(_) => format!("{}#{}", SafeUrl(&url), item.file),
+            None => SafeUrl(&url).to_string(),
+        },
+        name: item.file.clone(),
+        sources: sources(workspace, &item.url)?,
+        expected: None,
+    };
+    let mut place = place_of(workspace, &item.url);
+    let Some(rule) = workspace.settings.archives.get(&item.name) else {
+        return Ok((want, place));
+    };
+
+    let mistake = |why| Error::usage(format!("[archives.{}]: {why}", item.name));
+    let own = own_address(workspace, rule, item, platform).map_err(mistake)?;
+    let mut first = own
+        .as_ref()
+        .map_or(Ok(Vec::new()), |url| sources(workspace, url))?;
+    if rule.repacked || rule.sha256.is_some() {
+        // Other bytes than the origin's: they get a checksum of their own, and the origin is no source.
+        want.origin.push_str("#repacked");
+        place = own.map_or(place, |url| place_of(workspace, &url));
+        want.sources = mirrors_of(workspace, place.as_ref())?;
+    }
+    if let Some(sha256) = &rule.sha256 {
+        if !is_sha256(sha256) {
+            return Err(mistake("sha256 must be 64 hexadecimal digits".into()));
+        }
+        want.origin += &format!("-{}", sha256[..12].to_ascii_lowercase());
+        want.expected = Some(Digest::sha256(sha256));
+    }
+    first.append(&mut want.sources);
+    want.sources = distinct(first);
+    Ok((want, place))
+}
+
+fn own_address(
+    workspace: &Workspace,
+    rule: &ArchiveRule,
+    item: &Item,
+    platform: Option<&str>,
+) -> Result<Option<String>, String> {
+    let checkout = &workspace.checkout;
+    let variable = |name| checkout.var(name).unwrap_or_default();
+    // Newer checkouts have one for each architecture.
+    let of_arch = format!("IMPALA_TOOLCHAIN_BUILD_ID_{}", checkout.arch.to_uppercase());
+    let build_id = (checkout.var(&of_arch)).unwrap_or(variable("IMPALA_TOOLCHAIN_BUILD_ID"));
+    let values = [
+        ("name", item.name.as_str()),
+        ("version", &item.version),
+        ("file", &item.file),
+        ("label", platform.unwrap_or_default()),
+        ("arch", &checkout.arch),
+        ("toolchain_host", variable("IMPALA_TOOLCHAIN_HOST")),
+        ("toolchain_build_id", build_id),
+        ("cdp_build_number", variable("CDP_BUILD_NUMBER")),
+        ("apache_mirror", variable("APACHE_MIRROR")),
+    ];
+    (rule.url.as_ref().map(|url| template::expand(url, &values))).transpose()
+}

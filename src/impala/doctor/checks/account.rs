@@ -1,0 +1,196 @@
+//! What the minicluster asks of the user's account: limits, two directories and a locale.
+
+use std::os::unix::fs::MetadataExt;
+
+use crate::base::error::Result;
+use crate::engine::process::Command;
+use crate::impala::doctor::change::{Change, User, with_lines};
+use crate::impala::doctor::finding::Finding;
+use crate::impala::doctor::machine::Machine;
+use crate::impala::doctor::subject::Subject;
+
+const SOCKETS: &str = "/var/lib/hadoop-hdfs";
+/// Red Hat's default of 4,096 threads is too few for all the services at once.
+const THREADS: u64 = 16384;
+
+pub fn limits(subject: &Subject) -> Result<Finding> {
+    let script = &subject.script;
+    let number = |prefix| script.number_after(prefix)?.parse::<u64>().ok();
+    // The name in limits.conf, its row in /proc, the least that will do, and bytes to its unit.
+    let wanted = [
+        ("nofile", "Max open files", number("- nofile "), 1),
+        ("memlock", "Max locked memory", number("- memlock "), 1024),
+        (
+            "nproc",
+            "Max processes",
+            script.mentions("nproc").then_some(THREADS),
+            1,
+        ),
+    ];
+    if wanted.iter().all(|(_, _, least, _)| least.is_none()) {
+        return Ok(subject.not_needed());
+    }
+    let machine = &subject.machine;
+    let table = machine.read("/proc/self/limits");
+    let low: Vec<_> = wanted
+        .into_iter()
+        .filter_map(|(name, row, least, unit)| {
+            let values = table
+                .lines()
+                .find_map(|line| line.strip_prefix(row))?
+                .split_whitespace();
+            let mut values =
+                values.map(|value| value.parse().map_or(u64::MAX, |value: u64| value / unit));
+            Some(Limit {
+                name,
+                soft: values.next()?,
+                hard: values.next()?,
+                least: least?,
+            })
+        })
+        .filter(|limit| limit.soft < limit.least)
+        .collect();
+    if low.is_empty() {
+        return Ok(Finding::ok("high enough"));
+    }
+
+    let described: Vec<_> = low
+        .iter()
+        .map(|limit| format!("{} is {}, not {}", limit.name, limit.soft, limit.least))
+        .collect();
+    let finding = Finding::warning(described.join("; "));
+    let lines: Vec<_> = low
+        .iter()
+        .map(|limit| (limit, limit.reachable(machine)))
+        .filter(|(limit, value)| *value > limit.soft)
+        .collect();
+    if lines.is_empty() {
+        return Ok(
+            finding.advice("they cannot be raised from in here; start the container with --ulimit")
+        );
+    }
+    let Some(user) = subject
+        .env()
+        .get("USER")
+        .filter(|user| !user.contains(['/', ' ', '\n']))
+    else {
+        return Ok(finding.advice("raise them in /etc/security/limits.d"));
+    };
+    let file = machine.path(&format!("/etc/security/limits.d/90-buildall-{user}.conf"));
+    let raise = |text: &str| {
+        let lines = lines
+            .iter()
+            .map(|(limit, value)| format!("{user} - {} {value}", limit.name));
+        lines.fold(text.to_owned(), |text, line| with_lines(&text, &line))
+    };
+    Ok(match User::Root.edits(&file, raise)? {
+        Some(change) => finding.changes([change]),
+        None => finding.advice(format!("log in again, for {} to apply", file.display())),
+    })
+}
+
+struct Limit {
+    name: &'static str,
+    soft: u64,
+    hard: u64,
+    least: u64,
+}
+
+impl Limit {
+    /// PAM refuses every login, sudo's too, if it cannot set a limit that limits.conf asks for.
+    fn reachable(&self, machine: &Machine) -> u64 {
+        const CAP_SYS_RESOURCE: u64 = 1 << 24;
+        let status = machine.read("/proc/self/status");
+        let bound = status
+            .lines()
+            .find_map(|line| u64::from_str_radix(line.strip_prefix("CapBnd:")?.trim(), 16).ok());
+        let real_root = machine
+            .read("/proc/self/uid_map")
+            .trim_end()
+            .ends_with(" 4294967295");
+        let ceiling = match self.name {
+            _ if !real_root || bound.unwrap_or(0) & CAP_SYS_RESOURCE == 0 => self.hard,
+            "nofile" => machine
+                .read("/proc/sys/fs/nr_open")
+                .trim()
+                .parse()
+                .unwrap_or(self.hard),
+            _ => u64::MAX,
+        };
+        self.least.min(ceiling)
+    }
+}
+
+pub fn sockets(subject: &Subject) -> Result<Finding> {
+    if !subject.script.mentions(SOCKETS) {
+        return Ok(subject.not_needed());
+    }
+    let uid = subject.machine.uid;
+    let fault = match subject.machine.path(SOCKETS).metadata() {
+        Err(_) => "is missing",
+        Ok(dir) if dir.uid() != uid => "belongs to another user",
+        Ok(dir) if dir.mode() & 0o022 != 0 => "is writable by others",
+        Ok(_) => return Ok(Finding::ok(format!("{SOCKETS} is yours"))),
+    };
+    Ok(Finding::problem(format!(
+        "{SOCKETS} {fault}, so HDFS's data nodes cannot keep their sockets there"
+    ))
+    .changes([User::Root.runs([
+        "install",
+        "-d",
+        "-m",
+        "755",
+        "-o",
+        &uid.to_string(),
+        SOCKETS,
+    ])]))
+}
+
+pub fn home(subject: &Subject) -> Result<Finding> {
+    if !subject.script.mentions("chmod o+X ~") {
+        return Ok(subject.not_needed());
+    }
+    let home = &subject.machine.home;
+    if !subject.root.starts_with(home) {
+        return Ok(Finding::ok("the checkout is not inside it"));
+    }
+    if fs_err::metadata(home)?.mode() & 0o001 != 0 {
+        return Ok(Finding::ok("PostgreSQL can reach the checkout through it"));
+    }
+    Ok(Finding::warning(format!(
+        "PostgreSQL cannot pass through {}, which the data load needs",
+        home.display()
+    ))
+    .changes([Change::Run(
+        User::Me,
+        Command::new("chmod").arg("o+x").arg(home),
+    )]))
+}
+
+pub fn locale(subject: &Subject) -> Result<Finding> {
+    if !subject.script.names("language-pack-en") {
+        return Ok(subject.not_needed());
+    }
+    let installed = subject.read(Command::new("locale").arg("-a"))?;
+    if installed
+        .lines()
+        .any(|name| name.replace('-', "").eq_ignore_ascii_case("en_US.utf8"))
+    {
+        return Ok(Finding::ok("en_US.UTF-8 is installed"));
+    }
+    let finding =
+        Finding::warning("the en_US.UTF-8 locale, which some tests set, is not installed");
+    let list = subject.machine.path("/etc/locale.gen");
+    Ok(if subject.machine.is("ubuntu") || !list.exists() {
+        let apt = if subject.machine.is("ubuntu") {
+            "language-pack-en"
+        } else {
+            "locales"
+        };
+        finding.changes(subject.install(apt, "glibc-langpack-en"))
+    } else {
+        finding
+            .changes(User::Root.edits(&list, |text| with_lines(text, "en_US.UTF-8 UTF-8"))?)
+            .changes([User::Root.runs(["locale-gen"])])
+    })
+}

@@ -1,0 +1,77 @@
+//! A stage that is run apart from the others must find what they would have left for it.
+
+use super::Graph;
+use crate::base::error::{Error, Result};
+use crate::engine::event::Stage;
+use crate::impala::request::Request;
+use crate::impala::tree;
+
+/// Fails if `part` leaves out a stage of `whole` whose output a later stage needs and will not find.
+/// `services_down` is asked only if it matters.
+pub fn check(
+    whole: &Graph,
+    part: &mut Graph,
+    request: &Request,
+    tree: &tree::State,
+    services_down: impl FnOnce() -> Result<Vec<String>>,
+) -> Result<()> {
+    use Stage::{Build, Clean, Cluster, Configure, Data, Deps, Impala, Package, Test};
+    let (planned, running) = (whole.open_stages(), part.open_stages());
+    let user_of = |maker: Stage, users: &[Stage]| {
+        let left_out = planned.contains(&maker) && !running.contains(&maker);
+        users
+            .iter()
+            .copied()
+            .find(|user| left_out && running.contains(user))
+    };
+    let missing =
+        |user: Stage, what: &str, maker: Stage| {
+            Err(Error::usage(format!("stage {user} needs {what}")).hint(format!(
+            "stage {maker} makes that: run it first, with the same flags and `--only {maker}`"
+        )))
+        };
+    let kept = !running.contains(&Clean);
+
+    if let Some(user) = user_of(Deps, &[Configure, Build])
+        && !tree.has_toolchain
+    {
+        return missing(user, "the toolchain", Deps);
+    }
+    // Between the halves of -release_and_debug, a resumed build finds either type.
+    let begun = part
+        .steps
+        .iter()
+        .any(|step| step.id == "build" && !step.is_open());
+    let as_asked = tree.last.as_ref().is_some_and(|last| {
+        last.is_same_tree(&request.configure) || begun || !running.contains(&Build)
+    });
+    if let Some(user) = user_of(Configure, &[Build, Package])
+        && !(kept && tree.has_cache && as_asked)
+    {
+        return missing(
+            user,
+            "a tree that cmake has configured for these flags",
+            Configure,
+        );
+    }
+    // No refusal: the tree may come from `./buildall.sh -cmake_only`.
+    if let (Some(_), Err(drift)) = (user_of(Configure, &[Build]), &tree.configured)
+        && !begun
+    {
+        part.warnings
+            .push(format!("stage configure is left out, although {drift}"));
+    }
+    if let Some(user) = user_of(Build, &[Package, Cluster, Data, Test, Impala])
+        && !(kept && tree.is_built)
+    {
+        return missing(user, "the built frontend and impalad", Build);
+    }
+    if let Some(user) = user_of(Cluster, &[Data, Test, Impala]) {
+        let down = services_down()?;
+        if !down.is_empty() {
+            return Err(Error::usage(format!("stage {user} needs {} running", down.join(", ")))
+                .hint("stage cluster starts them; `buildall cluster start` does so and formats nothing"));
+        }
+    }
+    Ok(())
+}

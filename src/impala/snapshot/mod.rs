@@ -1,0 +1,208 @@
+//! Snapshots of the warehouse and the metastore: checked whole, restored safely, and saved.
+
+mod dump;
+mod ranger;
+mod room;
+mod save;
+mod schema;
+mod source;
+mod warehouse;
+
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+pub use dump::Dump;
+use dump::Rewrite;
+pub use ranger::Policies;
+pub use save::Save;
+pub use schema::Schema;
+pub use warehouse::Warehouse;
+
+use crate::base::error::{Context, Error, Kind, Result};
+use crate::base::host::Env;
+use crate::engine::task::Task;
+use crate::impala::metastore::Database;
+
+const WAREHOUSE_FILE: &str = "test-warehouse-SNAPSHOT.tar.gz";
+const METASTORE_FILE: &str = "hive-metastore-SNAPSHOT.txt";
+
+/// The HDFS cache directives that a dump names belong to the cluster that it came from.
+/// The dump has emptied the search path by the time this runs.
+const FORGET_CACHING: &str = r#"
+RESET search_path;
+DELETE FROM "TABLE_PARAMS" WHERE "PARAM_KEY" = 'cache_directive_id';
+DELETE FROM "PARTITION_PARAMS" WHERE "PARAM_KEY" = 'cache_directive_id';
+"#;
+
+/// A pair of snapshots, or half of one.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshots {
+    pub warehouse: Option<PathBuf>,
+    pub metastore: Option<PathBuf>,
+}
+
+impl Snapshots {
+    /// Tells files apart by their first bytes. A directory stands for the pair that was saved in it.
+    pub fn among(paths: impl IntoIterator<Item = PathBuf>) -> Result<Self> {
+        let mut found = Self::default();
+        let files = paths.into_iter().flat_map(|path| match path.is_dir() {
+            true => vec![path.join(WAREHOUSE_FILE), path.join(METASTORE_FILE)],
+            false => vec![path],
+        });
+        for file in files {
+            if !file.is_file() {
+                return Err(Error::usage(format!("there is no file {}", file.display()))
+                    .hint("give snapshot files, or a directory that `snapshot save` wrote"));
+            }
+            let mut start = Vec::new();
+            fs_err::File::open(&file)?.take(2).read_to_end(&mut start)?;
+            let (slot, kind) = match start[..] {
+                [0x1f, 0x8b] => (&mut found.warehouse, "gzipped, like a warehouse snapshot"),
+                _ => (
+                    &mut found.metastore,
+                    "plain files, like a metastore snapshot",
+                ),
+            };
+            if let Some(other) = slot.replace(file.clone()) {
+                let (one, other) = (other.display(), file.display());
+                return Err(Error::usage(format!("{one} and {other} are both {kind}"))
+                    .hint("give one gzipped tar of the warehouse, one plain SQL dump, or both"));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Refuses what the loaders would fail on only after they have deleted the old data.
+    fn check(&self, task: &Task) -> Result<()> {
+        let staging = self.warehouse.as_deref().map(staging_dir).transpose()?;
+        if let Some(file) = &self.metastore {
+            check_metastore(task, file)?;
+        }
+        if let (Some(file), Some(staging)) = (&self.warehouse, staging) {
+            let warehouse = check_warehouse(task, file)?;
+            room::check_free(staging, warehouse.unpacked_bytes).hint(
+                "the snapshot is unpacked beside itself: make room (a failed load may have left \
+                 hdfs-staging-tmp there), or move it to a larger disk",
+            )?;
+            let schema = Schema::since(task, &warehouse.commit)?;
+            if schema != Schema::Same && self.metastore.is_some() {
+                let commit = warehouse.commit.escape_debug();
+                task.warn(format!(
+                    "the snapshot is from {commit}: {}",
+                    schema.consequence()
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Job {
+    Check(Snapshots),
+    RestoreMetastore(PathBuf),
+    Save(Save),
+}
+
+impl Job {
+    pub fn describe(&self) -> String {
+        match self {
+            Job::Check(Snapshots {
+                warehouse,
+                metastore,
+            }) => {
+                let files = warehouse
+                    .iter()
+                    .chain(metastore)
+                    .map(|file| file.display().to_string());
+                format!("check all of {}", files.collect::<Vec<_>>().join(" and "))
+            }
+            Job::RestoreMetastore(file) => {
+                format!(
+                    "restore {} into a scratch database, and swap that in",
+                    file.display()
+                )
+            }
+            Job::Save(save) => format!("save both snapshots in {}", save.dir.display()),
+        }
+    }
+
+    pub fn perform(&self, task: &Task) -> Result<()> {
+        match self {
+            Job::Check(snapshots) => snapshots.check(task),
+            Job::RestoreMetastore(file) => restore_metastore(task, file),
+            Job::Save(save) => save.perform(task),
+        }
+    }
+}
+
+pub fn check_warehouse(task: &Task, file: &Path) -> Result<Warehouse> {
+    let top = warehouse_top(&task.env);
+    source::read(task, file, |archive| warehouse::check(archive, &top))
+        .map_err(|error| refusal(error, "warehouse", file))
+}
+
+pub fn check_metastore(task: &Task, file: &Path) -> Result<Dump> {
+    source::read(task, file, |script| dump::check(script))
+        .map_err(|error| refusal(error, "metastore", file))
+}
+
+fn refusal(error: Error, kind: &str, file: &Path) -> Error {
+    if error.kind == Kind::Interrupted {
+        return error;
+    }
+    error
+        .context(format!(
+            "{} is not a usable {kind} snapshot",
+            file.display()
+        ))
+        .hint("download it again, or make a pair with `buildall snapshot save`")
+}
+
+/// The directory in which Impala's loader will unpack `file`, if it can.
+fn staging_dir(file: &Path) -> Result<&Path> {
+    if file
+        .to_string_lossy()
+        .contains(|c: char| c.is_whitespace() || "*?[".contains(c))
+    {
+        let message = format!("the path {file:?} has a blank or a wildcard in it");
+        return Err(Error::usage(message)
+            .hint("Impala's loader would split it after deleting the warehouse; move the file"));
+    }
+    let dir = file.parent().unwrap_or(Path::new("/"));
+    room::check_writable(dir)
+        .hint("the snapshot is unpacked beside itself: copy it to a directory of your own")?;
+    Ok(dir)
+}
+
+fn restore_metastore(task: &Task, file: &Path) -> Result<()> {
+    // Again, because a whole build may have passed since the first check.
+    check_metastore(task, file)?;
+    let var = |name| task.env.get(name).map(str::to_owned);
+    let rewrite = Rewrite {
+        user: var("USER")
+            .or_else(|| var("LOGNAME"))
+            .unwrap_or_else(|| dump::BUILD_USER.into()),
+        filesystem: (var("FILESYSTEM_PREFIX").or_else(|| var("DEFAULT_FS")))
+            .unwrap_or_else(|| dump::BUILD_FILESYSTEM.into()),
+        location_prefix: var("WAREHOUSE_LOCATION_PREFIX").unwrap_or_default(),
+        warehouse: warehouse_dir(&task.env).into(),
+    };
+    Database::of(&task.env)?.replace(task, |psql| {
+        let mut psql = std::io::BufWriter::new(psql);
+        source::read(task, file, |script| rewrite.stream(script, &mut psql))?;
+        psql.write_all(FORGET_CACHING.as_bytes())?;
+        Ok(psql.flush()?)
+    })
+}
+
+fn warehouse_dir(env: &Env) -> &str {
+    env.get("TEST_WAREHOUSE_DIR")
+        .unwrap_or("/test-warehouse")
+        .trim_end_matches('/')
+}
+
+/// The warehouse's directory in an archive.
+fn warehouse_top(env: &Env) -> PathBuf {
+    warehouse_dir(env).trim_start_matches('/').into()
+}

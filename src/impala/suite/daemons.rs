@@ -1,0 +1,65 @@
+//! Whether the Impala that is up is fit for tests: who started it, and from which build.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::Result;
+use crate::base::files::Stored;
+use crate::engine::process::table;
+use crate::impala::checkout::Checkout;
+
+/// Processes that run this checkout's programs.
+#[derive(Serialize, Deserialize)]
+pub struct Daemons {
+    pids: BTreeSet<u32>,
+}
+
+impl Stored for Daemons {
+    const VERSION: u32 = 1;
+}
+
+impl Daemons {
+    pub fn now(checkout: &Checkout) -> Self {
+        let pids = running(checkout).into_iter().map(|(pid, _)| pid).collect();
+        Self { pids }
+    }
+
+    /// Remembers those that have started since this moment as the tests' own.
+    pub fn record_newer(&self, checkout: &Checkout) -> Result<()> {
+        let pids = &Self::now(checkout).pids - &self.pids;
+        if pids.is_empty() {
+            return Ok(());
+        }
+        Self { pids }.save(&path(checkout))
+    }
+}
+
+/// Whether a daemon that a test run started, with flags of its own, is still up.
+pub fn are_left_by_tests(checkout: &Checkout) -> Result<bool> {
+    let left = Daemons::load(&path(checkout))?;
+    Ok(left.is_some_and(|left| !left.pids.is_disjoint(&Daemons::now(checkout).pids)))
+}
+
+/// Whether a running daemon's program has been linked anew since it started.
+pub fn run_old_code(checkout: &Checkout) -> bool {
+    let mut programs = running(checkout).into_iter().map(|(_, program)| program);
+    programs.any(|program| program.to_string_lossy().ends_with(" (deleted)"))
+}
+
+fn path(checkout: &Checkout) -> PathBuf {
+    checkout.state_dir().join("test-daemons.json")
+}
+
+/// The id and the program of each process whose program is in be/build.
+fn running(checkout: &Checkout) -> Vec<(u32, PathBuf)> {
+    let Ok(built) = checkout.path("be/build").canonicalize() else {
+        return Vec::new();
+    };
+    table::all()
+        .into_iter()
+        .filter_map(|process| Some((process.pid, process.file("exe").read_link().ok()?)))
+        .filter(|(_, program)| program.starts_with(&built))
+        .collect()
+}

@@ -1,0 +1,191 @@
+//! The build tree: what state it is in, and the work on it that is ours and not a script's.
+
+mod ccache;
+pub mod compilations;
+mod configured;
+mod layout;
+mod targets;
+mod version;
+
+use std::path::PathBuf;
+
+pub use configured::Configured;
+pub use targets::companion_of;
+pub use version::stamp_drift;
+
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::engine::process::Command;
+use crate::engine::task::Task;
+use crate::impala::checkout::Checkout;
+use crate::impala::request::Configure;
+
+/// What the cluster and the tests take from a build.
+const BUILT: [&str; 2] = ["be/build/latest/service/impalad", "fe/target/dependency"];
+
+#[derive(Clone, Debug)]
+pub enum Job {
+    LogDirs,
+    /// Deletes the CMake cache, runs this cmake, and remembers what it depended on.
+    Configure(Command),
+    Make(Command),
+    /// Compiles one source with this make or ninja.
+    Compile {
+        make: Command,
+        source: PathBuf,
+    },
+    /// Notes in `.cdp` that Maven has built against this `CDP_BUILD_NUMBER`.
+    RecordCdp,
+    /// Copies the `.gcno` files into this directory of the checkout.
+    SaveCoverage(String),
+    /// Makes `link` a symbolic link to `target`, in place of whatever it is.
+    Link {
+        link: PathBuf,
+        target: PathBuf,
+    },
+    /// Copies each entry of `from` whose name starts with `prefix` into `to`, or links to it from there.
+    Spread {
+        from: PathBuf,
+        prefix: &'static str,
+        to: PathBuf,
+        as_links: bool,
+    },
+    /// Makes the directory `into` by running these in it. It appears only once all have succeeded.
+    Clone {
+        into: PathBuf,
+        commands: Vec<Command>,
+    },
+}
+
+impl Job {
+    pub fn describe(&self) -> String {
+        match self {
+            Job::LogDirs => "create the log directories and the Testing/Temporary links".into(),
+            Job::Configure(_) => "delete CMakeCache.txt".into(),
+            Job::Make(_) => String::new(),
+            Job::Compile { source, .. } => format!("compile {}", source.display()),
+            Job::RecordCdp => "write .cdp".into(),
+            Job::SaveCoverage(dir) => format!("copy the .gcno files to {dir}/"),
+            Job::Link { link, target } => {
+                format!("link {} to {}", link.display(), target.display())
+            }
+            Job::Spread {
+                from,
+                prefix,
+                to,
+                as_links,
+            } => {
+                let verb = if *as_links { "link" } else { "copy" };
+                format!("{verb} {}/{prefix}* into {}", from.display(), to.display())
+            }
+            Job::Clone { into, .. } => format!("create {}", into.display()),
+        }
+    }
+
+    pub fn commands(&self) -> Vec<Command> {
+        match self {
+            Job::Configure(command) | Job::Make(command) => vec![command.clone()],
+            Job::Clone { commands, .. } => commands.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn perform(&self, checkout: &Checkout, task: &Task) -> Result<()> {
+        match self {
+            Job::LogDirs => layout::create_log_dirs(checkout),
+            Job::Configure(cmake) => {
+                files::remove(&checkout.path("CMakeCache.txt"))?;
+                task.run(cmake)?;
+                Configured::record(checkout, cmake)
+            }
+            Job::Make(command) => make(checkout, command, task),
+            Job::Compile {
+                make: program,
+                source,
+            } => make(
+                checkout,
+                &targets::compile(checkout, program, source)?,
+                task,
+            ),
+            Job::RecordCdp => files::write_atomic(&checkout.path(".cdp"), cdp_text(checkout)),
+            Job::SaveCoverage(dir) => layout::save_coverage(checkout, dir),
+            Job::Link { link, target } => layout::link(link, target),
+            Job::Spread {
+                from,
+                prefix,
+                to,
+                as_links,
+            } => layout::spread(from, prefix, to, *as_links),
+            Job::Clone { into, commands } => layout::clone(into, commands, task),
+        }
+    }
+}
+
+/// What the planner needs to know of the tree.
+#[derive(Clone, Debug)]
+pub struct State {
+    /// The cmake command that the tree still reflects, or why there is none.
+    pub configured: Result<Vec<String>, String>,
+    /// How it was last configured, if it ever was.
+    pub last: Option<Configure>,
+    pub has_toolchain: bool,
+    pub has_hive: bool,
+    pub has_cache: bool,
+    pub is_built: bool,
+    /// Why the version must be stamped, if it must.
+    pub stamp_drift: Option<String>,
+    /// Whether Maven has built against this `CDP_BUILD_NUMBER`.
+    pub cdp_current: bool,
+    /// `-DCACHELINESIZE_AARCH64`, unless the user sets it.
+    pub cache_line: u32,
+}
+
+impl State {
+    pub fn gather(checkout: &Checkout) -> State {
+        let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
+        let cache_line =
+            read("/sys/devices/system/cpu/cpu0/cache/index3/coherency_line_size".into());
+        let packages = checkout.var("IMPALA_TOOLCHAIN_PACKAGES_HOME");
+        let packages = packages.and_then(|dir| std::fs::read_dir(dir).ok());
+        State {
+            configured: Configured::current(checkout).map(|record| record.command),
+            last: configured::last_configure(checkout),
+            has_toolchain: packages.is_some_and(|mut entries| entries.next().is_some()),
+            has_hive: checkout
+                .env
+                .path("HIVE_HOME")
+                .is_some_and(|dir| dir.is_dir()),
+            has_cache: checkout.path("CMakeCache.txt").exists(),
+            is_built: BUILT.iter().all(|output| checkout.path(output).exists()),
+            stamp_drift: stamp_drift(checkout),
+            cdp_current: read(checkout.path(".cdp")) == cdp_text(checkout),
+            cache_line: cache_line
+                .trim()
+                .parse()
+                .ok()
+                .filter(|size| *size > 0)
+                .unwrap_or(64),
+        }
+    }
+}
+
+fn cdp_text(checkout: &Checkout) -> String {
+    format!("{}\n", checkout.var("CDP_BUILD_NUMBER").unwrap_or_default())
+}
+
+fn make(checkout: &Checkout, command: &Command, task: &Task) -> Result<()> {
+    let before = ccache::Counts::read(&task.env);
+    let mut unknown = None;
+    let result = task.watch(command, |line| {
+        unknown = unknown
+            .take()
+            .or_else(|| targets::unknown_in(line, command));
+    });
+    if let Some(hits) = before.and_then(|before| before.summary_since(&task.env)) {
+        task.summarize(hits);
+    }
+    result.map_err(|error: Error| match unknown {
+        Some(target) => targets::unknown(checkout, &target),
+        None => error,
+    })
+}

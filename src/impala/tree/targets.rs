@@ -1,0 +1,82 @@
+//! The targets of a configured tree, and the one that compiles a given source.
+
+use std::path::Path;
+
+use super::compilations;
+use crate::base::error::{Error, Result, nearest};
+use crate::base::paths::{physical, same_file};
+use crate::engine::process::Command;
+use crate::impala::checkout::Checkout;
+
+/// The target of `command` that make or ninja says in `line` it does not know. Only the quoted name
+/// is relied on, because make's words follow the locale.
+pub fn unknown_in(line: &str, command: &Command) -> Option<String> {
+    let complaint = line.starts_with("ninja: error: unknown target")
+        || (line.starts_with("make: *** ") && !line.contains('['));
+    if !complaint {
+        return None;
+    }
+    let quoted = line
+        .split(['\'', '`', '"', '“', '”', '„', '«', '»'])
+        .nth(1)?
+        .trim();
+    command.words().into_iter().find(|word| word == quoted)
+}
+
+pub fn unknown(checkout: &Checkout, target: &str) -> Error {
+    // Both generators list a directory named `<target>.dir` for each target.
+    let list = std::fs::read_to_string(checkout.path("CMakeFiles/TargetDirectories.txt"));
+    let list = list.unwrap_or_default();
+    let known = list
+        .lines()
+        .filter_map(|line| line.rsplit('/').next()?.strip_suffix(".dir"));
+    let error = Error::usage(format!("there is no target `{target}`"));
+    match nearest(target, known.chain(["fe", "be"])) {
+        Some(meant) => error.hint(format!("did you mean `{meant}`?")),
+        None => error.hint("`buildall exec -- cmake --build . --target help` lists the targets"),
+    }
+}
+
+/// A unified test's own target makes only a script, which runs this binary.
+pub fn companion_of(checkout: &Checkout, target: &str) -> Option<&'static str> {
+    let declares = |dir: std::fs::DirEntry| {
+        let text = std::fs::read_to_string(dir.path().join("CMakeLists.txt")).unwrap_or_default();
+        text.lines()
+            .filter_map(|line| {
+                line.trim_start()
+                    .strip_prefix("ADD_UNIFIED_BE")?
+                    .split_once('(')
+            })
+            .any(|(_, args)| args.split_whitespace().next() == Some(target))
+    };
+    let mut dirs = std::fs::read_dir(checkout.path("be/src")).ok()?.flatten();
+    (target.ends_with("test") && dirs.any(declares)).then_some("unifiedbetests")
+}
+
+/// `make` with the arguments that have it build the object of `source` and nothing else.
+pub fn compile(checkout: &Checkout, make: &Command, source: &Path) -> Result<Command> {
+    let units = compilations::read(&checkout.root)?.ok_or_else(|| {
+        Error::failed("there is no compile_commands.json")
+            .hint("cmake writes it when CMAKE_EXPORT_COMPILE_COMMANDS is on")
+    })?;
+    let root = physical(&checkout.root);
+    let object = units
+        .iter()
+        .filter(|unit| unit.source.file_name() == source.file_name())
+        .find(|unit| same_file(&unit.source, source))
+        .and_then(|unit| Some(physical(&unit.object).strip_prefix(root).ok()?.to_owned()))
+        .ok_or_else(|| {
+            Error::usage(format!("no target compiles {}", source.display()))
+                .hint("add it to a CMakeLists.txt, then build that target once")
+        })?;
+    // The top Makefile has no rules for objects; each target's own build.make has.
+    let rules = object
+        .ancestors()
+        .map(|dir| dir.join("build.make"))
+        .find(|rules| make.name() != "ninja" && checkout.path(rules).is_file());
+    let command = match rules {
+        Some(rules) => make.clone().arg("-f").arg(rules),
+        None => make.clone(),
+    };
+    Ok(command.arg(object))
+}

@@ -1,0 +1,14 @@
+//! The three things that all work starts from: the machine, the settings and the checkout.
+
+use crate::base::host::Host;
+use crate::impala::checkout::Checkout;
+use crate::impala::settings::Settings;
+
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    pub host: Host,
+    pub settings: Settings,
+    pub checkout: Checkout,
+    /// `--force`: trust nothing that earlier runs remembered.
+    pub force: bool,
+}
