@@ -2,12 +2,14 @@
 
 mod base;
 mod cli;
+mod cmake;
 mod demo;
 mod engine;
 mod fetch;
 mod impala;
 mod mirror;
 mod report;
+mod services;
 mod ui;
 
 fn main() -> std::process::ExitCode {

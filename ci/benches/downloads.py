@@ -61,7 +61,7 @@ def is_component(name: str) -> bool:
 
 
 def location(name: str) -> str:
-    """Where the checkout in tests/downloads looks for an archive."""
+    """Where the checkout in tests/fetch looks for an archive."""
     return f"build/cdp/{name}.tar.gz" if is_component(name) else f"build/1/{name}-linux-one.tar.gz"
 
 
@@ -178,7 +178,7 @@ class Race:
     def buildall(self, checkout: str) -> Usage:
         root = self.scratch / checkout
         if not root.exists():
-            shutil.copytree(REPOSITORY / "tests/downloads/checkout", root)
+            shutil.copytree(REPOSITORY / "tests/fetch/checkout", root)
             (root / "buildall.sh").touch()
             settings = f'[mirrors]\norigin = false\ntoolchain = ["{self.mirror}"]\n'
             (root / "buildall.toml").write_text('platform = "linux-one"\n' + settings)

@@ -92,10 +92,6 @@ impl Cancel {
 
 /// Whether whoever started us has turned `signal` off.
 pub fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    status
-        .lines()
-        .find_map(|line| line.strip_prefix("SigIgn:"))
-        .and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
-        .is_some_and(|ignored| ignored & (1 << (signal - 1)) != 0)
+    let status = procfs::process::Process::myself().and_then(|us| us.status());
+    status.is_ok_and(|status| status.sigign & (1 << (signal - 1)) != 0)
 }

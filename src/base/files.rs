@@ -1,5 +1,6 @@
 //! Reading and writing small files safely: text as people save it, atomic replacement, versioned JSON.
 
+use std::fmt;
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
@@ -77,6 +78,21 @@ pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     write_with_mode(path, content.as_ref(), 0o600)
 }
 
+/// Writes to a path that the user named. A pipe, a device or a link is written through, never
+/// replaced; a plain file is replaced as by [`write_atomic`].
+pub fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let found = path.symlink_metadata();
+    if found.is_err() || found.is_ok_and(|file| file.is_file() && file.nlink() == 1) {
+        return write_atomic(path, content);
+    }
+    // /dev/stdout may lead to a file that holds earlier output.
+    let is_stream = path.starts_with("/dev") || path.starts_with("/proc");
+    let mut options = fs_err::OpenOptions::new();
+    options.write(true).create(true);
+    let mut file = options.append(is_stream).truncate(!is_stream).open(path)?;
+    Ok(file.write_all(content.as_ref())?)
+}
+
 fn write_with_mode(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     // A dotfile is often a link into a repository: replace what it points at.
     let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -105,19 +121,26 @@ pub fn remove(path: &Path) -> Result<()> {
 
 /// Tells whether a file was replaced or changed, without reading it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
+pub struct FileState {
     size: u64,
     modified: (i64, i64),
 }
 
-impl Stamp {
+impl FileState {
     /// `None` for a missing file. Links are followed.
-    pub fn of(path: &Path) -> Option<Stamp> {
+    pub fn of(path: &Path) -> Option<FileState> {
         let file = path.metadata().ok()?;
-        Some(Stamp {
+        Some(FileState {
             size: file.size(),
             modified: (file.mtime(), file.mtime_nsec()),
         })
+    }
+}
+
+impl fmt::Display for FileState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (seconds, nanoseconds) = self.modified;
+        write!(f, "{} bytes at {seconds}.{nanoseconds:09}", self.size)
     }
 }
 

@@ -1,21 +1,19 @@
-//! What every command starts from: the global flags, and the way to a workspace and a run.
+//! What every command starts from: the global flags, the settings and the workspace.
 
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
 
-use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::secret;
 use crate::base::settings::{Layer, Layers};
 use crate::engine::settings::Limit;
-use crate::engine::task::Task;
-use crate::engine::{self, Invocation, Lock, Run};
+use crate::engine::{Invocation, Lock};
 use crate::fetch::net;
 use crate::impala::checkout::{Checkout, Location};
-use crate::impala::plan::Graph;
 use crate::impala::settings::{Settings, sources};
 use crate::impala::workspace::Workspace;
 use crate::impala::{cluster, deps};
@@ -39,6 +37,9 @@ pub struct Globals {
     /// Also run the steps that have nothing new to do.
     #[arg(long, global = true)]
     pub force: bool,
+    /// If another run holds the checkout, wait for it to end.
+    #[arg(long, global = true)]
+    pub wait: bool,
     /// Limit each step, or the named step or stage's steps: 30m, test=20h.
     #[arg(long, global = true, value_name = "[NAME=]TIME", value_parser = timeout)]
     pub timeout: Vec<(String, Limit)>,
@@ -101,11 +102,14 @@ fn timeout(text: &str) -> Result<(String, Limit), String> {
     Ok((name.to_owned(), time.to_owned().try_into()?))
 }
 
-#[derive(Clone)]
 pub struct App {
     pub host: Host,
     pub globals: Globals,
     pub invocation: Invocation,
+    /// Under `buildall plan`, which shows a plan instead of running it.
+    pub only_plans: bool,
+    pub is_resumed: bool,
+    pub lock: OnceCell<Lock>,
 }
 
 impl App {
@@ -123,6 +127,9 @@ impl App {
             },
             host,
             globals,
+            only_plans: false,
+            is_resumed: false,
+            lock: OnceCell::new(),
         }
     }
 
@@ -195,47 +202,5 @@ impl App {
             workspace.checkout.env.set(name, value);
         }
         Ok(workspace)
-    }
-
-    /// Runs a graph under the checkout's lock, with logs and progress.
-    pub fn run(&self, workspace: &Workspace, graph: Graph) -> Result<()> {
-        graph.check_names(workspace.settings.timeouts.keys().map(String::as_str))?;
-        let lock = Lock::take(&workspace.checkout, &self.invocation.title())?;
-        deps::prepare(workspace)?;
-        let run = Run {
-            workspace,
-            invocation: self.invocation.clone(),
-            junit: self.globals.junit.clone(),
-            cancel: Cancel::on_signals()?,
-            display: &mut *ui::display(self.options(), &self.host.env),
-        };
-        run.execute(graph, &lock)
-    }
-
-    /// Does one piece of work with progress and Ctrl-C, but no lock and no log. Its task has the
-    /// user's environment. Progress stays off standard output, which is for the command's data.
-    pub fn perform<T: Send>(
-        &self,
-        title: &str,
-        work: impl FnOnce(&Task) -> Result<T> + Send,
-    ) -> Result<T> {
-        let task = Task {
-            step: title.to_owned(),
-            cancel: Cancel::on_signals()?,
-            ..Task::unobserved(self.host.env.clone(), self.host.cwd.clone())
-        };
-        let options = ui::Options {
-            json: false,
-            ..self.options()
-        };
-        engine::alone(task, &mut *ui::display(options, &self.host.env), work)
-    }
-
-    fn options(&self) -> ui::Options {
-        ui::Options {
-            json: self.globals.json,
-            quiet: self.globals.quiet,
-            verbose: self.globals.verbose,
-        }
     }
 }

@@ -26,17 +26,17 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let workspace = app.workspace()?;
-    let wanted = wanted(&workspace, &args.names)?;
-    let facts = Facts::gather(&workspace)?;
-    let mut graph = Graph::default();
-    graph.then(plan::log_dirs());
-    plan::deps::steps(&mut graph, &[], &facts)?;
-    plan::build::incremental(&mut graph, &wanted, &facts);
-    if args.restart {
-        plan::cluster::restart_impala(&mut graph, &facts)?;
-    }
-    app.run(&workspace, graph)
+    app.run(|workspace| {
+        let wanted = wanted(workspace, &args.names)?;
+        let facts = Facts::gather(workspace)?;
+        let mut graph = Graph::default();
+        graph.then(plan::log_dirs());
+        plan::build::incremental(&mut graph, &wanted, &facts)?;
+        if args.restart {
+            plan::cluster::restart_impala(&mut graph, &facts)?;
+        }
+        Ok(graph)
+    })
 }
 
 fn wanted(workspace: &Workspace, names: &[String]) -> Result<Wanted> {

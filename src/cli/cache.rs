@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::App;
 use crate::base::error::Result;
+use crate::engine::task::Task;
 use crate::fetch::store::upkeep::Usage;
 use crate::fetch::store::{Cache, parse_size};
 use crate::ui;
@@ -38,22 +39,31 @@ enum Command {
     },
 }
 
+impl Args {
+    pub fn has_plan(&self) -> bool {
+        matches!(self.command, Some(Command::Verify | Command::Prune { .. }))
+    }
+}
+
 pub fn run(app: &App, args: Args) -> Result<()> {
     let cache = Cache::standalone(&app.host, &app.settings()?);
     match args.command.unwrap_or(Command::Info) {
         Command::Info => info(app, &cache),
-        Command::Verify => verify(app, &cache),
+        Command::Verify => verify(app, cache),
         Command::Prune {
             older_than,
             max_size,
         } => {
             let max_age = older_than.or(max_size.is_none().then_some(DEFAULT_MAX_AGE));
-            let removed = app.perform("prune", |task| cache.prune(max_age, max_size, task))?;
-            if app.globals.json {
-                return ui::out_json(&json!({"version": 1, "removed": removed}));
-            }
-            ui::out(format!("removed {}", summary(&removed)));
-            Ok(())
+            let what = format!("remove unused downloads from {}", cache.dir().display());
+            let prune = move |task: &Task| cache.prune(max_age, max_size, task);
+            app.change("prune", &what, prune, |removed| {
+                if app.globals.json {
+                    return ui::out_json(&json!({"version": 1, "removed": removed}));
+                }
+                ui::out(format!("removed {}", summary(&removed)));
+                Ok(())
+            })
         }
     }
 }
@@ -81,14 +91,20 @@ fn info(app: &App, cache: &Cache) -> Result<()> {
     Ok(())
 }
 
-fn verify(app: &App, cache: &Cache) -> Result<()> {
-    let (checked, repaired) = app.perform("verify", |task| cache.verify(app.host.cores, task))?;
-    if app.globals.json {
-        return ui::out_json(&json!({"version": 1, "checked": checked, "repaired": repaired}));
-    }
-    repaired.iter().for_each(ui::out);
-    ui::out(format!("{checked} checked, {} repaired", repaired.len()));
-    Ok(())
+fn verify(app: &App, cache: Cache) -> Result<()> {
+    let (what, cores) = (
+        format!("read and repair {}", cache.dir().display()),
+        app.host.cores,
+    );
+    let verify = move |task: &Task| cache.verify(cores, task);
+    app.change("verify", &what, verify, |(checked, repaired)| {
+        if app.globals.json {
+            return ui::out_json(&json!({"version": 1, "checked": checked, "repaired": repaired}));
+        }
+        repaired.iter().for_each(ui::out);
+        ui::out(format!("{checked} checked, {} repaired", repaired.len()));
+        Ok(())
+    })
 }
 
 fn summary(entries: &[Usage]) -> String {

@@ -74,6 +74,15 @@ struct Logs {
     lines: usize,
 }
 
+impl Args {
+    pub fn has_plan(&self) -> bool {
+        matches!(
+            self.command,
+            Command::Start(_) | Command::Stop(_) | Command::Restart(_)
+        )
+    }
+}
+
 pub fn run(app: &App, args: Args) -> Result<()> {
     match args.command {
         Command::Start(Launch {
@@ -98,13 +107,14 @@ fn change(
     kill_others: bool,
     add_steps: fn(&mut Graph, &Table, &[&Service]),
 ) -> Result<()> {
-    let mut workspace = app.workspace()?;
-    workspace.settings.cluster.kill_others |= kill_others;
-    let table = Table::of(&workspace)?;
-    let mut graph = Graph::default();
-    graph.add(plan::log_dirs());
-    add_steps(&mut graph, &table, &table.select(&services.names)?);
-    app.run(&workspace, graph)
+    app.run(|workspace| {
+        workspace.settings.cluster.kill_others |= kill_others;
+        let table = Table::of(workspace)?;
+        let mut graph = Graph::default();
+        graph.add(plan::log_dirs());
+        add_steps(&mut graph, &table, &table.select(&services.names)?);
+        Ok(graph)
+    })
 }
 
 fn restart(graph: &mut Graph, table: &Table, services: &[&Service]) {

@@ -54,7 +54,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     ));
     // Taken first, so that no signal can end us between the start of a service and its stop.
     let cancel = Cancel::on_signals()?;
-    app.perform("sample", |task| sample.prepare(services, task))?;
+    let unprepared = sample.clone();
+    app.perform("sample", move |task| unprepared.prepare(services, task))?;
     if args.prepare {
         let flags = if args.build_only {
             "-skiptests".to_owned()

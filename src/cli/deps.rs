@@ -5,12 +5,14 @@ use serde_json::json;
 use super::App;
 use crate::base::error::Result;
 use crate::base::secret::SafeUrl;
+use crate::engine;
 use crate::engine::task::Task;
 use crate::fetch::store::manifest::Manifest;
 use crate::fetch::store::sha256_of;
 use crate::impala::deps::toolchain::{self, Archive};
 use crate::impala::deps::{self, Part};
-use crate::impala::plan::{self, Facts};
+use crate::impala::plan::deps::asked_for;
+use crate::impala::plan::{self, Facts, Graph};
 use crate::impala::workspace::Workspace;
 use crate::ui;
 
@@ -49,35 +51,36 @@ enum Command {
     Key,
 }
 
-pub fn run(app: &App, args: Args) -> Result<()> {
-    let workspace = &mut app.workspace()?;
-    match args.command {
-        None => fetch(app, workspace, None),
-        Some(Command::Toolchain { refresh }) => {
-            if let Some(names) = refresh {
-                app.perform("refresh", |task| {
-                    toolchain::refresh(workspace, &names, task)
-                })?;
-            }
-            fetch(app, workspace, Some(Part::Toolchain))
-        }
-        Some(Command::Python) => fetch(app, workspace, Some(Part::Python)),
-        Some(Command::Maven) => fetch(app, workspace, Some(Part::Maven)),
-        Some(Command::List) => list(app, &toolchain::archives(workspace, None)?),
-        Some(Command::Lock { platform }) => {
-            // `locked = true` in the settings must not stand in the way of pinning.
-            workspace.settings.locked = false;
-            lock(app, workspace, &platform)
-        }
-        Some(Command::Key) => key(app, workspace),
+impl Args {
+    pub fn has_plan(&self) -> bool {
+        !matches!(self.command, Some(Command::List | Command::Key))
     }
 }
 
-fn fetch(app: &App, workspace: &Workspace, part: Option<Part>) -> Result<()> {
-    app.run(
-        workspace,
-        plan::deps::alone(part, &Facts::gather(workspace)?)?,
-    )
+pub fn run(app: &App, args: Args) -> Result<()> {
+    match args.command {
+        None => fetch(app, None),
+        Some(Command::Toolchain { refresh: None }) => fetch(app, Some(Part::Toolchain)),
+        Some(Command::Toolchain {
+            refresh: Some(names),
+        }) => app.run(|workspace| {
+            let mut graph = Graph::default();
+            let (action, _) = engine::closure("install packages again", move |workspace, task| {
+                toolchain::refresh(workspace, &names, task)
+            });
+            graph.add(asked_for("refresh").does(action));
+            plan::deps::alone(graph, Some(Part::Toolchain), &Facts::gather(workspace)?)
+        }),
+        Some(Command::Python) => fetch(app, Some(Part::Python)),
+        Some(Command::Maven) => fetch(app, Some(Part::Maven)),
+        Some(Command::List) => list(app, &toolchain::archives(&app.workspace()?, None)?),
+        Some(Command::Lock { platform }) => lock(app, platform),
+        Some(Command::Key) => key(app, &app.workspace()?),
+    }
+}
+
+fn fetch(app: &App, part: Option<Part>) -> Result<()> {
+    app.run(|workspace| plan::deps::alone(Graph::default(), part, &Facts::gather(workspace)?))
 }
 
 fn list(app: &App, archives: &[Archive]) -> Result<()> {
@@ -121,26 +124,30 @@ fn list(app: &App, archives: &[Archive]) -> Result<()> {
     Ok(())
 }
 
-fn lock(app: &App, workspace: &Workspace, platforms: &[String]) -> Result<()> {
-    let pins = app.perform("lock", |task| {
-        let task = &Task {
-            env: workspace.checkout.env.clone(),
-            ..task.clone()
-        };
-        let mut pins = toolchain::checksums(workspace, platforms, task)?;
+fn lock(app: &App, platforms: Vec<String>) -> Result<()> {
+    let pin = move |workspace: &Workspace, task: &Task| {
+        let mut pins = toolchain::checksums(workspace, &platforms, task)?;
         pins.extend(deps::checksums(workspace, task)?);
-        Ok(pins)
-    })?;
-    let path = Manifest::pin(&workspace.checkout.root, &pins)?;
-    if app.globals.json {
-        return ui::out_json(&json!({"version": 1, "file": path, "pinned": pins.len()}));
-    }
-    ui::out(format!(
-        "{} downloads are pinned in {}",
-        pins.len(),
-        path.display()
-    ));
-    Ok(())
+        Ok((Manifest::pin(&workspace.checkout.root, &pins)?, pins.len()))
+    };
+    let make_plan = |workspace: &mut Workspace| {
+        // `locked = true` in the settings must not stand in the way of pinning.
+        workspace.settings.locked = false;
+        let (action, pinned) = engine::closure("pin every download's checksum", pin);
+        let mut graph = Graph::default();
+        graph.add(asked_for("lock").does(action));
+        Ok((graph, pinned))
+    };
+    app.run_for(make_plan, |(path, count)| {
+        if app.globals.json {
+            return ui::out_json(&json!({"version": 1, "file": path, "pinned": count}));
+        }
+        ui::out(format!(
+            "{count} downloads are pinned in {}",
+            path.display()
+        ));
+        Ok(())
+    })
 }
 
 fn key(app: &App, workspace: &Workspace) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::Serialize;
 
@@ -153,18 +154,19 @@ impl Session for Visit<'_> {
 
 impl Visit<'_> {
     fn download(&self, tarball: &Tarball) -> Result<PathBuf> {
-        let cache = Cache::standalone(&self.app.host, &self.settings);
+        let cache = Arc::new(Cache::standalone(&self.app.host, &self.settings));
         let want = Want {
             origin: tarball.origin.to_string(),
             name: tarball.name.clone(),
             sources: tarball.sources.clone(),
             expected: None,
         };
+        let (origin, shared) = (want.origin.clone(), Arc::clone(&cache));
         let cached = self
             .app
-            .perform("download", |task| cache.fetch(&want, task))?;
+            .perform("download", move |task| shared.fetch(&want, task))?;
         if let Err(error) = tarball.verify(&cached.path) {
-            cache.forget(&want.origin)?;
+            cache.forget(&origin)?;
             return Err(error);
         }
         Ok(cached.path)

@@ -12,13 +12,14 @@ use super::App;
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::settings::parse_toml;
-use crate::engine::Lock;
+use crate::engine;
 use crate::engine::task::Task;
 use crate::fetch::mirrors::{Kind, PUBLIC, Preset};
 use crate::fetch::store;
-use crate::impala::deps::{self, Part};
-use crate::impala::plan::{self, Facts};
+use crate::impala::deps::Part;
+use crate::impala::plan::{self, Facts, Graph};
 use crate::impala::settings::Settings;
+use crate::impala::workspace::Workspace;
 use crate::mirror::probe::{self, Probe};
 use crate::mirror::serve::Server;
 use crate::mirror::{choose, sync};
@@ -88,6 +89,12 @@ fn part_size(text: &str) -> Result<u64, String> {
     }
 }
 
+impl Args {
+    pub fn has_plan(&self) -> bool {
+        matches!(self.action, Action::Use { .. } | Action::Sync(_))
+    }
+}
+
 pub fn run(app: &App, args: Args) -> Result<()> {
     match args.action {
         Action::List => list(app),
@@ -135,8 +142,14 @@ fn choose(app: &App, name: &str) -> Result<()> {
         parsed => parsed,
     };
     let preset: Preset = preset.map_err(Error::usage)?;
+    let (file, chosen) = (app.host.config_file(), preset.clone());
+    let what = format!("write the choice into {}", file.display());
+    let save = move |_: &Task| choose::save(&file, &chosen);
+    app.change("choose", &what, save, |()| explain_choice(app, preset))
+}
+
+fn explain_choice(app: &App, preset: Preset) -> Result<()> {
     let (file, name) = (app.host.config_file(), String::from(preset.clone()));
-    choose::save(&file, &preset)?;
     ui::say(format!("{} now chooses {name}.", file.display()));
 
     let layers = app.layers()?;
@@ -168,10 +181,11 @@ fn test(app: &App) -> Result<()> {
             .hint("`buildall mirror test --mirror china` tries a preset without choosing it"));
     }
     let workspace = app.find_checkout()?.map(|_| app.workspace()).transpose()?;
-    let probes = app.perform("mirror test", |task| {
+    let host = app.host.clone();
+    let probes = app.perform("mirror test", move |task| {
         let probes = match &workspace {
             Some(workspace) => probe::measure(workspace, task)?,
-            None => probe::reach(&app.host, &settings, task),
+            None => probe::reach(&host, &settings, task),
         };
         task.cancel.check().map(|()| probes)
     })?;
@@ -231,7 +245,6 @@ fn probe_json(probe: &Probe) -> serde_json::Value {
 }
 
 fn sync(app: &App, args: SyncArgs) -> Result<()> {
-    let workspace = app.workspace()?;
     let mut parts = Part::value_variants().to_vec();
     parts.retain(|part| args.only.is_empty() || args.only.contains(part));
     let options = sync::Options {
@@ -240,23 +253,23 @@ fn sync(app: &App, args: SyncArgs) -> Result<()> {
         max_file_size: args.max_file_size,
         parts,
     };
-    let facts = Facts::gather(&workspace)?;
-    if options.parts.contains(&Part::Maven) && facts.deps.lacks_kudu_repository {
-        app.run(
-            &workspace,
-            plan::deps::alone(Some(Part::Toolchain), &facts)?,
-        )?;
-    }
-    let _lock = Lock::take(&workspace.checkout, &app.invocation.title())?;
-    deps::prepare(&workspace)?;
-    let tally = app.perform("mirror sync", |task| {
-        let task = Task {
-            env: workspace.checkout.env.clone(),
-            dir: workspace.checkout.root.clone(),
-            ..task.clone()
-        };
-        sync::sync(&workspace, &options, &task)
-    })?;
+    let dir = options.dir.clone();
+    let make_plan = |workspace: &mut Workspace| {
+        let (facts, mut graph) = (Facts::gather(workspace)?, Graph::default());
+        if options.parts.contains(&Part::Maven) && facts.deps.lacks_kudu_repository {
+            graph = plan::deps::alone(graph, Some(Part::Toolchain), &facts)?;
+        }
+        let what = format!("add what is missing to {}", dir.display());
+        let (action, tally) = engine::closure(what, move |workspace, task| {
+            sync::sync(workspace, &options, task)
+        });
+        graph.then(plan::deps::asked_for("sync").does(action));
+        Ok((graph, tally))
+    };
+    app.run_for(make_plan, |tally| show_tally(app, &dir, tally))
+}
+
+fn show_tally(app: &App, dir: &Path, tally: sync::Tally) -> Result<()> {
     let sync::Tally {
         added,
         added_bytes,
@@ -267,7 +280,7 @@ fn sync(app: &App, args: SyncArgs) -> Result<()> {
             &json!({ "version": 1, "added": added, "added_bytes": added_bytes, "kept": kept }),
         );
     }
-    let (dir, size) = (options.dir.display(), HumanBytes(added_bytes));
+    let (dir, size) = (dir.display(), HumanBytes(added_bytes));
     ui::out(format!(
         "{dir}: {added} files added ({size}), {kept} already there"
     ));

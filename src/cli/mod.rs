@@ -15,6 +15,8 @@ mod env;
 mod mirror;
 mod pipeline;
 mod report;
+mod resume;
+mod runner;
 mod snapshot;
 mod sql;
 mod test;
@@ -50,7 +52,7 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    pipeline: pipeline::RunArgs,
+    pipeline: pipeline::Args,
     #[command(flatten)]
     globals: Globals,
 }
@@ -75,6 +77,22 @@ enum Command {
     Demo(demo::Args),
 }
 
+impl Command {
+    /// Whether all that it changes is changed by a plan.
+    fn has_plan(&self) -> bool {
+        match self {
+            Command::Build(_) => true,
+            Command::Test(args) => args.has_plan(),
+            Command::Deps(args) => args.has_plan(),
+            Command::Mirror(args) => args.has_plan(),
+            Command::Cache(args) => args.has_plan(),
+            Command::Cluster(args) => args.has_plan(),
+            Command::Snapshot(args) => args.has_plan(),
+            _ => false,
+        }
+    }
+}
+
 pub fn main() -> ExitCode {
     match run(std::env::args_os().skip(1).collect()).and_then(|()| ui::check_out()) {
         Ok(()) => ExitCode::SUCCESS,
@@ -85,24 +103,54 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(args: Vec<OsString>) -> Result<()> {
+fn run(mut args: Vec<OsString>) -> Result<()> {
     let host = Host::current()?;
     ui::init(&host.env);
-    let cli = parse(&args)?;
+    let mut cli = parse(&args)?;
     process::share_ctrl_z()?;
-    let app = &App::new(host, cli.globals, &args);
+    let only_plans = matches!(cli.command, Some(Command::Plan(_)));
+    if let Some(Command::Plan(plan)) = &cli.command {
+        // A plan is of the same command line without that word.
+        let before = &args[..args.len() - plan.command.len()];
+        before
+            .iter()
+            .rposition(|arg| arg == "plan")
+            .map(|at| args.remove(at));
+        cli = parse(&args)?;
+    }
+    let mut app = App::new(host, cli.globals.clone(), &args);
+    app.only_plans = only_plans;
+    if cli.pipeline.resume {
+        if cli.pipeline.has_flags() || cli.command.is_some() {
+            return Err(Error::usage(
+                "--resume takes its command and flags from the run that failed",
+            )
+            .hint("give it alone, or start a new run without it"));
+        }
+        let last = resume::last_run(&app)?;
+        let args = resume::args(&app, &last)?;
+        cli = parse(&args)?;
+        app = resume::app(app, last, cli.globals.clone(), &args)?;
+    }
+    app.invocation.pipeline = cli.command.is_none();
+    dispatch(&app, cli)
+}
+
+fn dispatch(app: &App, cli: Cli) -> Result<()> {
     let Some(command) = cli.command else {
         return pipeline::run(app, cli.pipeline);
     };
-    if !cli.pipeline.is_empty() {
+    if cli.pipeline.has_flags() {
         return Err(
             Error::usage("the pipeline's flags cannot stand before a command").hint(
                 "give them alone to run the pipeline, or after `plan` to see what they would do",
             ),
         );
     }
+    let no_plan = Error::usage("that command has no plan").hint("run it without `plan`");
     match command {
-        Command::Plan(args) => pipeline::plan(app, args),
+        Command::Plan(_) => Err(no_plan),
+        _ if app.only_plans && !command.has_plan() => Err(no_plan),
         Command::Build(args) => build::run(app, args),
         Command::Deps(args) => deps::run(app, args),
         Command::Mirror(args) => mirror::run(app, args),

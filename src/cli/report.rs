@@ -67,7 +67,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             args.top.unwrap_or(200),
         );
         let file = app.host.absolute(file);
-        files::write_atomic(&file, secret::scrub(&page).as_bytes())?;
+        files::write_output(&file, secret::scrub(&page).as_bytes())?;
         ui::say(format!("Wrote {}", file.display()));
     }
     if app.globals.json {
@@ -118,7 +118,7 @@ fn gather(app: &App, root: &Path, which: Option<Which>) -> Result<Report> {
         }) => {
             report.compile = match measure.is_empty() {
                 true => report::compile(&configured()?)?,
-                false => Some(measured(app, &configured()?, &measure, save_temps)?),
+                false => Some(measured(app, configured()?, &measure, save_temps)?),
             };
             (
                 "no compile times are known",
@@ -147,22 +147,22 @@ fn gather(app: &App, root: &Path, which: Option<Which>) -> Result<Report> {
     Ok(report)
 }
 
-fn measured(app: &App, build: &Build, paths: &[PathBuf], save_temps: bool) -> Result<Compile> {
+fn measured(app: &App, build: Build, paths: &[PathBuf], save_temps: bool) -> Result<Compile> {
     let paths: Vec<_> = paths
         .iter()
         .map(|path| locate(app, &build.root, path))
         .collect();
-    let units = measure::select(build, &paths)?;
     let checkout = app.workspace()?.checkout;
     let state_dir = checkout.create_state_dir()?;
-    let rows = app.perform("measure", |task| {
+    app.perform("measure", move |task| {
+        let units = measure::select(&build, &paths)?;
         let task = Task {
             env: checkout.env.clone(),
             ..task.clone()
         };
-        measure::measure(build, &units, &state_dir, save_temps, &task)
-    })?;
-    Ok(Compile::new(build, &[], rows))
+        let rows = measure::measure(&build, &units, &state_dir, save_temps, &task)?;
+        Ok(Compile::new(&build, &[], rows))
+    })
 }
 
 /// A path from the working directory or, as reports print them, from the checkout's root.

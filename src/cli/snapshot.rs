@@ -62,6 +62,12 @@ impl Files {
     }
 }
 
+impl Args {
+    pub fn has_plan(&self) -> bool {
+        !matches!(self.command, Command::Inspect(_))
+    }
+}
+
 pub fn run(app: &App, args: Args) -> Result<()> {
     match args.command {
         Command::Save {
@@ -86,8 +92,7 @@ fn save(app: &App, save: Save, overwrite: bool) -> Result<()> {
         return Err(Error::usage(format!("{} exists", old.display()))
             .hint("choose another directory, or add --overwrite"));
     }
-    let workspace = app.workspace()?;
-    app.run(&workspace, plan::data::save(save, &Table::of(&workspace)?))
+    app.run(|workspace| Ok(plan::snapshot::save(save, &Table::of(workspace)?)))
 }
 
 fn load(app: &App, snapshots: Snapshots) -> Result<()> {
@@ -97,21 +102,22 @@ fn load(app: &App, snapshots: Snapshots) -> Result<()> {
         ..Flags::of(&[Flag::NoClean, Flag::SkipTests])
     };
     let flags = flags.checked(&app.host.cwd)?;
-    let workspace = app.workspace()?;
-    let request = Request::new(&flags, &workspace.checkout)?;
-    let facts = Facts::gather(&workspace)?;
-    if !facts.tree.is_built {
-        return Err(
-            Error::usage("loading a snapshot needs the built frontend and impalad")
-                .hint("build them first, with `buildall -noclean -notests`"),
-        );
-    }
-    let ranger = facts.cluster.table.get("ranger");
-    let policies = ranger.map(|_| Policies::of(&workspace.checkout));
-    let mut graph = plan::data::load(request, policies.transpose()?, &facts)?;
-    let warnings = doctor::preflight(&workspace, &graph.open_stages());
-    graph.warnings.extend(warnings);
-    app.run(&workspace, graph)
+    app.run(|workspace| {
+        let request = Request::new(&flags, &workspace.checkout)?;
+        let facts = Facts::gather(workspace)?;
+        if !facts.tree.is_built {
+            return Err(
+                Error::usage("loading a snapshot needs the built frontend and impalad")
+                    .hint("build them first, with `buildall -noclean -notests`"),
+            );
+        }
+        let ranger = facts.cluster.table.get("ranger");
+        let policies = ranger.map(|_| Policies::of(&workspace.checkout));
+        let mut graph = plan::snapshot::load(request, policies.transpose()?, &facts)?;
+        let warnings = doctor::preflight(workspace, &graph.open_stages());
+        graph.warnings.extend(warnings);
+        Ok(graph)
+    })
 }
 
 #[derive(Serialize)]
@@ -148,7 +154,7 @@ impl<T> Inspected<T> {
 
 fn inspect(app: &App, snapshots: Snapshots) -> Result<()> {
     let checkout = app.find_checkout()?;
-    let inspection = app.perform("inspect", |task| {
+    let inspection = app.perform("inspect", move |task| {
         let metastore = Inspected::of(task, snapshots.metastore, snapshot::check_metastore)?;
         let warehouse = Inspected::of(task, snapshots.warehouse, snapshot::check_warehouse)?;
         let schema = checkout

@@ -4,8 +4,9 @@ use super::App;
 use crate::base::error::{Error, Result};
 use crate::impala::checkout::Checkout;
 use crate::impala::plan::test::Preparation;
-use crate::impala::plan::{self, Facts};
+use crate::impala::plan::{self, Facts, Graph};
 use crate::impala::suite::{Conditions, Selection, Shard, Suite, Summary};
+use crate::impala::workspace::Workspace;
 use crate::ui;
 
 /// Build what some tests need, start their services, run them, and sum up the results.
@@ -39,13 +40,22 @@ pub struct Args {
     args: Vec<String>,
 }
 
+impl Args {
+    pub fn has_plan(&self) -> bool {
+        true
+    }
+}
+
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let workspace = app.workspace()?;
+    app.run(|workspace| make_plan(workspace, args))
+}
+
+fn make_plan(workspace: &Workspace, args: Args) -> Result<Graph> {
     let checkout = &workspace.checkout;
     let selection = if args.failed {
         let Some(mut failures) = failures(checkout, args.suite)? else {
             ui::say("the last test run left no failure to run again");
-            return Ok(());
+            return Ok(Graph::default());
         };
         failures.conditions.args.extend(args.args);
         failures
@@ -66,8 +76,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         }
     };
     let (job, needs) = selection.prepare(checkout)?;
-    let graph = plan::test::alone(job, needs, &args.preparation, &Facts::gather(&workspace)?)?;
-    app.run(&workspace, graph)
+    plan::test::alone(job, needs, &args.preparation, &Facts::gather(workspace)?)
 }
 
 fn failures(checkout: &Checkout, only: Option<Suite>) -> Result<Option<Selection>> {

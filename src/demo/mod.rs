@@ -43,6 +43,7 @@ const FOREIGN_VARIABLES: [&str; 15] = [
     "TARGET_FILESYSTEM",
 ];
 
+#[derive(Clone)]
 pub struct Sample {
     pub root: PathBuf,
     /// Where its archives are. All of a user's samples share it.
@@ -133,10 +134,10 @@ impl Sample {
             .env("no_proxy", bypass);
         let streams = Streams {
             stdin: None,
-            stdout: std::io::stdout().as_fd().try_clone_to_owned()?.into(),
-            stderr: std::io::stderr().as_fd().try_clone_to_owned()?.into(),
+            stdout: std::io::stdout().as_fd().try_clone_to_owned()?,
+            stderr: std::io::stderr().as_fd().try_clone_to_owned()?,
         };
-        let status = Child::start(&command, &self.env, streams)?.wait(cancel, || {})?;
+        let status = Child::start(&command, &self.env, streams)?.wait(cancel, Vec::new())?;
         let kind = match status.code() {
             Some(0) => return Ok(()),
             Some(3) => Kind::Network,

@@ -1,34 +1,10 @@
 //! Everything that a run has to say. The display, the JSON stream and the journal all fold these.
 
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::Error;
-
-/// The stages of the pipeline, in order.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Stage {
-    Clean,
-    Deps,
-    Configure,
-    Build,
-    Package,
-    Cluster,
-    Data,
-    Test,
-    Impala,
-}
-
-impl fmt::Display for Stage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -53,7 +29,7 @@ pub enum Unit {
 #[derive(Clone, Debug, Serialize)]
 pub struct PlannedStep {
     pub id: String,
-    pub stage: Stage,
+    pub stage: String,
     pub needs: Vec<String>,
 }
 

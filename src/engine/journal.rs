@@ -1,25 +1,26 @@
 //! The record of each run, in `.buildall/runs/<id>/` beside its logs.
 
 use std::path::{Path, PathBuf};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::event::{Event, Listener, Status};
+use super::process::Command;
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, Stored};
 use crate::base::secret::{scrub, scrubbed_json};
-use crate::engine::event::{Event, Listener, Stage, Status};
-use crate::engine::process::Command;
 
 /// How many runs keep their logs.
 const KEPT: usize = 20;
+const RECORD: &str = "run.json";
 
 /// How buildall was called.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Invocation {
     pub args: Vec<String>,
     pub cwd: PathBuf,
-    /// A run of the pipeline, which `--resume` can go on with.
+    /// Whether it had no command, only flags.
     pub pipeline: bool,
     /// The steps that had finished when this run resumed an earlier one.
     pub carried: Vec<String>,
@@ -45,7 +46,7 @@ pub struct Record {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StepRecord {
     pub id: String,
-    pub stage: Stage,
+    pub stage: String,
     pub needs: Vec<String>,
     pub status: Status,
     /// Seconds after the start of the run.
@@ -65,7 +66,21 @@ impl Record {
     pub fn recent(state_dir: &Path) -> impl Iterator<Item = Record> + use<> {
         run_dirs(state_dir)
             .into_iter()
-            .filter_map(|(_, dir)| load(&dir))
+            .filter_map(|(_, dir)| Record::load(&dir.join(RECORD)).ok()?)
+    }
+
+    /// The newest run, if there was any. If its record cannot be read, no older one takes its place.
+    pub fn last(state_dir: &Path) -> Result<Option<Record>> {
+        let Some((_, dir)) = run_dirs(state_dir).into_iter().next() else {
+            return Ok(None);
+        };
+        let path = dir.join(RECORD);
+        let missing = || Error::failed(format!("{} is missing", path.display()));
+        Record::load(&path)?.ok_or_else(missing).map(Some)
+    }
+
+    pub fn age(&self) -> Option<Duration> {
+        humantime::parse_rfc3339(&self.started).ok()?.elapsed().ok()
     }
 
     /// Including those of the runs that it resumed, unless it has tried them again and failed.
@@ -85,10 +100,6 @@ impl Record {
     }
 }
 
-fn load(dir: &Path) -> Option<Record> {
-    Record::load(&dir.join("run.json")).ok()?
-}
-
 /// Runs are numbered, so that their order does not depend on the clock. Newest first.
 fn run_dirs(state_dir: &Path) -> Vec<(u64, PathBuf)> {
     let entries = std::fs::read_dir(state_dir.join("runs"))
@@ -104,42 +115,19 @@ fn run_dirs(state_dir: &Path) -> Vec<(u64, PathBuf)> {
 
 /// Folds events into a [`Record`], and saves it at each change so that a kill loses nothing.
 pub struct Journal {
-    dir: PathBuf,
+    /// `None` for a run that belongs to no project, and leaves neither record nor logs.
+    dir: Option<PathBuf>,
     started: Instant,
     record: Record,
 }
 
 impl Journal {
-    pub fn begin(state_dir: &Path, mut invocation: Invocation) -> Result<Journal> {
-        let earlier = run_dirs(state_dir);
-        let number = earlier
-            .first()
-            .map_or(1, |(number, _)| number + 1)
-            .to_string();
-        let dir = state_dir.join("runs").join(&number);
-        fs_err::create_dir_all(&dir)?;
-        let latest = dir.with_file_name("latest");
-        files::remove(&latest)?;
-        fs_err::os::unix::fs::symlink(number, latest)?;
-
-        if earlier.len() >= KEPT {
-            let is_pipeline = |dir: &Path| load(dir).is_some_and(|run| run.invocation.pipeline);
-            let resumable = earlier.iter().find(|(_, dir)| is_pipeline(dir));
-            for run in earlier
-                .iter()
-                .skip(KEPT - 1)
-                .filter(|run| Some(*run) != resumable)
-            {
-                files::remove(&run.1)?;
-            }
+    pub fn in_memory(mut invocation: Invocation) -> Journal {
+        for arg in &mut invocation.args {
+            *arg = scrub(arg).into_owned();
         }
-        invocation.args = invocation
-            .args
-            .iter()
-            .map(|arg| scrub(arg).into_owned())
-            .collect();
-        Ok(Journal {
-            dir,
+        Journal {
+            dir: None,
             started: Instant::now(),
             record: Record {
                 invocation,
@@ -148,15 +136,51 @@ impl Journal {
                 status: Status::Running,
                 steps: Vec::new(),
             },
-        })
+        }
     }
 
-    pub fn dir(&self) -> &Path {
-        &self.dir
+    /// From now on this is the last run, even if it is killed while it is still being planned.
+    pub fn begin(state_dir: &Path, invocation: Invocation) -> Result<Journal> {
+        let number = run_dirs(state_dir).first().map_or(1, |last| last.0 + 1);
+        let dir = state_dir.join(format!("runs/{number}"));
+        fs_err::create_dir_all(&dir)?;
+        let journal = Journal {
+            dir: Some(dir),
+            ..Journal::in_memory(invocation)
+        };
+        journal.save();
+        Ok(journal)
+    }
+
+    /// Takes back a run that was refused before its first step, so that a typo does not cost the
+    /// chance to resume the run before it.
+    pub fn withdraw(self) -> Result<()> {
+        self.dir.as_deref().map_or(Ok(()), files::remove)
+    }
+
+    /// Points `latest` at this run, and deletes the oldest ones.
+    pub(super) fn rotate(&self) -> Result<()> {
+        let Some(dir) = &self.dir else { return Ok(()) };
+        let latest = dir.with_file_name("latest");
+        files::remove(&latest)?;
+        fs_err::os::unix::fs::symlink(dir.file_name().unwrap_or_default(), latest)?;
+        let runs = dir.ancestors().nth(2).map(run_dirs).unwrap_or_default();
+        (runs.iter().skip(KEPT)).try_for_each(|(_, old)| files::remove(old))
+    }
+
+    pub fn dir(&self) -> Option<&Path> {
+        self.dir.as_deref()
     }
 
     pub fn record(&self) -> &Record {
         &self.record
+    }
+
+    fn save(&self) {
+        if let Some(dir) = &self.dir {
+            // On a full disk the step's own failure is the better message.
+            let _ = self.record.save(&dir.join(RECORD));
+        }
     }
 
     fn update(&mut self, id: &str, change: impl FnOnce(&mut StepRecord)) {
@@ -177,7 +201,7 @@ impl Listener for Journal {
                     .steps
                     .extend(steps.iter().map(|step| StepRecord {
                         id: step.id.clone(),
-                        stage: step.stage,
+                        stage: step.stage.clone(),
                         needs: step.needs.clone(),
                         status: Status::Pending,
                         start: 0.0,
@@ -208,7 +232,6 @@ impl Listener for Journal {
             _ => return,
         }
         self.record.seconds = now;
-        // On a full disk the step's own failure is the better message.
-        let _ = self.record.save(&self.dir.join("run.json"));
+        self.save();
     }
 }

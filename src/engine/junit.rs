@@ -1,103 +1,47 @@
-//! A run as JUnit XML: one file for its steps, and one for each failure where Impala's CI looks.
+//! The steps of a run as JUnit XML.
 
-use std::fmt::Write;
-use std::path::Path;
+use std::time::Duration;
 
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+use super::event::Status;
 use super::journal::{Record, StepRecord};
 use crate::base::error::Result;
-use crate::base::files;
-use crate::engine::event::Status;
 
-/// How Impala's generate_junitxml.py names the suites and files of buildall.sh.
-const IMPALA_CLASS: &str = "generate_junitxml.buildall";
-
-pub fn write(record: &Record, run_dir: &Path, copy: Option<&Path>, logs_dir: &Path) -> Result<()> {
-    let steps = document("buildall", record, &record.steps, |step| {
-        format!("buildall.{}", step.stage)
-    });
-    for path in [run_dir.join("junit.xml").as_path()]
-        .into_iter()
-        .chain(copy)
-    {
-        files::write_atomic(path, &steps)?;
-    }
-    let time = record
-        .started
-        .replace(['-', 'Z'], "")
-        .replace(['T', ':'], "_");
-    for step in record
-        .steps
-        .iter()
-        .filter(|step| step.status == Status::Failed)
-    {
-        let name = format!("{IMPALA_CLASS}.{}", step.id);
-        let xml = document(&name, record, std::slice::from_ref(step), |_| {
-            IMPALA_CLASS.into()
-        });
-        files::write_atomic(
-            &logs_dir.join(format!("extra_junit_xml_logs/{name}.{time}.xml")),
-            xml,
-        )?;
-    }
-    Ok(())
+/// Every step is a test case, and its stage is its class.
+pub fn of_run(record: &Record) -> Result<String> {
+    let class = |step: &StepRecord| format!("buildall.{}", step.stage);
+    let cases = record.steps.iter().map(|step| case(step, &class(step)));
+    document("buildall", record, cases)
 }
 
-fn document(
-    name: &str,
-    record: &Record,
-    steps: &[StepRecord],
-    class: impl Fn(&StepRecord) -> String,
-) -> String {
-    let errors = steps.iter().filter(|step| step.error.is_some()).count();
-    let skipped = steps.iter().filter(|step| was_left_out(step)).count();
-    let counts = format!(
-        r#"tests="{}" failures="0" errors="{errors}" time="{:.3}""#,
-        steps.len(),
-        record.seconds
-    );
-    let mut xml = format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n  \
-         <testsuite name=\"{}\" {counts} skipped=\"{skipped}\" timestamp=\"{}\">\n",
-        escape(name),
-        record.started.trim_end_matches('Z')
-    );
-    for step in steps {
-        let _ = writeln!(
-            xml,
-            r#"    <testcase classname="{}" name="{}" time="{:.3}">{}</testcase>"#,
-            class(step),
-            escape(&step.id),
-            step.seconds,
-            verdict(step)
-        );
+/// One step alone, as the suite `CLASS.STEP`.
+pub fn of_step(record: &Record, step: &StepRecord, class: &str) -> Result<String> {
+    document(&format!("{class}.{}", step.id), record, [case(step, class)])
+}
+
+fn document(name: &str, run: &Record, cases: impl IntoIterator<Item = TestCase>) -> Result<String> {
+    let time = Duration::from_secs_f64(run.seconds);
+    let mut suite = TestSuite::new(name);
+    suite.set_time(time).add_test_cases(cases);
+    suite.timestamp = run.started.parse().ok();
+    let mut report = Report::new(name);
+    Ok(report.set_time(time).add_test_suite(suite).to_string()?)
+}
+
+fn case(step: &StepRecord, class: &str) -> TestCase {
+    let mut status = TestCaseStatus::success();
+    if let Some(error) = &step.error {
+        status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_type("error").set_message(&error.message);
+        status.set_description(error.details().join("\n"));
+    } else if matches!(step.status, Status::Skipped | Status::Pending) {
+        let why = step.why_skipped.as_deref();
+        status = TestCaseStatus::skipped();
+        status.set_message(why.unwrap_or("the run ended before it"));
     }
-    xml + "  </testsuite>\n</testsuites>\n"
-}
-
-fn was_left_out(step: &StepRecord) -> bool {
-    matches!(step.status, Status::Skipped | Status::Pending)
-}
-
-fn verdict(step: &StepRecord) -> String {
-    match &step.error {
-        Some(error) => format!(
-            r#"<error type="error" message="{}">{}</error>"#,
-            escape(&error.message),
-            escape(&error.details().join("\n"))
-        ),
-        None if was_left_out(step) => {
-            let why = step
-                .why_skipped
-                .as_deref()
-                .unwrap_or("the run ended before it");
-            format!(r#"<skipped message="{}"/>"#, escape(why))
-        }
-        None => String::new(),
-    }
-}
-
-/// XML has no way to write most control characters, not even escaped.
-fn escape(text: &str) -> String {
-    let allowed = |c: &char| matches!(c, '\n' | '\t' | ' '..='\u{fffd}' | '\u{10000}'..);
-    quick_xml::escape::escape(text.chars().filter(allowed).collect::<String>()).into_owned()
+    let mut case = TestCase::new(&step.id, status);
+    case.set_classname(class);
+    case.set_time(Duration::from_secs_f64(step.seconds));
+    case
 }

@@ -3,211 +3,176 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use crate::base::cancel::{Cancel, POLL};
+use super::action::Project;
+use super::event::{Event, Listener, PlannedStep, Status};
+use super::graph::Graph;
+use super::journal::Journal;
+use super::settings::{Limit, Output};
+use super::step::{Skip, Step, StepId};
+use super::task::Task;
+use crate::base::cancel::POLL;
 use crate::base::error::{Error, Kind, Result};
-use crate::engine::event::{Event, PlannedStep, Status};
-use crate::engine::task::Task;
-use crate::impala::plan::{Graph, Step};
-use crate::impala::workspace::Workspace;
 
 /// After Ctrl-C, a step that is still stuck in a system call by now is left behind.
-pub const PATIENCE: Duration = Duration::from_millis(1500);
+const GRACE: Duration = Duration::from_millis(1500);
 
-/// The events that end a step and a run, from how they went.
-pub struct Outcome<'a>(pub &'a Result<()>);
-
-impl Outcome<'_> {
-    fn status(&self) -> Status {
-        match self.0 {
-            Ok(()) => Status::Done,
-            Err(error) if error.kind == Kind::Interrupted => Status::Interrupted,
-            Err(_) => Status::Failed,
-        }
-    }
-
-    pub fn of_step(&self, step: &str, started: Instant) -> Event {
-        Event::StepFinished {
-            step: step.to_owned(),
-            status: self.status(),
-            seconds: started.elapsed().as_secs_f64(),
-            error: self.0.clone().err(),
-        }
-    }
-
-    pub fn of_run(&self, started: Instant) -> Event {
-        Event::RunFinished {
-            status: self.status(),
-            seconds: started.elapsed().as_secs_f64(),
-            exit_status: self
-                .0
-                .as_ref()
-                .map_or_else(|error| error.kind.exit_status(), |()| 0),
-        }
-    }
+/// All that a graph is run with.
+pub struct Run<'a, P> {
+    pub project: Arc<P>,
+    /// What every step's task is made from.
+    pub template: Task,
+    /// By step, by stage or as `default`.
+    pub timeouts: &'a BTreeMap<String, Limit>,
+    pub output: &'a Output,
+    pub journal: &'a mut Journal,
+    pub display: &'a mut dyn Listener,
 }
 
 struct Running {
+    id: StepId,
     started: Instant,
     heartbeats: u32,
 }
 
-struct Scheduler<'a> {
-    workspace: Arc<Workspace>,
-    /// What every step's task is made from.
-    template: Task,
-    log_dir: &'a Path,
-    publish: &'a mut dyn FnMut(&Event),
-    waiting: Vec<Step>,
+struct Scheduler<'a, P: Project> {
+    run: Run<'a, P>,
+    waiting: BTreeMap<StepId, Step<P>>,
+    /// By name, as events have it.
     running: BTreeMap<String, Running>,
-    done: Vec<String>,
-    /// The first failure. After it no step starts, and those that run are let finish.
+    done: Vec<StepId>,
+    /// The first failure. After it no step starts, and those that are running may finish.
     failure: Option<Error>,
 }
 
-pub fn run(
-    graph: Graph,
-    workspace: Arc<Workspace>,
-    log_dir: &Path,
-    cancel: &Cancel,
-    publish: &mut dyn FnMut(&Event),
-) -> Result<()> {
-    let started = Instant::now();
-    publish(&Event::RunStarted {
-        steps: graph.steps.iter().map(planned).collect(),
-    });
-    let (sender, events) = mpsc::channel();
-    let mut scheduler = Scheduler {
-        template: template(&graph, &workspace, cancel, sender),
-        workspace,
-        log_dir,
-        publish,
-        waiting: graph.steps,
-        running: BTreeMap::new(),
-        done: Vec::new(),
-        failure: None,
-    };
-    for text in graph.warnings {
-        scheduler.handle(Event::Warning { step: None, text });
-    }
+impl<P: Project> Run<'_, P> {
+    pub fn execute(mut self, graph: Graph<P>) -> Result<()> {
+        self.journal.rotate()?;
+        let started = Instant::now();
+        let planned = graph.steps().map(|step| PlannedStep {
+            id: step.name.clone(),
+            stage: step.stage.to_string(),
+            needs: graph.names(&step.needs),
+        });
+        self.publish(&Event::RunStarted {
+            steps: planned.collect(),
+        });
+        for text in graph.warnings {
+            self.publish(&Event::Warning { step: None, text });
+        }
+        for (name, value) in graph.env {
+            self.template.env.set(name, value);
+        }
+        let events;
+        (self.template.events, events) = mpsc::channel();
+        let mut scheduler = Scheduler {
+            run: self,
+            waiting: graph.steps,
+            running: BTreeMap::new(),
+            done: Vec::new(),
+            failure: None,
+        };
 
-    let mut interrupted: Option<Instant> = None;
-    loop {
-        if cancel.signalled() {
-            scheduler.failure = Some(Error::interrupted());
-            if interrupted.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
-                scheduler.abandon();
+        let mut interrupted: Option<Instant> = None;
+        loop {
+            if scheduler.run.template.cancel.signalled() {
+                scheduler.failure = Some(Error::interrupted());
+                if interrupted.get_or_insert_with(Instant::now).elapsed() > GRACE {
+                    scheduler.abandon();
+                }
             }
+            scheduler.start_ready();
+            if scheduler.running.is_empty() {
+                break;
+            }
+            if let Ok(event) = events.recv_timeout(POLL) {
+                scheduler.handle(event);
+            }
+            scheduler.send_heartbeats();
         }
-        scheduler.start_ready();
-        if scheduler.running.is_empty() {
-            break;
-        }
-        if let Ok(event) = events.recv_timeout(POLL) {
-            scheduler.handle(event);
-        }
-        scheduler.beat();
+        let failure = scheduler.failure;
+        scheduler.run.publish(&Event::RunFinished {
+            status: status(failure.as_ref()),
+            seconds: started.elapsed().as_secs_f64(),
+            exit_status: failure.as_ref().map_or(0, |it| it.kind.exit_status()),
+        });
+        failure.map_or(Ok(()), Err)
     }
-    let result = scheduler.failure.map_or(Ok(()), Err);
-    publish(&Outcome(&result).of_run(started));
-    result
-}
 
-fn planned(step: &Step) -> PlannedStep {
-    PlannedStep {
-        id: step.id.clone(),
-        stage: step.stage,
-        needs: step.needs.clone(),
-    }
-}
-
-fn template(graph: &Graph, workspace: &Workspace, cancel: &Cancel, events: Sender<Event>) -> Task {
-    let mut env = workspace.checkout.env.clone();
-    graph
-        .env
-        .iter()
-        .for_each(|(name, value)| env.set(name, value));
-    Task {
-        cancel: cancel.clone(),
-        events,
-        ..Task::unobserved(env, workspace.checkout.root.clone())
+    fn publish(&mut self, event: &Event) {
+        self.journal.event(event);
+        self.display.event(event);
     }
 }
 
-impl Scheduler<'_> {
+impl<P: Project> Scheduler<'_, P> {
     fn start_ready(&mut self) {
         while self.failure.is_none() {
-            let is_ready = |step: &Step| step.needs.iter().all(|id| self.done.contains(id));
-            let Some(index) = self.waiting.iter().position(is_ready) else {
+            let done = &self.done;
+            let is_ready =
+                |_: &_, step: &mut Step<P>| step.needs.iter().all(|id| done.contains(id));
+            let Some((id, step)) = self.waiting.extract_if(.., is_ready).next() else {
                 return;
             };
-            let step = self.waiting.remove(index);
-            if step
-                .skip
-                .as_ref()
-                .is_some_and(|skip| skip.holds(&self.workspace.checkout))
-            {
-                self.done.push(step.id.clone());
-                self.handle(Event::StepSkipped {
-                    step: step.id,
+            let is_skipped = step.skip.is_some_and(|skip| match skip {
+                Skip::Always => true,
+                Skip::WhileUnchanged => step.change(&self.run.project).is_none(),
+            });
+            if is_skipped {
+                self.done.push(id);
+                self.run.publish(&Event::StepSkipped {
+                    step: step.name,
                     why: step.why,
                 });
             } else {
-                self.start(step);
+                self.start(id, step);
             }
         }
     }
 
-    fn start(&mut self, step: Step) {
+    fn start(&mut self, id: StepId, step: Step<P>) {
         let started = Instant::now();
-        let log = self.log_dir.join(format!("{}.log", step.id));
-        self.running.insert(
-            step.id.clone(),
-            Running {
-                started,
-                heartbeats: 0,
-            },
-        );
-        self.handle(Event::StepStarted {
-            step: step.id.clone(),
-            log: Some(log.clone()),
+        let log = (self.run.journal.dir()).map(|dir| dir.join(format!("{}.log", step.name)));
+        let running = Running {
+            id,
+            started,
+            heartbeats: 0,
+        };
+        self.running.insert(step.name.clone(), running);
+        self.run.publish(&Event::StepStarted {
+            step: step.name.clone(),
+            log: log.clone(),
         });
 
-        let mut task = self.template.clone();
-        task.step.clone_from(&step.id);
-        let workspace = Arc::clone(&self.workspace);
-        let names = [&step.id, &step.stage.to_string(), "default"];
-        if let Some(limit) = names
-            .iter()
-            .find_map(|name| workspace.settings.timeouts.get(*name))
-        {
+        let mut task = self.run.template.clone();
+        task.step.clone_from(&step.name);
+        let keys = [&step.name, &step.stage.to_string(), "default"];
+        if let Some(limit) = keys.iter().find_map(|key| self.run.timeouts.get(*key)) {
             task.cancel = task.cancel.within(limit.0);
         }
+        let project = Arc::clone(&self.run.project);
         std::thread::spawn(move || {
             let work = AssertUnwindSafe(|| {
-                task.log = Some(Arc::new(fs_err::File::create(&log)?.into_file()));
-                step.actions
-                    .iter()
-                    .try_for_each(|action| super::perform(action, &workspace, &task))
+                if let Some(log) = &log {
+                    task.log = Some(Arc::new(fs_err::File::create(log)?.into_file()));
+                }
+                (step.actions.iter()).try_for_each(|action| action.perform(&project, &task))
             });
-            let result = catch_unwind(work)
+            let error = catch_unwind(work)
                 .unwrap_or_else(|_| Err(Error::failed("buildall crashed; this is a bug")))
-                .map_err(|error| explained(error, &step, &task, &log));
-            let _ = task
-                .events
-                .send(Outcome(&result).of_step(&step.id, started));
+                .map_err(|error| explained(error, &task, log.as_deref()));
+            let _ = task.events.send(finished(step.name, started, error.err()));
         });
     }
 
     fn handle(&mut self, event: Event) {
-        (self.publish)(&event);
+        self.run.publish(&event);
         if let Event::StepFinished { step, error, .. } = event {
-            self.running.remove(&step);
+            let id = self.running.remove(&step).map(|running| running.id);
             let Some(error) = error else {
-                return self.done.push(step);
+                return self.done.extend(id);
             };
             let error = error.context(format!("step {step} failed"));
             match &mut self.failure {
@@ -221,13 +186,13 @@ impl Scheduler<'_> {
         }
     }
 
-    fn beat(&mut self) {
-        let period = Duration::from_secs(self.workspace.settings.output.heartbeat_seconds.into());
+    fn send_heartbeats(&mut self) {
+        let period = Duration::from_secs(self.run.output.heartbeat_seconds.into());
         for (step, running) in &mut self.running {
             let elapsed = running.started.elapsed();
             if !period.is_zero() && elapsed >= period * (running.heartbeats + 1) {
                 running.heartbeats += 1;
-                (self.publish)(&Event::Heartbeat {
+                self.run.publish(&Event::Heartbeat {
                     step: step.clone(),
                     seconds: elapsed.as_secs_f64(),
                 });
@@ -237,23 +202,40 @@ impl Scheduler<'_> {
 
     fn abandon(&mut self) {
         for (step, running) in std::mem::take(&mut self.running) {
-            self.handle(Outcome(&Err(Error::interrupted())).of_step(&step, running.started));
+            self.handle(finished(step, running.started, Some(Error::interrupted())));
         }
     }
 }
 
+fn status(error: Option<&Error>) -> Status {
+    match error.map(|error| error.kind) {
+        None => Status::Done,
+        Some(Kind::Interrupted) => Status::Interrupted,
+        Some(_) => Status::Failed,
+    }
+}
+
+fn finished(step: String, started: Instant, error: Option<Error>) -> Event {
+    Event::StepFinished {
+        step,
+        status: status(error.as_ref()),
+        seconds: started.elapsed().as_secs_f64(),
+        error,
+    }
+}
+
 /// Completes a step's error with its log and a hint, and writes it into that log.
-fn explained(mut error: Error, step: &Step, task: &Task, log: &Path) -> Error {
+fn explained(mut error: Error, task: &Task, log: Option<&Path>) -> Error {
     if task.cancel.signalled() {
-        // Whatever broke on the way down is no news.
+        // Any other error is only a consequence of the interruption.
         return Error::interrupted();
     }
     task.log(format!("error: {error}"));
-    error.log = Some(log.into());
+    error.log = log.map(Into::into);
     if task.cancel.check().is_err() {
         return error.hint(format!(
             "allow more with --timeout {}=TIME, or in [timeouts]",
-            step.id
+            task.step
         ));
     }
     error

@@ -1,8 +1,10 @@
 //! The three things that all work starts from: the machine, the settings and the checkout.
 
 use crate::base::host::Host;
+use crate::engine::Project;
 use crate::impala::checkout::Checkout;
 use crate::impala::settings::Settings;
+use crate::impala::stage::Stage;
 
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -11,4 +13,8 @@ pub struct Workspace {
     pub checkout: Checkout,
     /// `--force`: trust nothing that earlier runs remembered.
     pub force: bool,
+}
+
+impl Project for Workspace {
+    type Stage = Stage;
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::build::Build;
 use crate::base::error::{Error, Result, nearest};
-use crate::base::files::{self, Stamp, Stored};
+use crate::base::files::{self, FileState, Stored};
 use crate::engine::event;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
@@ -32,7 +32,7 @@ pub struct Measurement {
 /// Measurements by source. They are kept because make has no times of its own to weigh headers by.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Measurements {
-    sources: BTreeMap<String, (Option<Stamp>, Measurement)>,
+    sources: BTreeMap<String, (Option<FileState>, Measurement)>,
 }
 
 impl Stored for Measurements {
@@ -44,7 +44,7 @@ impl Measurements {
     pub fn current(state_dir: &Path, build: &Build) -> Result<Self> {
         let mut all = Self::load(&state_dir.join("measured.json"))?.unwrap_or_default();
         all.sources
-            .retain(|file, (stamp, _)| Stamp::of(&build.root.join(file)) == *stamp);
+            .retain(|file, (stamp, _)| FileState::of(&build.root.join(file)) == *stamp);
         Ok(all)
     }
 
@@ -110,7 +110,7 @@ pub fn measure(
     let progress = task.progress(Some(units.len() as u64), event::Unit::Items);
     let mut rows = Vec::new();
     for unit in units {
-        let stamp = Stamp::of(&unit.source);
+        let stamp = FileState::of(&unit.source);
         let row = measure_one(build, unit, state_dir, save_temps, task)?;
         stored.sources.insert(
             row.file.clone(),

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::page::{Cell, Section, Span, Table, Tone, duration};
 use crate::engine::Record;
-use crate::engine::event::{Stage, Status};
+use crate::engine::event::Status;
 
 #[derive(Serialize)]
 pub struct Run {
@@ -29,7 +29,7 @@ struct Timeline {
 #[derive(Serialize)]
 struct Step {
     id: String,
-    stage: Stage,
+    stage: String,
     needs: Vec<String>,
     status: Status,
     start: f64,

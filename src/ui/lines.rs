@@ -11,7 +11,6 @@ pub struct Lines {
     options: Options,
     /// Held back until the run ends.
     summaries: Vec<String>,
-    planned: bool,
 }
 
 impl Lines {
@@ -19,17 +18,12 @@ impl Lines {
         Lines {
             options,
             summaries: Vec::new(),
-            planned: false,
         }
     }
 
     pub fn of(&mut self, event: &Event) -> Option<String> {
         let Options { quiet, verbose, .. } = self.options;
         match event {
-            Event::RunStarted { .. } => {
-                self.planned = true;
-                None
-            }
             Event::Summary { text, .. } => {
                 self.summaries.push(text.clone());
                 None
@@ -47,7 +41,7 @@ impl Lines {
             Event::RunFinished {
                 status, seconds, ..
             } => {
-                if *status == Status::Done && self.planned {
+                if *status == Status::Done {
                     let took = format!("in {}", duration(*seconds));
                     self.summaries
                         .push(verb("finished", Style::new().green().bold(), took));

@@ -1,6 +1,6 @@
 //! doctor reads a real checkout's needs correctly.
 
-#[path = "../doctor/machine.rs"]
+#[path = "../impala/doctor/machine.rs"]
 mod machine;
 
 use machine::Machine;

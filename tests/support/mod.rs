@@ -1,6 +1,9 @@
 //! What the test suites share. Each suite compiles this on its own and uses a part of it.
 #![allow(dead_code, unused_imports)]
 
+pub mod daemon;
+pub mod data;
+pub mod postgres;
 pub mod process;
 pub mod recordings;
 pub mod sample;

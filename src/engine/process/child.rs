@@ -1,34 +1,32 @@
 //! A running command, and how it is stopped together with what it started.
 
-use std::fs::File;
 use std::io::PipeReader;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::ExitStatus;
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use regex::RegexSet;
 use rustix::process::Signal;
 
-use super::Command;
+use super::command::Command;
+use super::pipes::{self, Drain};
 use super::table::{self, Process};
 use crate::base::cancel::{Cancel, POLL};
 use crate::base::error::Result;
 use crate::base::host::Env;
+use crate::base::parallel;
 
-/// How long make and the compilers get to delete half-written files before they are killed.
-const GRACE: Duration = Duration::from_millis(800);
-
-/// Output goes to files: a daemon that inherited a pipe would hold it open for ever.
 pub struct Streams {
     pub stdin: Option<PipeReader>,
-    pub stdout: File,
-    pub stderr: File,
+    pub stdout: OwnedFd,
+    pub stderr: OwnedFd,
 }
 
 pub struct Child {
     handle: duct::Handle,
-    pid: u32,
+    pub pid: u32,
     daemons: RegexSet,
     timeout: Option<Duration>,
 }
@@ -61,39 +59,31 @@ impl Child {
         })
     }
 
-    /// Waits for the command itself, not for what it leaves behind, calling `tick` meanwhile.
-    pub fn wait(&self, cancel: &Cancel, mut tick: impl FnMut()) -> Result<ExitStatus> {
+    /// Waits for the command itself, not for what it leaves behind, and reads `drains` meanwhile.
+    /// If it is cancelled, it stops the command and its children, but not the services that it started.
+    pub fn wait(&self, cancel: &Cancel, drains: Vec<Drain>) -> Result<ExitStatus> {
         let cancel = self
             .timeout
             .map_or_else(|| cancel.clone(), |limit| cancel.within(limit));
+        let (ended, running) = std::io::pipe()?;
         std::thread::scope(|scope| {
             let (sender, exit) = mpsc::channel();
             scope.spawn(move || sender.send(self.handle.wait().map(|output| output.status)));
-            loop {
-                if let Ok(status) = exit.recv_timeout(POLL) {
-                    return Ok(status?);
+            let supervisor = scope.spawn(move || {
+                let _closed_at_the_end = running;
+                loop {
+                    if let Ok(status) = exit.recv_timeout(POLL) {
+                        return Ok(status?);
+                    }
+                    if let Err(error) = cancel.check() {
+                        table::end(|known| self.victims(known));
+                        return Err(error);
+                    }
                 }
-                tick();
-                cancel.check().inspect_err(|_| self.stop())?;
-            }
+            });
+            pipes::read_until(&ended, drains)?;
+            parallel::join(supervisor)
         })
-    }
-
-    /// Stops the command and its children, but not the services that it has started.
-    pub fn stop(&self) {
-        let mut victims = self.victims(&[]);
-        victims
-            .iter()
-            .for_each(|victim| victim.signal(Signal::TERM));
-        let asked = Instant::now();
-        while victims.iter().any(Process::is_alive) && asked.elapsed() < GRACE {
-            std::thread::sleep(POLL / 2);
-        }
-        // Look again: a script may have started more in the meantime.
-        victims.retain(Process::is_alive);
-        self.victims(&victims)
-            .iter()
-            .for_each(|victim| victim.signal(Signal::KILL));
     }
 
     /// The command, `known` earlier victims, and their descendants. A command that starts no
@@ -116,8 +106,8 @@ fn detach(command: &mut std::process::Command) {
     unsafe {
         command.pre_exec(|| {
             rustix::process::setsid()?;
-            // Should we be killed outright, make must not go on in a checkout that is no longer
-            // locked. Forks do not inherit this, so daemons are unaffected.
+            // If we are killed outright, make should not go on without the lock. Forks do not
+            // inherit this, so daemons are unaffected; `workers` deals with those that remain.
             rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?;
             Ok(())
         });

@@ -1,10 +1,18 @@
 //! The machine's processes, as /proc shows them.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::MetadataExt;
+use std::ffi::OsStr;
+use std::io::Read;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
+use procfs::process::FDTarget;
 use rustix::process::{Pid, Signal};
+
+use crate::base::cancel::POLL;
+
+/// How long make and the compilers get to delete half-written files before they are killed.
+const GRACE: Duration = Duration::from_millis(800);
 
 #[derive(Clone, Debug)]
 pub struct Process {
@@ -24,10 +32,24 @@ impl PartialEq for Process {
 
 /// Every process that is visible and not a zombie.
 pub fn all() -> Vec<Process> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| Process::find(entry.file_name().to_str()?.parse().ok()?))
-        .collect()
+    let entries = procfs::process::all_processes().into_iter().flatten();
+    entries.filter_map(|it| Process::of(&it.ok()?)).collect()
+}
+
+/// Ends the processes that `find` picks, first with SIGTERM and then with SIGKILL. It is asked twice,
+/// because a script may start more meanwhile, and is told which are left. Returns the survivors.
+pub fn end(find: impl Fn(&[Process]) -> Vec<Process>) -> Vec<Process> {
+    let mut left = Vec::new();
+    for signal in [Signal::TERM, Signal::KILL] {
+        left = find(&left);
+        left.iter().for_each(|process| process.signal(signal));
+        let sent = Instant::now();
+        while left.iter().any(Process::is_alive) && sent.elapsed() < GRACE {
+            std::thread::sleep(POLL / 4);
+        }
+        left.retain(Process::is_alive);
+    }
+    left
 }
 
 /// The processes that `is_root` picks, and their descendants as far as `follow` allows.
@@ -48,19 +70,17 @@ pub fn families(
 
 impl Process {
     pub fn find(pid: u32) -> Option<Process> {
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        // The name before this may itself hold blanks and parentheses.
-        let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        if matches!(*fields.first()?, "Z" | "X") {
-            return None;
-        }
-        Some(Process {
-            pid,
-            parent: fields.get(1)?.parse().ok()?,
-            group: fields.get(2)?.parse().ok()?,
-            session: fields.get(3)?.parse().ok()?,
-            started: fields.get(19)?.parse().ok()?,
+        Process::of(&open(pid)?)
+    }
+
+    fn of(process: &procfs::process::Process) -> Option<Process> {
+        let stat = process.stat().ok()?;
+        (!matches!(stat.state, 'Z' | 'X')).then_some(Process {
+            pid: stat.pid.cast_unsigned(),
+            parent: stat.ppid.cast_unsigned(),
+            group: stat.pgrp.cast_unsigned(),
+            session: stat.session.cast_unsigned(),
+            started: stat.starttime,
         })
     }
 
@@ -76,31 +96,56 @@ impl Process {
         }
     }
 
+    /// Whether any of its threads is left. A process whose first thread has ended looks dead, but
+    /// holds its ports until the last one has.
+    pub fn has_threads(&self) -> bool {
+        let stat = open(self.pid).and_then(|it| it.stat().ok());
+        stat.is_some_and(|it| {
+            it.starttime == self.started && (it.state != 'Z' || it.num_threads > 1)
+        })
+    }
+
+    /// procfs's own `cmdline` fails on an argument that is not UTF-8.
     pub fn argv(&self) -> Vec<String> {
-        self.strings("cmdline")
+        let mut bytes = Vec::new();
+        let file = open(self.pid).and_then(|it| it.open_relative("cmdline").ok());
+        file.map(|mut file| file.read_to_end(&mut bytes));
+        let text = String::from_utf8_lossy(&bytes);
+        text.split_terminator('\0').map(str::to_owned).collect()
     }
 
     /// A variable of the environment that it was started with; `None` also for another user's process.
     pub fn variable(&self, name: &str) -> Option<String> {
-        self.strings("environ")
-            .iter()
-            .find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+        let environment = open(self.pid)?.environ().ok()?;
+        Some(environment.get(OsStr::new(name))?.to_string_lossy().into())
     }
 
     pub fn uid(&self) -> Option<u32> {
-        Some(self.file("").metadata().ok()?.uid())
+        open(self.pid)?.uid().ok()
     }
 
-    /// A file in its /proc directory, such as `cwd` or `fd`.
-    pub fn file(&self, name: &str) -> PathBuf {
-        PathBuf::from(format!("/proc/{}/{name}", self.pid))
+    /// Its program. The kernel adds ` (deleted)` to the path of a file that has been removed or replaced.
+    pub fn exe(&self) -> Option<PathBuf> {
+        open(self.pid)?.exe().ok()
     }
 
-    fn strings(&self, name: &str) -> Vec<String> {
-        let bytes = std::fs::read(self.file(name)).unwrap_or_default();
-        String::from_utf8_lossy(&bytes)
-            .split_terminator('\0')
-            .map(str::to_owned)
-            .collect()
+    /// The file that its standard output goes to, named as by [`Process::exe`].
+    pub fn stdout(&self) -> Option<PathBuf> {
+        match open(self.pid)?.fd_from_fd(1).ok()?.target {
+            FDTarget::Path(path) => Some(path),
+            _ => None,
+        }
     }
+
+    pub fn socket_inodes(&self) -> impl Iterator<Item = u64> {
+        let descriptors = open(self.pid).and_then(|it| it.fd().ok());
+        (descriptors.into_iter().flatten()).filter_map(|it| match it.ok()?.target {
+            FDTarget::Socket(inode) => Some(inode),
+            _ => None,
+        })
+    }
+}
+
+fn open(pid: u32) -> Option<procfs::process::Process> {
+    procfs::process::Process::new(pid.cast_signed()).ok()
 }

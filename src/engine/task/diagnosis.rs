@@ -1,108 +1,203 @@
-//! Finds the first real error in a command's output, and the likely cause of well-known ones.
+//! Finds the cause of a failure in a command's output. The project says what causes look like.
+//!
+//! In a parallel build other targets print before and after the one that fails. ninja prints that
+//! one's output under `FAILED:`, and make names it just after its output, so only that part counts.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::LazyLock;
 
-use regex::RegexSet;
+use regex::{Regex, RegexSet};
 
+use super::meter::percent_of;
 use crate::base::error::{Error, Kind};
 
 /// How many lines show an error.
 const SHOWN: usize = 8;
-const WIDEST: usize = 400;
+const WIDEST: usize = 600;
+/// A cause that is more lines than this before make's complaint was some other target's.
+const NEARBY: usize = 100;
 
-/// Lines that state a cause. `make: *** Error 2` and `BUILD FAILURE` only repeat that there was one.
-const CAUSES: &[&str] = &[
-    // GCC and Clang, also as GCC's translations word it.
-    r"^\S+: (fatal error|error|错误|致命错误|錯誤|Fehler|erreur|エラー|ошибка) ?[:：]",
-    r"undefined reference to|: undefined symbol|terminated with signal|internal compiler error",
-    r"^CMake Error",
-    r"^\[ERROR\] +(Failed to execute goal|\S+\.(java|xml):|Non-resolvable|Some problems)",
-    r"^ERROR: |^ninja: error: |No rule to make target",
-    r"ERROR: \w+Sanitizer|: runtime error: ",
-    r"^\w+(\.\w+)*(Error|Exception): ",
-    r": command not found$|No space left on device",
-];
+/// `make[2]: *** [dir/build.make:76: dir/a.cc.o] Error 1`, in any language.
+static MAKE_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^g?make(\[\d+\])?: \*\*\* \[(?<target>[^\]]*)\]").expect("a valid pattern")
+});
 
-/// The first causes are the compiler's, the linker's and CMake's, and never the network's doing.
-const LOCAL_CAUSES: usize = 3;
-
-const OUT_OF_MEMORY: &str = "probably out of memory: lower IMPALA_BUILD_THREADS (with -ninja on \
-    recent checkouts, IMPALA_LINK_THREADS), link with -so, or set IMPALA_MINIMAL_DEBUG_INFO=true";
-const NO_NETWORK: &str = "a download failed; `buildall mirror test` shows which mirrors answer";
-
-/// Signs of a well-known cause, most telling first.
-const SIGNS: &[(&str, Kind, &str)] = &[
-    (
-        r"terminated with signal 9|(Killed|已杀死|Getötet) ?(signal terminated program|信号终止|\(program)|signal 9 \[|以信号 9|unable to execute command: Killed|virtual memory exhausted|cc1plus: out of memory|Cannot allocate memory",
-        Kind::Failed,
-        OUT_OF_MEMORY,
-    ),
-    (
-        r"No space left on device|设备上没有空间",
-        Kind::Failed,
-        "the disk is full; `buildall cache prune` frees space in the download cache",
-    ),
-    (
-        r"^\[ERROR\].*Could not transfer (artifact|metadata)|^wget: unable to resolve|Retry\(total=0.*connection broken",
-        Kind::Network,
-        NO_NETWORK,
-    ),
-    (
-        r"^\[ERROR\].*in offline mode",
-        Kind::Network,
-        "Maven lacks an artifact; run `buildall deps maven` once with a network or a mirror",
-    ),
-];
-
-static CAUSE_SET: LazyLock<RegexSet> =
-    LazyLock::new(|| RegexSet::new(CAUSES).expect("valid patterns"));
-static SIGN_SET: LazyLock<RegexSet> =
-    LazyLock::new(|| RegexSet::new(SIGNS.iter().map(|sign| sign.0)).expect("valid patterns"));
-
-#[derive(Default)]
-pub struct Diagnosis {
-    /// The first cause and the lines after it.
-    first: Vec<String>,
-    last: VecDeque<String>,
-    sign: Option<usize>,
+/// A kind of line that states a cause.
+pub struct Cause {
+    pub pattern: &'static str,
+    pub weight: Weight,
+    pub kind: Kind,
+    /// Replaces the error's message. `$1` stands for the pattern's first group.
+    pub message: Option<&'static str>,
+    pub hint: Option<&'static str>,
+    /// The last line like this before the cause is shown with it.
+    pub context: Option<&'static str>,
 }
 
-impl Diagnosis {
+/// A heavier cause is preferred to a lighter one, and a later one to an earlier of the same weight.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// Often harmless. The last such line is shown.
+    Possible,
+    /// Ends the program that prints it. The first such line is shown.
+    Fatal,
+    /// Breaks whatever else is running, so it counts wherever it is.
+    Overriding,
+}
+
+pub struct Causes {
+    causes: &'static [Cause],
+    /// Each cause's pattern, and then the contexts.
+    patterns: RegexSet,
+    contexts: Vec<usize>,
+}
+
+impl Causes {
+    /// A line is taken for the first of `causes` that it matches.
+    pub fn new(causes: &'static [Cause]) -> Causes {
+        let with_context = causes.iter().enumerate();
+        let (contexts, more): (_, Vec<_>) = with_context
+            .filter_map(|(index, cause)| Some((index, cause.context?)))
+            .unzip();
+        let patterns = causes.iter().map(|cause| cause.pattern).chain(more);
+        Causes {
+            causes,
+            patterns: RegexSet::new(patterns).expect("valid patterns"),
+            contexts,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Sighting {
+    /// The cause's line and those after it.
+    lines: Vec<String>,
+    context: Option<String>,
+    /// The number of the last line that matched.
+    latest: usize,
+}
+
+#[derive(Default, PartialEq)]
+enum Phase {
+    #[default]
+    Searching,
+    /// Under ninja's `FAILED:`.
+    InFailedTarget,
+    /// Past the output of the target that failed first.
+    Past,
+}
+
+#[derive(Default)]
+pub struct Diagnosis<'a> {
+    known: Option<&'a Causes>,
+    phase: Phase,
+    count: usize,
+    /// The number of the last line with make's or ninja's progress.
+    progress: usize,
+    /// By the cause's index.
+    sightings: BTreeMap<usize, Sighting>,
+    contexts: BTreeMap<usize, String>,
+    last: VecDeque<String>,
+}
+
+impl<'a> Diagnosis<'a> {
+    pub fn new(known: Option<&'a Causes>) -> Self {
+        Diagnosis {
+            known,
+            ..Diagnosis::default()
+        }
+    }
+
     pub fn read(&mut self, line: &str) {
+        let line = &*console::strip_ansi_codes(line);
         if line.trim().is_empty() {
             return;
         }
-        let line = console::strip_ansi_codes(line);
-        let line = console::truncate_str(&line, WIDEST, "…").into_owned();
-        self.sign = self.sign.into_iter().chain(SIGN_SET.matches(&line)).min();
-        let continues = (1..SHOWN).contains(&self.first.len());
-        if continues || (self.first.is_empty() && CAUSE_SET.is_match(&line)) {
-            self.first.push(line.clone());
+        self.count += 1;
+        if percent_of(line).is_some() {
+            self.progress = self.count;
+        }
+        let ninja_failed = line.starts_with("FAILED: ");
+        let ninja_went_on =
+            ninja_failed || line.starts_with("ninja: ") || self.progress == self.count;
+        match self.phase {
+            Phase::Searching if ninja_failed => {
+                self.forget_before(self.count);
+                self.last.clear();
+                self.phase = Phase::InFailedTarget;
+            }
+            Phase::InFailedTarget if ninja_went_on => self.phase = Phase::Past,
+            _ => {}
+        }
+
+        let shown = console::truncate_str(line, WIDEST, "…");
+        self.note(line, &shown);
+        if self.phase == Phase::Past {
+            return;
         }
         if self.last.len() == SHOWN {
             self.last.pop_front();
         }
-        self.last.push_back(line);
+        self.last.push_back(shown.into_owned());
+        if let Some(failure) = MAKE_FAILURE.captures(line).filter(|_| !line.ends_with(')')) {
+            // A compiler's notes can run to thousands of lines after its error.
+            if !failure["target"].ends_with(".o") {
+                self.forget_before(self.count.saturating_sub(NEARBY));
+            }
+            self.phase = Phase::Past;
+        }
     }
 
-    /// Adds the first cause, or else the end of the output, to `error`.
-    pub fn explain(self, error: Error) -> Error {
-        let cause = self
-            .first
-            .first()
-            .and_then(|line| CAUSE_SET.matches(line).into_iter().next());
-        let is_local = cause.is_some_and(|index| index < LOCAL_CAUSES);
-        let error = if self.first.is_empty() {
-            error.evidence(self.last)
-        } else {
-            error.evidence(self.first)
-        };
-        match self.sign.map(|index| SIGNS[index]) {
-            // pip and Maven run inside the same make, and may have got over their trouble.
-            Some((_, Kind::Network, _)) if is_local => error,
-            Some((_, kind, hint)) => error.with_kind(kind).hint(hint),
-            None => error,
+    fn note(&mut self, line: &str, shown: &str) {
+        let Some(known) = self.known else { return };
+        if self.phase != Phase::Past {
+            let short = self
+                .sightings
+                .values_mut()
+                .filter(|it| it.lines.len() < SHOWN);
+            short.for_each(|sighting| sighting.lines.push(shown.to_owned()));
         }
+        let Some(index) = known.patterns.matches(line).into_iter().next() else {
+            return;
+        };
+        let Some(cause) = known.causes.get(index) else {
+            let of = known.contexts[index - known.causes.len()];
+            return drop(self.contexts.insert(of, shown.to_owned()));
+        };
+        if self.phase == Phase::Past && cause.weight != Weight::Overriding {
+            return;
+        }
+        let sighting = self.sightings.entry(index).or_default();
+        let was_another_targets = self.progress > sighting.latest + NEARBY;
+        if sighting.lines.is_empty() || was_another_targets || cause.weight == Weight::Possible {
+            sighting.lines = vec![shown.to_owned()];
+            sighting.context = self.contexts.remove(&index);
+        }
+        sighting.latest = self.count;
+    }
+
+    fn forget_before(&mut self, line: usize) {
+        let causes = self.known.map_or(&[][..], |known| known.causes);
+        self.sightings.retain(|&index, sighting| {
+            sighting.latest >= line || causes[index].weight == Weight::Overriding
+        });
+    }
+
+    /// Adds the cause, or else the end of the output, to `error`.
+    pub fn explain(self, mut error: Error) -> Error {
+        let causes = self.known.map_or(&[][..], |known| known.causes);
+        let found = (self.sightings.into_iter())
+            .map(|(index, sighting)| (&causes[index], sighting))
+            .max_by_key(|(cause, sighting)| (cause.weight, sighting.latest));
+        let Some((cause, sighting)) = found else {
+            return error.evidence(self.last);
+        };
+        let pattern = Regex::new(cause.pattern).expect("a valid pattern");
+        if let Some((message, groups)) = cause.message.zip(pattern.captures(&sighting.lines[0])) {
+            error.message.clear();
+            groups.expand(message, &mut error.message);
+        }
+        error.hint = cause.hint.map(str::to_owned);
+        (error.with_kind(cause.kind).evidence(sighting.context)).evidence(sighting.lines)
     }
 }

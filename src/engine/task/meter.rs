@@ -4,7 +4,6 @@ use std::sync::mpsc::Sender;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Task;
 use crate::engine::event::{Event, Unit};
 
 /// Byte counts change too often to report each.
@@ -25,10 +24,16 @@ struct State {
 }
 
 impl Meter {
-    pub(super) fn new(task: &Task, item: Option<String>, total: Option<u64>, unit: Unit) -> Meter {
+    pub(super) fn new(
+        events: &Sender<Event>,
+        step: &str,
+        item: Option<String>,
+        total: Option<u64>,
+        unit: Unit,
+    ) -> Meter {
         let meter = Meter {
-            events: task.events.clone(),
-            step: task.step.clone(),
+            events: events.clone(),
+            step: step.to_owned(),
             item,
             unit,
             state: Mutex::new(State {
@@ -104,7 +109,7 @@ mod tests {
     #[test]
     fn reads_make_and_ninja_and_nothing_else() {
         assert_eq!(percent_of("[  7%] Building CXX object a.o"), Some(7));
-        assert_eq!(percent_of("[21/50] Linking impalad"), Some(42));
+        assert_eq!(percent_of("[21/50] Linking server"), Some(42));
         for line in ["[INFO] 5%", "[1/0] x", "[9/3] x", "[2024/01/02] x", "50%"] {
             assert_eq!(percent_of(line), None, "{line}");
         }

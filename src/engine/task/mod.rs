@@ -1,18 +1,19 @@
 //! What a running step holds: its environment, its log, and its way to run commands and report.
 
 mod diagnosis;
+mod lines;
 mod meter;
-mod tail;
 
 use std::fs::File;
 use std::io::{PipeReader, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::Sender;
+use std::sync::{Arc, LazyLock};
 
 use diagnosis::Diagnosis;
+pub use diagnosis::{Cause, Causes, Weight};
+use lines::Lines;
 pub use meter::Meter;
-use tail::Tail;
 
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
@@ -20,6 +21,7 @@ use crate::base::host::Env;
 use crate::base::parallel;
 use crate::base::secret::scrub;
 use crate::engine::event::{Event, Unit};
+use crate::engine::process::workers::{self, Note};
 use crate::engine::process::{Child, Command, Output, Streams};
 
 #[derive(Clone)]
@@ -32,6 +34,10 @@ pub struct Task {
     pub cancel: Cancel,
     pub events: Sender<Event>,
     pub log: Option<Arc<File>>,
+    /// What explains a command's failure.
+    pub causes: Option<&'static LazyLock<Causes>>,
+    /// Where its running commands are noted for the next run; see [`workers`].
+    pub state_dir: Option<PathBuf>,
 }
 
 impl Task {
@@ -44,6 +50,8 @@ impl Task {
             cancel: Cancel::default(),
             events: std::sync::mpsc::channel().0,
             log: None,
+            causes: None,
+            state_dir: None,
         }
     }
 
@@ -116,12 +124,18 @@ impl Task {
 
     /// A bar, with speed and time left, for the bytes of one item. It ends when dropped.
     pub fn meter(&self, item: impl Into<String>, total: Option<u64>) -> Meter {
-        Meter::new(self, Some(item.into()), total, Unit::Bytes)
+        Meter::new(
+            &self.events,
+            &self.step,
+            Some(item.into()),
+            total,
+            Unit::Bytes,
+        )
     }
 
     /// The bar of the step as a whole.
     pub fn progress(&self, total: Option<u64>, unit: Unit) -> Meter {
-        Meter::new(self, None, total, unit)
+        Meter::new(&self.events, &self.step, None, total, unit)
     }
 
     fn say(&self, text: &str, event: impl FnOnce(String, String) -> Event) {
@@ -153,17 +167,19 @@ impl Task {
         stdout: Option<File>,
         mut on_line: impl FnMut(&str),
     ) -> Result<()> {
-        let command = &self.announce(command)?;
-        // The child writes to a nameless file, so that its output is scrubbed before it is stored.
-        let mut tail = Tail::new()?;
+        let command = &workers::marked(self.announce(command)?);
+        // The output passes through here, so that it is scrubbed before it is stored.
+        let (output, writer) = std::io::pipe()?;
         let streams = Streams {
             stdin,
-            stdout: stdout.map_or_else(|| tail.writer(), Ok)?,
-            stderr: tail.writer()?,
+            stdout: stdout
+                .map_or_else(|| writer.try_clone().map(Into::into), |it| Ok(it.into()))?,
+            stderr: writer.into(),
         };
         let child = Child::start(command, &self.env, streams)?;
+        let _note = (self.state_dir.as_ref()).map(|dir| Note::write(dir, command, child.pid));
 
-        let mut diagnosis = Diagnosis::default();
+        let mut diagnosis = Diagnosis::new(self.causes.map(|causes| &**causes));
         let mut bar: Option<Meter> = None;
         let mut each_line = |line: &str| {
             on_line(line);
@@ -175,8 +191,10 @@ impl Task {
             }
             self.say(&line, |step, line| Event::Output { step, line });
         };
-        let status = child.wait(&self.cancel, || tail.read_lines(&mut each_line));
-        tail.finish(&mut each_line);
+        let mut lines = Lines::default();
+        let mut each_chunk = |bytes: &[u8]| lines.push(bytes, &mut each_line);
+        let status = child.wait(&self.cancel, vec![(output, &mut each_chunk)]);
+        lines.flush(&mut each_line);
 
         match status {
             Ok(status) if status.success() => Ok(()),

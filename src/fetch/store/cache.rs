@@ -16,7 +16,7 @@ use super::manifest::Manifest;
 use super::{split, tree, unpack};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
-use crate::base::files::{self, Stamp, Stored};
+use crate::base::files::{self, FileState, Stored};
 use crate::base::host::Host;
 use crate::base::secret::SafeUrl;
 use crate::engine::task::Task;
@@ -118,7 +118,7 @@ impl Cache {
             return Ok(None);
         };
         let path = entry.file();
-        let unchanged = stamp.is_some() && stamp == Stamp::of(&path);
+        let unchanged = stamp.is_some() && stamp == FileState::of(&path);
         // A cache that CI has restored has other times. Large files are hashed when they are fetched.
         let hashes_right =
             || size < 64 << 20 && std::fs::read(&path).is_ok_and(|it| sha256_of(it) == sha256);
@@ -292,7 +292,7 @@ fn commit(want: &Want, entry: &Entry, from: &Path, sums: Sums) -> Result<Cached>
         origin: want.origin.clone(),
         sha256: sha256.clone(),
         size,
-        stamp: Stamp::of(from),
+        stamp: FileState::of(from),
     };
     record.save(&entry.record_path())?;
     let path = entry.file();

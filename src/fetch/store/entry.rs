@@ -18,7 +18,7 @@ use super::digest::sha256_of;
 use super::lock::{self, Access};
 use super::tree::{self, Fingerprint};
 use crate::base::error::Result;
-use crate::base::files::{self, Stamp, Stored};
+use crate::base::files::{self, FileState, Stored};
 use crate::engine::task::Task;
 
 #[derive(Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub(super) struct Record {
     pub sha256: String,
     pub size: u64,
     /// Of the file when it was last hashed.
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<FileState>,
 }
 
 impl Stored for Record {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::lock::{self, Access};
 use super::tree;
 use crate::base::error::Result;
-use crate::base::files::{Stamp, Stored};
+use crate::base::files::{FileState, Stored};
 use crate::engine::task::Task;
 use crate::fetch::net::disk_error;
 
@@ -120,7 +120,7 @@ pub struct Receipt {
     /// `None` for a package that something else installed.
     pub sha256: Option<String>,
     /// Of the package's marker: a different one means that something else has installed it since.
-    pub marker: Option<Stamp>,
+    pub marker: Option<FileState>,
 }
 
 impl Stored for Receipt {

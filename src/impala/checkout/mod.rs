@@ -81,14 +81,8 @@ impl Checkout {
         state_dir(&self.root)
     }
 
-    /// Creates the state directory, which hides itself from git.
     pub fn create_state_dir(&self) -> Result<PathBuf> {
-        let dir = self.state_dir();
-        let ignore = dir.join(".gitignore");
-        if !ignore.exists() {
-            files::write_atomic(&ignore, "*\n")?;
-        }
-        Ok(dir)
+        create_state_dir(&self.root)
     }
 
     /// Whether a `case` pattern of its buildall.sh accepts `-flag`.
@@ -110,4 +104,14 @@ impl Checkout {
 
 pub fn state_dir(root: &Path) -> PathBuf {
     root.join(".buildall")
+}
+
+/// Creates the state directory, which hides itself from git.
+pub fn create_state_dir(root: &Path) -> Result<PathBuf> {
+    let dir = state_dir(root);
+    let ignore = dir.join(".gitignore");
+    if !ignore.exists() {
+        files::write_atomic(&ignore, "*\n")?;
+    }
+    Ok(dir)
 }

@@ -6,6 +6,7 @@ use super::survey::Survey;
 use super::table::Table;
 use super::{PATIENCE, site, start, stop};
 use crate::base::error::{Kind, Result};
+use crate::engine::Action;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::fetch::mirrors;
@@ -53,9 +54,8 @@ pub enum Job {
     WarnBeforeClean,
 }
 
-impl Job {
-    /// What it does besides its commands, for the plan; empty if nothing.
-    pub fn describe(&self) -> String {
+impl Action<Workspace> for Job {
+    fn describe(&self) -> String {
         match self {
             Job::Guard { .. } => "refuse if it would kill another checkout's processes".into(),
             Job::Preflight { .. } => {
@@ -73,7 +73,7 @@ impl Job {
         }
     }
 
-    pub fn commands(&self) -> Vec<Command> {
+    fn commands(&self) -> Vec<Command> {
         match self {
             Job::KillAll(command)
             | Job::ConfigureIfMissing { command, .. }
@@ -84,7 +84,7 @@ impl Job {
         }
     }
 
-    pub fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
+    fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
         let table = &Table::of(workspace)?;
         match self {
             Job::Guard { scripts } => preflight(table, Vec::new(), true, scripts, task),

@@ -77,7 +77,7 @@ impl<'a> Stopping<'a> {
         if self.asked.is_none() && !self.service.stop.is_empty() {
             task.run(&table.command(&self.service.stop))?;
         }
-        self.processes.retain(lingers);
+        self.processes.retain(Process::has_threads);
         if self.processes.is_empty() {
             self.processes.append(&mut self.others);
             self.asked = None;
@@ -103,12 +103,6 @@ impl<'a> Stopping<'a> {
         }
         Ok(())
     }
-}
-
-/// A process whose first thread has ended looks dead, but holds its ports until the last one has.
-fn lingers(process: &Process) -> bool {
-    let threads = || std::fs::read_dir(process.file("task")).map_or(0, Iterator::count);
-    Process::find(process.pid).map_or_else(|| threads() > 1, |now| now == *process)
 }
 
 /// Impala's init scripts believe any live pid: they would skip the start, or signal a stranger.

@@ -23,7 +23,7 @@ pub struct Running {
 
 impl Running {
     pub fn new(process: Process) -> Running {
-        let link = std::fs::read_link(process.file("fd/1")).unwrap_or_default();
+        let link = process.stdout().unwrap_or_default();
         // clean.sh deletes the logs of running services, but the kernel remembers their paths.
         let deleted = link.to_str().and_then(|to| to.strip_suffix(" (deleted)"));
         Running {

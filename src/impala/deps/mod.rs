@@ -9,6 +9,7 @@ use self::jars::Jar;
 use self::python::script::Script;
 use crate::base::error::{self, Error, Result};
 use crate::base::parallel;
+use crate::engine::Action;
 use crate::engine::task::Task;
 use crate::fetch::mirrors::Kind;
 use crate::fetch::store::Cache;
@@ -40,9 +41,8 @@ pub enum Job {
     Maven,
 }
 
-impl Job {
-    /// What it does, for the plan.
-    pub fn describe(&self) -> String {
+impl Action<Workspace> for Job {
+    fn describe(&self) -> String {
         match self {
             Job::Python { .. } => "download the pinned Python packages that are missing",
             Job::Prefetch => "download the missing archives into the cache",
@@ -53,7 +53,7 @@ impl Job {
         .into()
     }
 
-    pub fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
+    fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
         match self {
             Job::Python { required } => match python::install(workspace, task) {
                 Err(error) if !required => {

@@ -21,8 +21,8 @@ pub use finding::{Finding, Status};
 pub use subject::Subject;
 
 use crate::base::parallel;
-use crate::engine::event::Stage;
 use crate::engine::task::Task;
+use crate::impala::stage::Stage;
 use crate::impala::workspace::Workspace;
 
 /// Every check's finding, in order. They run side by side, since most wait for a program or a server.

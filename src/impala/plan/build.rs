@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{Facts, Graph, Skip, Step};
-use crate::engine::event::Stage;
+use super::deps::{self, Slow};
+use super::{Facts, Graph, Step};
+use crate::base::error::Result;
+use crate::engine::StepId;
 use crate::engine::process::Command;
 use crate::impala::request::{Configure, Extent, Request};
+use crate::impala::stage::Stage;
 use crate::impala::tree::Job;
 
 /// Targets that run Maven. So does a make with no target.
@@ -26,29 +29,28 @@ pub fn environment(graph: &mut Graph, configure: &Configure, facts: &Facts) {
     }
 }
 
-pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) {
+/// The build relies on `downloads`.
+pub fn steps(graph: &mut Graph, request: &Request, downloads: &[StepId], facts: &Facts) {
     let configure = &request.configure;
     let forced = forced(facts).or(request.clean.then_some("the tree is cleaned first"));
-    graph.then(configure_step(
-        "configure",
-        Stage::Configure,
-        configure,
-        forced,
-        facts,
-    ));
+    let cmake = configure_step("configure", Stage::Configure, configure, forced, facts);
+    let mut prepared = downloads.to_vec();
+    prepared.push(graph.then(cmake.relies_on(prepared.clone())));
     match request.extent {
         Extent::Cmake => {}
         Extent::Frontend => {
             let make = make(configure).args(make_flags(facts)).arg("java");
             let step = Step::new("build", Stage::Build, "-fe_only").does(Job::Make(make));
-            graph.then(step.does_all(record_cdp(facts)));
+            graph.then(step.does_all(record_cdp(facts)).relies_on(prepared));
         }
         Extent::Everything => {
-            let stamp = forced.or(configure.packages.then_some("a package has its build time"));
+            let forced = forced.or(configure.packages.then_some("a package has its build time"));
             let notests = |target| (!request.build_tests).then_some(target);
-            graph.then(version_step("version", stamp, facts));
+            let version = version_step("version", forced, facts);
+            let why_version = version.skip.is_none().then(|| version.why.clone());
+            prepared.push(graph.then(version));
             let build = build_step("build", configure, notests("notests_all_targets"), facts);
-            graph.then(build.does_all(record_cdp(facts)));
+            graph.then(build.does_all(record_cdp(facts)).relies_on(prepared));
 
             if let Some(debug) = &request.then_debug {
                 let debug = &Configure {
@@ -56,17 +58,13 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) {
                     ..configure.clone()
                 };
                 let why = Some("-release_and_debug");
-                graph.then(configure_step(
-                    "configure-debug",
-                    Stage::Build,
-                    debug,
-                    why,
-                    facts,
-                ));
-                let drift = facts.tree.stamp_drift.as_deref();
-                graph.then(version_step("version-debug", stamp.or(drift), facts));
+                let prepared = [
+                    configure_step("configure-debug", Stage::Build, debug, why, facts),
+                    version_step("version-debug", why_version.as_deref(), facts),
+                ]
+                .map(|step| graph.then(step));
                 let target = notests("notests_regular_targets");
-                graph.then(build_step("build-debug", debug, target, facts));
+                graph.then(build_step("build-debug", debug, target, facts).relies_on(prepared));
             }
             package_steps(graph, request, facts);
         }
@@ -81,19 +79,14 @@ pub struct Wanted {
     pub sources: Vec<PathBuf>,
 }
 
-/// Builds `wanted` as the tree was last configured, after everything so far, and cleans nothing.
-pub fn incremental(graph: &mut Graph, wanted: &Wanted, facts: &Facts) {
+/// After everything so far, gets what is missing and builds `wanted` as the tree was last configured.
+pub fn incremental(graph: &mut Graph, wanted: &Wanted, facts: &Facts) -> Result<()> {
     let configure = &facts
         .tree
         .last
         .clone()
         .unwrap_or_else(|| Configure::without_flags(facts.checkout));
-    // These two take long, and have nothing to do for what is already there.
-    graph.retain(|step| match step.id.as_str() {
-        "native-toolchain" => facts.force || !facts.tree.has_toolchain,
-        id if id.starts_with("patch-hive") => facts.force || !facts.tree.has_hive,
-        _ => true,
-    });
+    deps::steps(graph, None, Slow::IfMissing, facts)?;
     environment(graph, configure, facts);
     graph.then(configure_step(
         "configure",
@@ -121,7 +114,8 @@ pub fn incremental(graph: &mut Graph, wanted: &Wanted, facts: &Facts) {
             .does(Job::Make(make.args(&wanted.targets)))
             .does_all(record_cdp(facts).filter(|_| runs_maven));
     }
-    graph.then(build);
+    graph.then(build.relies_on(graph.ids()));
+    Ok(())
 }
 
 fn forced(facts: &Facts) -> Option<&'static str> {
@@ -129,26 +123,15 @@ fn forced(facts: &Facts) -> Option<&'static str> {
 }
 
 fn configure_step(
-    id: &str,
+    name: &str,
     stage: Stage,
     configure: &Configure,
     forced: Option<&str>,
     facts: &Facts,
 ) -> Step {
-    let cmake = cmake(configure, facts);
-    let why = forced
-        .map(str::to_owned)
-        .or_else(|| match &facts.tree.configured {
-            Ok(last) if *last == cmake.words() => None,
-            Ok(_) => Some("cmake's arguments changed".into()),
-            Err(drift) => Some(drift.clone()),
-        });
-    let step = match why {
-        Some(why) => Step::new(id, stage, why),
-        None => Step::new(id, stage, "nothing that cmake reads has changed")
-            .skipped(Skip::WhileConfigured(cmake.words())),
-    };
-    step.does(Job::Configure(cmake))
+    Step::new(name, stage, "nothing that cmake reads has changed")
+        .does(Job::Configure(cmake(configure, facts)))
+        .skipped_if_unchanged(facts.workspace, forced)
 }
 
 fn cmake(configure: &Configure, facts: &Facts) -> Command {
@@ -175,25 +158,23 @@ fn cmake(configure: &Configure, facts: &Facts) -> Command {
         .arg_if(configure.packages, "-DBUILD_PACKAGES=ON")
 }
 
-fn version_step(id: &str, forced: Option<&str>, facts: &Facts) -> Step {
-    let step = match forced.or(facts.tree.stamp_drift.as_deref()) {
-        Some(why) => Step::new(id, Stage::Build, why),
-        None => Step::new(
-            id,
-            Stage::Build,
-            "the commit and the version have not changed",
-        )
-        .skipped(Skip::WhileStamped),
-    };
-    step.does(facts.checkout.script("bin/gen_build_version.py"))
+fn version_step(name: &str, forced: Option<&str>, facts: &Facts) -> Step {
+    let script = facts.checkout.script("bin/gen_build_version.py");
+    Step::new(
+        name,
+        Stage::Build,
+        "the commit and the version have not changed",
+    )
+    .does(Job::WriteVersion(script))
+    .skipped_if_unchanged(facts.workspace, forced)
 }
 
-fn build_step(id: &str, configure: &Configure, target: Option<&str>, facts: &Facts) -> Step {
+fn build_step(name: &str, configure: &Configure, target: Option<&str>, facts: &Facts) -> Step {
     let make = parallel(configure, facts)
         .args(make_flags(facts))
         .args(target);
     Step::new(
-        id,
+        name,
         Stage::Build,
         format!("{} decides what is stale", configure.make),
     )

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use super::{Facts, Graph, Step};
 use crate::base::error::Result;
-use crate::engine::event::Stage;
+use crate::engine::StepId;
 use crate::impala::cluster::{IMPALA, Job, RUN_ALL, Service, Table};
 use crate::impala::request::Request;
 use crate::impala::settings::cluster::Launcher;
+use crate::impala::stage::Stage;
 
 const CONFIGURE: &str = "bin/create-test-configuration.sh";
 const KILL_ALL: &str = "testdata/bin/kill-all.sh";
 const START_IMPALA: &str = "bin/start-impala-cluster.py";
+const CLUSTER_DATA: &str = "all data in HDFS and Kudu";
 
 /// Like buildall.sh, this restarts every service but Impala, which it only stops.
 pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
@@ -28,43 +30,57 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
     }
     let mut scripts = vec![START_IMPALA];
     scripts.extend(table.run_all.iter().flat_map(|_| [KILL_ALL, RUN_ALL]));
-    graph.then(preflight(graph, &starting, true, &scripts));
+    graph.then(preflight(&starting, true, &scripts));
     start_each(graph, table, &external);
 
     let kill = table.command(&[START_IMPALA, "--kill", "--force"]);
-    graph.then(step(graph, "stop-impala", "its services are restarted").does(kill));
+    let mut stops = vec![graph.then(step("stop-impala", "its services are restarted").does(kill))];
     if table.run_all.is_none() {
         let mut services = own.clone();
         services.extend(table.get(IMPALA).into_iter().chain(table.left_out()));
-        let stop = step(graph, "stop-cluster", "the services are restarted");
-        graph.then(stop.does(stop_job(table, &services)).replaces(KILL_ALL));
+        let stop = step("stop-cluster", "the services are restarted");
+        stops.push(graph.then(stop.does(stop_job(table, &services)).replaces(KILL_ALL)));
     } else if request.needs_services_down() {
-        let stop = step(graph, "stop-cluster", "data or a database is replaced");
-        graph.then(stop.does(Job::KillAll(table.command(&[KILL_ALL]))));
+        let stop = step("stop-cluster", "data or a database is replaced");
+        stops.push(graph.then(stop.does(Job::KillAll(table.command(&[KILL_ALL])))));
     }
 
+    // No service may run while its data or its configuration is replaced.
+    let mut while_stopped = |step: Step| graph.then(step.relies_on(stops.clone()));
     let new_metastore = request.format_metastore && request.metastore_snapshot.is_none();
     let configure = (table.command(&[CONFIGURE]))
         .arg_if(request.format_ranger, "-create_ranger_policy_db")
         .arg_if(new_metastore, "-create_metastore")
         .arg_if(request.upgrade_metastore, "-upgrade_metastore_db");
-    let config = step(graph, "cluster-config", "the services read it");
-    graph.then(config.does(configure).does_all(merge_site(table)));
+    let config = step("cluster-config", "the services read it");
+    let config = config.destroys(match (new_metastore, request.format_ranger) {
+        (true, true) => Some("the metastore's database and Ranger's policies"),
+        (true, false) => Some("the metastore's database"),
+        (false, true) => Some("Ranger's policies"),
+        (false, false) => None,
+    });
+    while_stopped(config.does(configure).does_all(merge_site(table)));
     if let Some(restore) = super::data::metastore_snapshot(request) {
-        graph.then(restore);
+        while_stopped(restore);
     }
 
     if let Some(why) = table.run_all {
         let run_all = table
             .command(&[RUN_ALL])
             .arg_if(request.format_cluster, "-format");
-        graph.then(step(graph, "run-all", why).does(run_all));
+        let step = step("run-all", why).does(run_all).starts_service();
+        while_stopped(step.destroys(request.format_cluster.then_some(CLUSTER_DATA)));
         return Ok(());
     }
     if request.format_cluster {
-        let format = step(graph, "cluster-format", "the cluster's data is formatted");
+        let format = step("cluster-format", "the cluster's data is formatted");
         let commands = table.format.iter().map(|argv| table.command(argv));
-        graph.then(format.does_all(commands).replaces(RUN_ALL));
+        while_stopped(
+            format
+                .does_all(commands)
+                .replaces(RUN_ALL)
+                .destroys(CLUSTER_DATA),
+        );
     }
     start_each(graph, table, &own);
     Ok(())
@@ -82,18 +98,14 @@ pub fn impala(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()>
 pub fn restart_impala(graph: &mut Graph, facts: &Facts) -> Result<()> {
     let table = &facts.cluster.table;
     let impala = table.named(IMPALA)?;
-    let mut step = Step::new(
-        fresh(graph, "start-impala"),
-        Stage::Impala,
-        "it was asked for",
-    );
-    step = step.does(Job::Preflight {
+    let mut step = Step::new("start-impala", Stage::Impala, "it was asked for");
+    step = step.starts_service().does(Job::Preflight {
         services: names(&[impala]),
         restart: true,
         scripts: Vec::new(),
     });
     // Otherwise the launcher may generate the configuration itself, without our properties.
-    if !table.site.is_empty() && !graph.has("cluster-config") {
+    if !table.site.is_empty() {
         step = step.does_all(ensure_config(table, &[impala]));
     }
     graph.then(match table.launcher {
@@ -112,12 +124,12 @@ pub fn start(graph: &mut Graph, table: &Table, services: &[&Service]) {
     let (external, mut own) = split_external(table, &services);
     graph.warnings.extend(table.site.warning());
     if table.run_all.is_none() {
-        graph.then(preflight(graph, &services, false, &[]));
+        graph.then(preflight(&services, false, &[]));
     }
     start_each(graph, table, &external);
     // A checkout that goes back to run-all.sh has the configuration generated by that.
     if !own.is_empty() && (table.run_all.is_none() || !table.site.is_empty()) {
-        let config = step(graph, "cluster-config", "the services read it");
+        let config = step("cluster-config", "the services read it");
         graph.then(config.does_all(ensure_config(table, &own)));
     }
     if let Some(why) = table.run_all {
@@ -127,7 +139,7 @@ pub fn start(graph: &mut Graph, table: &Table, services: &[&Service]) {
             command: table.command(&[RUN_ALL]),
         });
         if let Some(job) = job {
-            graph.then(step(graph, "run-all", why).does(job));
+            graph.then(step("run-all", why).does(job).starts_service());
         }
     }
     start_each(graph, table, &own);
@@ -152,13 +164,13 @@ pub fn stop(graph: &mut Graph, table: &Table, services: &[&Service]) {
     let mut services = table.with_dependents(services);
     services.extend(table.left_out().filter(|_| all));
     services.retain(|service| !service.external || !service.stop.is_empty());
-    graph.then(step(graph, "stop-cluster", "they must be down").does(stop_job(table, &services)));
+    graph.then(step("stop-cluster", "they must be down").does(stop_job(table, &services)));
 }
 
 /// Stops `services` and their dependents, and starts `again`, unless that is bound to fail.
 pub fn restart(graph: &mut Graph, table: &Table, services: &[&Service], again: &[&Service]) {
     let scripts = table.run_all.map(|_| RUN_ALL);
-    graph.then(preflight(graph, again, true, scripts.as_slice()));
+    graph.then(preflight(again, true, scripts.as_slice()));
     stop(graph, table, services);
     start(graph, table, again);
 }
@@ -166,22 +178,30 @@ pub fn restart(graph: &mut Graph, table: &Table, services: &[&Service], again: &
 /// Adds a step for each service, which waits for everything so far and for what the service needs.
 fn start_each(graph: &mut Graph, table: &Table, services: &[&Service]) {
     let before = graph.ends();
-    let mut ids: BTreeMap<&String, String> = BTreeMap::new();
+    let mut ids: BTreeMap<&String, StepId> = BTreeMap::new();
     for service in services {
-        let needs: Vec<&String> = service.needs.iter().filter_map(|n| ids.get(n)).collect();
-        let id = fresh(graph, &format!("start-{}", service.name));
+        let needs: Vec<StepId> = service
+            .needs
+            .iter()
+            .filter_map(|n| ids.get(n).copied())
+            .collect();
+        let name = format!("start-{}", service.name);
         let step = match service.name.as_str() {
-            IMPALA => Step::new(id, Stage::Impala, "it must run"),
-            _ if service.external => Step::new(id, Stage::Cluster, "other services need it"),
-            _ => Step::new(id, Stage::Cluster, "it must run").replaces(RUN_ALL),
+            IMPALA => Step::new(name, Stage::Impala, "it must run"),
+            _ if service.external => Step::new(name, Stage::Cluster, "other services need it"),
+            _ => Step::new(name, Stage::Cluster, "it must run").replaces(RUN_ALL),
         };
         let step = match needs.is_empty() {
-            true => step.needs(&before),
+            true => step.needs(before.clone()),
             false => step.needs(needs),
         };
         ids.insert(
             &service.name,
-            graph.add(step.does(start_job(table, service))),
+            graph.add(
+                step.does(start_job(table, service))
+                    .starts_service()
+                    .repeated_on_resume(),
+            ),
         );
     }
 }
@@ -202,17 +222,13 @@ fn stop_job(table: &Table, services: &[&Service]) -> Job {
     }
 }
 
-fn preflight(graph: &Graph, services: &[&Service], restart: bool, scripts: &[&str]) -> Step {
+fn preflight(services: &[&Service], restart: bool, scripts: &[&str]) -> Step {
     let job = Job::Preflight {
         services: names(services),
         restart,
         scripts: scripts.iter().map(|script| script.to_string()).collect(),
     };
-    let step = step(
-        graph,
-        "cluster-preflight",
-        "before anything starts or stops",
-    );
+    let step = step("cluster-preflight", "before anything starts or stops");
     step.does(job).guards(&[Stage::Cluster])
 }
 
@@ -247,18 +263,6 @@ fn names(services: &[&Service]) -> Vec<String> {
         .collect()
 }
 
-fn step(graph: &Graph, id: &str, why: &str) -> Step {
-    Step::new(fresh(graph, id), Stage::Cluster, why)
-}
-
-/// `id`, or `id-2` and so on for a graph that does the same thing again.
-fn fresh(graph: &Graph, id: &str) -> String {
-    let mut fresh = id.to_owned();
-    for number in 2.. {
-        if !graph.has(&fresh) {
-            break;
-        }
-        fresh = format!("{id}-{number}");
-    }
-    fresh
+fn step(name: &str, why: &str) -> Step {
+    Step::new(name, Stage::Cluster, why)
 }

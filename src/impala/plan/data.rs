@@ -1,13 +1,14 @@
 //! The data stage, and the snapshots.
 
-use super::{Action, Facts, Graph, Selection, Step};
+use super::{Facts, Graph, Step};
 use crate::base::error::Result;
-use crate::engine::event::Stage;
 use crate::impala::cluster;
 use crate::impala::request::Request;
-use crate::impala::snapshot::{Job, Policies, Save, Snapshots};
+use crate::impala::snapshot::{Job, Snapshots};
+use crate::impala::stage::Stage;
 
 const LOAD_DATA: &str = "testdata/bin/create-load-data.sh";
+const LOAD_STEP: &str = "load-data";
 
 /// The first steps of the pipeline, which all others wait for: see [`Step::guards`].
 pub fn checks(graph: &mut Graph, request: &Request) {
@@ -35,6 +36,7 @@ pub fn metastore_snapshot(request: &Request) -> Option<Step> {
     );
     Some(
         step.does(restore)
+            .destroys("the metastore's database")
             .replaces("testdata/bin/load-metastore-snapshot.sh"),
     )
 }
@@ -57,45 +59,21 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
         load = load.arg("-skip_metadata_load");
         load = load.arg_if(request.warehouse_snapshot.is_none(), "-skip_snapshot_load");
     }
+    load = load.arg_if(request.keep_ranger_setup, "-skip_ranger");
     let guard = cluster::Job::Guard {
         scripts: vec![LOAD_DATA.into()],
     };
     graph.then(
-        Step::new("load-data", Stage::Data, "data is loaded")
+        Step::new(LOAD_STEP, Stage::Data, "data is loaded")
+            .destroys("the test tables and their files")
+            .starts_service()
             .does(guard)
             .does(load),
     );
     Ok(())
 }
 
-/// `buildall snapshot load`: the pipeline's cluster and data stages, fitted to the tree as it is and
-/// to Ranger's `policies`, if there is a Ranger.
-pub fn load(mut request: Request, policies: Option<Policies>, facts: &Facts) -> Result<Graph> {
-    // The loader builds the UDFs with MAKE_CMD.
-    if let Some(last) = &facts.tree.last {
-        request.configure = last.clone();
-    }
-    request.format_ranger = policies == Some(Policies::NoDatabase);
-    let mut graph = super::pipeline(&request, facts)?;
-    let stages = Selection {
-        only: vec![Stage::Cluster, Stage::Data],
-        ..Selection::default()
-    };
-    stages.apply(&mut graph);
-    if policies == Some(Policies::SetUp)
-        && let Some(step) = graph.steps.iter_mut().find(|step| step.id == "load-data")
-        && let Some(Action::Run(loader)) = step.actions.last_mut()
-    {
-        loader.argv.push("-skip_ranger".into());
-    }
-    Ok(graph)
-}
-
-/// `buildall snapshot save`.
-pub fn save(save: Save, table: &cluster::Table) -> Graph {
-    let mut graph = Graph::default();
-    graph.then(super::log_dirs());
-    super::cluster::start(&mut graph, table, &table.among(&["postgres", "hdfs"]));
-    graph.then(Step::new("save-snapshots", Stage::Data, "it was asked for").does(Job::Save(save)));
-    graph
+/// Whether the load is among the steps that an earlier run `finished`.
+pub fn is_loaded(finished: &[String]) -> bool {
+    finished.iter().any(|step| step == LOAD_STEP)
 }

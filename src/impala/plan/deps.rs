@@ -2,30 +2,60 @@
 
 use super::{Facts, Graph, Step, native};
 use crate::base::error::Result;
-use crate::engine::event::Stage;
+use crate::engine::StepId;
 use crate::fetch::mirrors::Kind;
 use crate::impala::deps::{Job, Part};
+use crate::impala::stage::Stage;
 
-/// The graph ends with clean, if there is one. A step that may overlap it needs only `checks`.
-pub fn steps(graph: &mut Graph, checks: &[String], facts: &Facts) -> Result<()> {
-    let cleaned = graph.ends();
+/// When to run the steps that take long even with nothing to do: a toolchain's own build, and the
+/// patches to Hive.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Slow {
+    Always,
+    IfMissing,
+}
+
+/// If the graph ends with clean, `beside_clean` is what a step needs that may overlap it. Returns
+/// the steps that are cheap to run again.
+pub fn steps(
+    graph: &mut Graph,
+    beside_clean: Option<Vec<StepId>>,
+    slow: Slow,
+    facts: &Facts,
+) -> Result<Vec<StepId>> {
+    let (cleans, cleaned) = (beside_clean.is_some(), graph.ends());
+    let mut added = Vec::new();
     if !facts.checkout.is_true("SKIP_PYTHON_DOWNLOAD") {
-        graph.add(python("SKIP_PYTHON_DOWNLOAD is not true", false).needs(&cleaned));
+        added.push(
+            graph.add(python("SKIP_PYTHON_DOWNLOAD is not true", false).needs(cleaned.clone())),
+        );
     }
-    toolchain(graph, checks, cleaned.clone(), true, facts)?;
+    added.extend(toolchain(
+        graph,
+        beside_clean,
+        cleaned.clone(),
+        slow,
+        true,
+        facts,
+    )?);
     // With no mirror and nothing to check, the scripts' own wget does as well.
     let settings = facts.settings;
     let redirected =
         settings.network.offline || settings.locked || !settings.mirrors.toolchain.is_empty();
-    if let Some(jars) = jars(redirected, graph.has("clean"), facts) {
-        graph.add(jars.needs(cleaned));
+    if let Some(jars) = jars(redirected, cleans, facts) {
+        added.push(graph.add(jars.needs(cleaned)));
     }
-    Ok(())
+    Ok(added)
 }
 
-/// `buildall deps`: one part, or all that a run downloads before it builds.
-pub fn alone(part: Option<Part>, facts: &Facts) -> Result<Graph> {
-    let mut graph = Graph::default();
+/// A step that downloads, of a command that is about nothing else.
+pub fn asked_for(name: &str) -> Step {
+    Step::new(name, Stage::Deps, "it was asked for").needs_network()
+}
+
+/// `buildall deps`: after what is in `graph`, one part or all that a run downloads before it builds.
+pub fn alone(mut graph: Graph, part: Option<Part>, facts: &Facts) -> Result<Graph> {
+    let before = graph.ends();
     if part == Some(Part::Python)
         || part.is_none() && !facts.checkout.is_true("SKIP_PYTHON_DOWNLOAD")
     {
@@ -33,10 +63,10 @@ pub fn alone(part: Option<Part>, facts: &Facts) -> Result<Graph> {
     }
     let for_maven = part == Some(Part::Maven) && facts.deps.lacks_kudu_repository;
     if for_maven || part.is_none_or(|part| part == Part::Toolchain) {
-        toolchain(&mut graph, &[], Vec::new(), false, facts)?;
+        toolchain(&mut graph, None, before, Slow::Always, false, facts)?;
     }
     if part == Some(Part::Maven) {
-        graph.then(Step::new("maven", Stage::Deps, "it was asked for").does(Job::Maven));
+        graph.then(asked_for("maven").does(Job::Maven));
     }
     if let Some(jars) = jars(true, false, facts).filter(|_| part.is_none()) {
         graph.add(jars);
@@ -48,36 +78,42 @@ fn python(why: &str, required: bool) -> Step {
     Step::new("python", Stage::Deps, why)
         .replaces("infra/python/deps/download_requirements")
         .does(Job::Python { required })
+        .needs_network()
 }
 
 fn toolchain(
     graph: &mut Graph,
-    checks: &[String],
-    mut last: Vec<String>,
+    beside_clean: Option<Vec<StepId>>,
+    mut last: Vec<StepId>,
+    slow: Slow,
     with_maven: bool,
     facts: &Facts,
-) -> Result<()> {
+) -> Result<Vec<StepId>> {
     let checkout = facts.checkout;
-    if let Some(native) = native::own_toolchain(facts)? {
+    let runs = |is_there: bool| slow == Slow::Always || facts.force || !is_there;
+    if let Some(native) = native::own_toolchain(facts)?.filter(|_| runs(facts.tree.has_toolchain)) {
         last = vec![graph.add(native.needs(last))];
     }
+    let before = graph.ids();
     let components = ["DOWNLOAD_CDH_COMPONENTS", "DOWNLOAD_APACHE_COMPONENTS"];
     if !checkout.is_true("SKIP_TOOLCHAIN_BOOTSTRAP")
         || components.iter().any(|name| checkout.is_true(name))
     {
-        if graph.has("clean") {
+        if let Some(checks) = beside_clean {
             let prefetch = Step::new("download", Stage::Deps, "it can overlap clean");
-            last.push(graph.add(prefetch.does(Job::Prefetch).needs(checks)));
+            last.push(graph.add(prefetch.does(Job::Prefetch).needs_network().needs(checks)));
         }
         let toolchain = Step::new("toolchain", Stage::Deps, "the build needs it")
             .replaces("bin/bootstrap_toolchain.py")
-            .does(Job::Toolchain { with_maven });
+            .does(Job::Toolchain { with_maven })
+            .needs_network();
         last = vec![graph.add(toolchain.needs(last))];
     }
-    for step in native::adjustments(facts)? {
+    let patches = native::hive_patches(facts).filter(|_| runs(facts.tree.has_hive));
+    for step in native::arm_libraries(facts)?.into_iter().chain(patches) {
         last = vec![graph.add(step.needs(last))];
     }
-    Ok(())
+    Ok(graph.ids().split_off(before.len()))
 }
 
 fn jars(from_toolchain_host: bool, cleans: bool, facts: &Facts) -> Option<Step> {
@@ -104,5 +140,5 @@ fn jars(from_toolchain_host: bool, cleans: bool, facts: &Facts) -> Option<Step> 
         Stage::Deps,
         "wget would pass by the mirrors and the cache",
     );
-    (!kinds.is_empty()).then(|| step.does(Job::Jars(kinds)))
+    (!kinds.is_empty()).then(|| step.does(Job::Jars(kinds)).needs_network())
 }

@@ -7,6 +7,7 @@ use crate::impala::workspace::Workspace;
 use crate::impala::{cluster, deps, tree};
 
 pub struct Facts<'a> {
+    pub workspace: &'a Workspace,
     pub checkout: &'a Checkout,
     pub settings: &'a Settings,
     pub force: bool,
@@ -18,6 +19,7 @@ pub struct Facts<'a> {
 impl<'a> Facts<'a> {
     pub fn gather(workspace: &'a Workspace) -> Result<Facts<'a>> {
         Ok(Facts {
+            workspace,
             checkout: &workspace.checkout,
             settings: &workspace.settings,
             force: workspace.force,

@@ -1,22 +1,16 @@
 //! A stage that is run apart from the others must find what they would have left for it.
 
-use super::Graph;
+use super::{Facts, Graph};
 use crate::base::error::{Error, Result};
-use crate::engine::event::Stage;
+use crate::impala::cluster;
 use crate::impala::request::Request;
-use crate::impala::tree;
+use crate::impala::stage::Stage;
+use crate::impala::tree::Configured;
 
-/// Fails if `part` leaves out a stage of `whole` whose output a later stage needs and will not find.
-/// `services_down` is asked only if it matters.
-pub fn check(
-    whole: &Graph,
-    part: &mut Graph,
-    request: &Request,
-    tree: &tree::State,
-    services_down: impl FnOnce() -> Result<Vec<String>>,
-) -> Result<()> {
+/// Fails if `part` leaves out a `planned` stage whose output a later stage needs and will not find.
+pub fn check(planned: &[Stage], part: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
     use Stage::{Build, Clean, Cluster, Configure, Data, Deps, Impala, Package, Test};
-    let (planned, running) = (whole.open_stages(), part.open_stages());
+    let (tree, running) = (&facts.tree, part.open_stages());
     let user_of = |maker: Stage, users: &[Stage]| {
         let left_out = planned.contains(&maker) && !running.contains(&maker);
         users
@@ -38,10 +32,7 @@ pub fn check(
         return missing(user, "the toolchain", Deps);
     }
     // Between the halves of -release_and_debug, a resumed build finds either type.
-    let begun = part
-        .steps
-        .iter()
-        .any(|step| step.id == "build" && !step.is_open());
+    let begun = (part.steps()).any(|step| step.stage == Build && !step.is_open());
     let as_asked = tree.last.as_ref().is_some_and(|last| {
         last.is_same_tree(&request.configure) || begun || !running.contains(&Build)
     });
@@ -55,8 +46,10 @@ pub fn check(
         );
     }
     // No refusal: the tree may come from `./buildall.sh -cmake_only`.
-    if let (Some(_), Err(drift)) = (user_of(Configure, &[Build]), &tree.configured)
+    if user_of(Configure, &[Build]).is_some()
         && !begun
+        && let Some(drift) =
+            Configured::stamps(facts.checkout, None).map_or_else(Some, |it| it.change())
     {
         part.warnings
             .push(format!("stage configure is left out, although {drift}"));
@@ -67,7 +60,7 @@ pub fn check(
         return missing(user, "the built frontend and impalad", Build);
     }
     if let Some(user) = user_of(Cluster, &[Data, Test, Impala]) {
-        let down = services_down()?;
+        let down = cluster::missing_for(facts.workspace)?;
         if !down.is_empty() {
             return Err(Error::usage(format!("stage {user} needs {} running", down.join(", ")))
                 .hint("stage cluster starts them; `buildall cluster start` does so and formats nothing"));

@@ -4,10 +4,10 @@
 
 use std::path::PathBuf;
 
-use super::{Action, Facts, Step};
+use super::{Facts, Step};
 use crate::base::error::Result;
-use crate::engine::event::Stage;
 use crate::engine::process::Command;
+use crate::impala::stage::Stage;
 use crate::impala::tree::Job;
 
 const ARM_LIBRARIES: &str = "hadoopAarch64NativeLibs";
@@ -31,7 +31,7 @@ pub fn own_toolchain(facts: &Facts) -> Result<Option<Step>> {
         let branch = checkout.require("IMPALA_TOOLCHAIN_BRANCH")?;
         let commit = checkout.require("IMPALA_TOOLCHAIN_COMMIT_HASH")?;
         let git = |args: &[&str]| Command::new("git").args(args);
-        step = step.does(Job::Clone {
+        step = step.needs_network().does(Job::Clone {
             into: home.clone(),
             commands: vec![
                 git(&["init"]),
@@ -46,57 +46,45 @@ pub fn own_toolchain(facts: &Facts) -> Result<Option<Step>> {
     ))
 }
 
-/// What follows the installation of the archives, in order.
-pub fn adjustments(facts: &Facts) -> Result<Vec<Step>> {
-    let mut steps = Vec::new();
-    if facts.checkout.arch == "aarch64" {
-        let step = Step::new("arm-libraries", Stage::Deps, "Hadoop's own are for x86_64");
-        steps.extend(
-            Some(step.does_all(arm_libraries(facts)?)).filter(|step| !step.actions.is_empty()),
-        );
-    }
-    for (variable, script) in hive_patches(&facts.checkout.buildall_sh) {
-        if facts.checkout.is_true(variable) {
-            let id = script
-                .trim_start_matches("testdata/bin/")
-                .trim_end_matches(".sh")
-                .replace('_', "-");
-            let step = Step::new(id, Stage::Deps, format!("{variable} is true"));
-            steps.push(step.does(facts.checkout.script(script)));
-        }
-    }
-    Ok(steps)
+/// The scripts that patch the installed Apache Hive.
+pub fn hive_patches<'a>(facts: &'a Facts) -> impl Iterator<Item = Step> + 'a {
+    let checkout = facts.checkout;
+    let called = patch_scripts(&checkout.buildall_sh).filter(|(it, _)| checkout.is_true(it));
+    called.map(|(variable, script)| {
+        let name = script.trim_start_matches("testdata/bin/");
+        let name = name.trim_end_matches(".sh").replace('_', "-");
+        Step::new(name, Stage::Deps, format!("{variable} is true")).does(checkout.script(script))
+    })
 }
 
-fn arm_libraries(facts: &Facts) -> Result<Vec<Action>> {
+/// Replaces the installed Hadoop's native libraries on aarch64.
+pub fn arm_libraries(facts: &Facts) -> Result<Option<Step>> {
+    if facts.checkout.arch != "aarch64" {
+        return Ok(None);
+    }
+    let mut step = Step::new("arm-libraries", Stage::Deps, "Hadoop's own are for x86_64");
     let checkout = facts.checkout;
     let path = |name| checkout.require(name).map(PathBuf::from);
     let mentions = |text| checkout.buildall_sh.contains(text);
     let packages = path("IMPALA_TOOLCHAIN_PACKAGES_HOME")?;
-    let copy = |from, prefix| -> Result<Action> {
+    let copy = |from, prefix| -> Result<Job> {
         let to = path("HADOOP_HOME")?.join("lib/native");
         Ok(Job::Spread {
             from,
             prefix,
             to,
             as_links: false,
-        }
-        .into())
+        })
     };
 
     if mentions("hadoop-client-") {
         let version = checkout.require("IMPALA_HADOOP_CLIENT_VERSION")?;
         let target = packages.join(format!("hadoop-client-{version}/lib"));
         if !mentions("ARM_HADOOP_LIB_DIR") {
-            return Ok(vec![copy(target, "")?]);
+            return Ok(Some(step.does(copy(target, "")?)));
         }
-        return Ok(vec![
-            Job::Link {
-                link: path("HADOOP_HOME")?.join("lib"),
-                target,
-            }
-            .into(),
-        ]);
+        let link = path("HADOOP_HOME")?.join("lib");
+        return Ok(Some(step.does(Job::Link { link, target })));
     }
 
     // Before there was a hosted toolchain for aarch64, a local build of it was linked into place.
@@ -106,31 +94,28 @@ fn arm_libraries(facts: &Facts) -> Result<Vec<Action>> {
     let Some(url) =
         url.filter(|_| !links_toolchain || checkout.is_true("SKIP_TOOLCHAIN_BOOTSTRAP"))
     else {
-        return Ok(Vec::new());
+        return Ok(None);
     };
-    let mut actions = Vec::new();
     if links_toolchain {
         let from = path("NATIVE_TOOLCHAIN_HOME")?.join("build");
-        actions.push(
-            Job::Spread {
-                from,
-                prefix: "",
-                to: packages,
-                as_links: true,
-            }
-            .into(),
-        );
+        step = step.does(Job::Spread {
+            from,
+            prefix: "",
+            to: packages,
+            as_links: true,
+        });
     }
     let clone = checkout.path("..").join(ARM_LIBRARIES);
     if !facts.deps.has_arm_libraries {
-        actions.push(Command::new("git").args(["clone", url]).arg(&clone).into());
+        step = step
+            .needs_network()
+            .does(Command::new("git").args(["clone", url]).arg(&clone));
     }
-    actions.push(copy(clone, "lib")?);
-    Ok(actions)
+    Ok(Some(step.does(copy(clone, "lib")?)))
 }
 
 /// Each patch script that buildall.sh calls, with the variable in the `if` above the call.
-fn hive_patches(buildall_sh: &str) -> impl Iterator<Item = (&str, &str)> {
+fn patch_scripts(buildall_sh: &str) -> impl Iterator<Item = (&str, &str)> {
     fn word_from<'a>(line: &'a str, start: &str) -> Option<&'a str> {
         line[line.find(start)?..].split(['"', '}', ' ']).next()
     }

@@ -1,10 +1,11 @@
-//! Runs part of a pipeline: chosen stages, or what an earlier run left undone.
+//! The stages and steps that the user names: to run a part of the pipeline, or to limit its time.
 
 use clap::ValueEnum;
 
-use super::{Graph, Skip, Step};
-use crate::base::error::{Error, Result};
-use crate::engine::event::Stage;
+use super::Graph;
+use crate::base::error::{Error, Result, nearest};
+use crate::impala::settings::Settings;
+use crate::impala::stage::Stage;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Stages")]
@@ -60,9 +61,8 @@ impl Selection {
     }
 
     pub fn apply(&self, graph: &mut Graph) {
-        graph.retain(|step| !step.guards.is_empty() || self.includes(step.stage));
-        drop_idle_guards(graph);
-        if graph.steps.is_empty() {
+        graph.keep_stages(|stage| self.includes(stage));
+        if graph.steps().next().is_none() {
             graph
                 .warnings
                 .push("with these flags the chosen stages have nothing to do".into());
@@ -70,50 +70,19 @@ impl Selection {
     }
 }
 
-/// Steps that replace data or configuration, under which no service may run.
-const NEED_SERVICES_DOWN: [&str; 4] = [
-    "cluster-config",
-    "metastore-snapshot",
-    "cluster-format",
-    "run-all",
-];
-
-/// Skips the steps that an earlier run of the same flags `finished`, as far as their work still stands.
-pub fn resume(graph: &mut Graph, finished: &[String]) {
-    let ids = graph.steps.iter().map(|step| step.id.clone());
-    let unfinished: Vec<String> = ids.filter(|id| !finished.contains(id)).collect();
-    for step in &mut graph.steps {
-        if !finished.contains(&step.id) || !step.guards.is_empty() {
-            continue;
-        }
-        if let Some(skip) = skip_on_resume(step, |id| unfinished.iter().any(|left| left == id)) {
-            step.why = "it finished in the run that is resumed".into();
-            step.skip = Some(skip);
+/// Refuses a name for a timeout that is a near miss of a step or a stage. Any other name may be a
+/// step of another job that is run with the same flags.
+pub fn check_timeouts(graph: &Graph, settings: &Settings) -> Result<()> {
+    let stages = Stage::value_variants().iter().map(Stage::to_string);
+    let steps = graph.steps().map(|step| step.name.clone());
+    let known: Vec<String> = stages.chain(["default".into()]).chain(steps).collect();
+    for name in settings.timeouts.keys() {
+        let near = (known.iter().map(String::as_str))
+            .filter(|known| strsim::damerau_levenshtein(name, known) <= 1);
+        if let Some(meant) = nearest(name, near).filter(|meant| meant != name) {
+            return Err(Error::usage(format!("there is no step or stage `{name}`"))
+                .hint(format!("did you mean `{meant}`?")));
         }
     }
-    drop_idle_guards(graph);
-}
-
-/// The cure for the failure may have been a commit, a variable or a reboot, so a step that prepares
-/// for one that is `left` is looked at again. `None` repeats it, which costs little if all is well.
-fn skip_on_resume(step: &Step, left: impl Fn(&str) -> bool) -> Option<Skip> {
-    let build = if step.id.ends_with("-debug") {
-        "build-debug"
-    } else {
-        "build"
-    };
-    match step.id.trim_end_matches("-debug") {
-        "native-toolchain" => Some(Skip::Always),
-        _ if step.stage == Stage::Deps && (left("configure") || left(build)) => None,
-        "configure" if left(build) => Some(Skip::WhileConfigured(step.commands().first()?.words())),
-        "version" if left(build) => Some(Skip::WhileStamped),
-        id if id.starts_with("stop-") && NEED_SERVICES_DOWN.iter().any(|id| left(id)) => None,
-        id if id.starts_with("start-") => None,
-        _ => Some(Skip::Always),
-    }
-}
-
-fn drop_idle_guards(graph: &mut Graph) {
-    let stages = graph.open_stages();
-    graph.retain(|step| step.guards.is_empty() || step.guards.iter().any(|s| stages.contains(s)));
+    Ok(())
 }

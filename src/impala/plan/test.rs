@@ -3,9 +3,9 @@
 use super::build::Wanted;
 use super::{Facts, Graph, Step};
 use crate::base::error::Result;
-use crate::engine::event::Stage;
 use crate::impala::cluster;
 use crate::impala::request::Request;
+use crate::impala::stage::Stage;
 use crate::impala::suite::{Job, Needs, RESTARTERS, RUN_ALL_TESTS, Services};
 
 pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
@@ -41,12 +41,11 @@ pub fn alone(job: Job, needs: Needs, preparation: &Preparation, facts: &Facts) -
     let mut graph = Graph::default();
     graph.then(super::log_dirs());
     if !preparation.no_build {
-        super::deps::steps(&mut graph, &[], facts)?;
         let wanted = Wanted {
             targets: needs.targets.into_iter().collect(),
             ..Wanted::default()
         };
-        super::build::incremental(&mut graph, &wanted, facts);
+        super::build::incremental(&mut graph, &wanted, facts)?;
     } else if let Some(configured) = &facts.tree.last {
         graph.env.insert("MAKE_CMD".into(), configured.make.clone());
     }
@@ -78,7 +77,8 @@ pub fn alone(job: Job, needs: Needs, preparation: &Preparation, facts: &Facts) -
     if restart {
         super::cluster::restart_impala(&mut graph, facts)?;
     }
-    graph.then(test_step(job, needs.killers, "it was asked for", facts));
+    // A resumed run must test the code that is in the tree by then.
+    graph.then(test_step(job, needs.killers, "it was asked for", facts).relies_on(graph.ids()));
     Ok(graph)
 }
 

@@ -90,6 +90,8 @@ pub struct Request {
     pub format_cluster: bool,
     pub format_metastore: bool,
     pub format_ranger: bool,
+    /// Ranger has its test users already, and the data load must not create them again.
+    pub keep_ranger_setup: bool,
     pub upgrade_metastore: bool,
     pub load_data: bool,
     pub warehouse_snapshot: Option<PathBuf>,
@@ -175,6 +177,7 @@ impl Request {
             format_cluster: formats(Flag::FormatCluster),
             format_metastore: formats(Flag::FormatMetastore),
             format_ranger: formats(Flag::FormatRangerPolicyDb),
+            keep_ranger_setup: false,
             upgrade_metastore: flags.has(Flag::UpgradeMetastoreDb),
             load_data,
             warehouse_snapshot: flags.snapshot_file.clone(),

@@ -20,8 +20,10 @@ pub use warehouse::Warehouse;
 
 use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::host::Env;
+use crate::engine::Action;
 use crate::engine::task::Task;
 use crate::impala::metastore::Database;
+use crate::impala::workspace::Workspace;
 
 const WAREHOUSE_FILE: &str = "test-warehouse-SNAPSHOT.tar.gz";
 const METASTORE_FILE: &str = "hive-metastore-SNAPSHOT.txt";
@@ -104,8 +106,8 @@ pub enum Job {
     Save(Save),
 }
 
-impl Job {
-    pub fn describe(&self) -> String {
+impl Action<Workspace> for Job {
+    fn describe(&self) -> String {
         match self {
             Job::Check(Snapshots {
                 warehouse,
@@ -127,7 +129,7 @@ impl Job {
         }
     }
 
-    pub fn perform(&self, task: &Task) -> Result<()> {
+    fn perform(&self, _: &Workspace, task: &Task) -> Result<()> {
         match self {
             Job::Check(snapshots) => snapshots.check(task),
             Job::RestoreMetastore(file) => restore_metastore(task, file),

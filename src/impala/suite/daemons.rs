@@ -59,7 +59,7 @@ fn running(checkout: &Checkout) -> Vec<(u32, PathBuf)> {
     };
     table::all()
         .into_iter()
-        .filter_map(|process| Some((process.pid, process.file("exe").read_link().ok()?)))
+        .filter_map(|process| Some((process.pid, process.exe()?)))
         .filter(|(_, program)| program.starts_with(&built))
         .collect()
 }

@@ -17,6 +17,7 @@ pub use summary::{Case, Conditions, Outcome, Suite, Summary};
 
 use crate::base::error::{Error, Kind, Result};
 use crate::base::files::Stored;
+use crate::engine::Action;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
@@ -74,12 +75,14 @@ impl Job {
         }
         self
     }
+}
 
-    pub fn describe(&self) -> String {
+impl Action<Workspace> for Job {
+    fn describe(&self) -> String {
         "sum up the JUnit reports that this writes".into()
     }
 
-    pub fn commands(&self) -> Vec<Command> {
+    fn commands(&self) -> Vec<Command> {
         let command = |part: &Part| match part {
             Part::Script(command) | Part::Maven(command) => command.clone(),
             Part::Backend { program, .. } => backend::lookup(program),
@@ -87,7 +90,7 @@ impl Job {
         self.parts.iter().map(command).collect()
     }
 
-    pub fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
+    fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
         let checkout = &workspace.checkout;
         if self.uses_impala && daemons::run_old_code(checkout) {
             task.warn("Impala was started before the last build; --restart tests the new code");

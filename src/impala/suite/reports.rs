@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::summary::{Case, Outcome, Suite, Summary};
 use super::{backend, frontend, junit, pytest};
 use crate::base::error::Result;
-use crate::base::files::Stamp;
+use crate::base::files::FileState;
 use crate::impala::checkout::Checkout;
 
 /// The variable that names a log directory, the reports' place in it, and whose they are.
@@ -28,8 +28,8 @@ const CTEST_FAILURES: &str = "Testing/Temporary/LastTestsFailed.log";
 
 /// The reports as they are at one moment. Comparing two moments needs no trust in clocks.
 pub struct Reports {
-    files: BTreeMap<(Suite, PathBuf), Option<Stamp>>,
-    ctest_failures: Option<Stamp>,
+    files: BTreeMap<(Suite, PathBuf), Option<FileState>>,
+    ctest_failures: Option<FileState>,
 }
 
 impl Reports {
@@ -42,13 +42,13 @@ impl Reports {
             for path in dir.join(below).read_dir().into_iter().flatten().flatten() {
                 let path = path.path();
                 if path.extension().is_some_and(|extension| extension == "xml") {
-                    files.insert((suite, path.clone()), Stamp::of(&path));
+                    files.insert((suite, path.clone()), FileState::of(&path));
                 }
             }
         }
         Self {
             files,
-            ctest_failures: Stamp::of(&checkout.root.join(CTEST_FAILURES)),
+            ctest_failures: FileState::of(&checkout.root.join(CTEST_FAILURES)),
         }
     }
 

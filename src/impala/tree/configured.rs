@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::base::error::Result;
-use crate::base::files::{Stamp, Stored, read_lossy};
+use crate::base::files::{FileState, Stored, read_lossy};
 use crate::engine::process::Command;
+use crate::engine::{Stamp, Stamps};
 use crate::impala::checkout::Checkout;
 use crate::impala::request::{BuildType, Configure};
 
@@ -57,20 +58,20 @@ const NOT_SOURCE: [&str; 7] = [
     "build",
 ];
 
-type Stamps = BTreeMap<PathBuf, Option<Stamp>>;
+type FileStates = BTreeMap<PathBuf, Option<FileState>>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Configured {
-    pub command: Vec<String>,
+    command: Vec<String>,
     /// The CMake files that `patterns` was read from.
-    scripts: Stamps,
+    scripts: FileStates,
     patterns: BTreeSet<String>,
     /// A hash of each value, because a value may be secret.
     variables: BTreeMap<String, String>,
     programs: BTreeMap<String, Option<PathBuf>>,
     /// The compilers, and the files of `programs`.
-    tools: Stamps,
-    generated: Stamps,
+    tools: FileStates,
+    generated: FileStates,
     latest: Option<PathBuf>,
 }
 
@@ -86,10 +87,10 @@ impl Configured {
         let programs = programs(checkout);
         let record = Configured {
             command: cmake.words(),
-            scripts: stamps(scripts),
+            scripts: states(scripts),
             variables: variables(checkout, &patterns),
             patterns,
-            tools: stamps(
+            tools: states(
                 compilers(checkout)
                     .into_iter()
                     .chain(programs.values().flatten().cloned()),
@@ -102,33 +103,47 @@ impl Configured {
         record.save(&file(checkout))
     }
 
-    /// The record, if running its command again would change nothing; else why it would.
-    pub fn current(checkout: &Checkout) -> Result<Configured, String> {
+    /// The stamps of `cmake`, or of the last one's command if there is none.
+    pub fn stamps(checkout: &Checkout, cmake: Option<&Command>) -> Result<Stamps, String> {
         if !checkout.path("CMakeCache.txt").exists() {
             return Err("the tree is not configured".into());
         }
-        let foreign = || "something else has configured the tree".to_owned();
-        let record = Configured::load(&file(checkout))
-            .ok()
-            .flatten()
-            .ok_or_else(foreign)?;
-        if record.generated != generated(checkout) || record.latest != latest(checkout) {
-            return Err(foreign());
-        }
+        let last = Configured::load(&file(checkout)).ok().flatten();
+        let last = last.ok_or("something else has configured the tree")?;
+        let now = Configured {
+            command: cmake.map_or_else(|| last.command.clone(), Command::words),
+            scripts: states(last.scripts.keys().cloned()),
+            patterns: BTreeSet::new(),
+            variables: variables(checkout, &last.patterns),
+            programs: programs(checkout),
+            tools: states(last.tools.keys().cloned()),
+            generated: generated(checkout),
+            latest: latest(checkout),
+        };
+        Ok(Stamps {
+            last: last.stamp(),
+            now: now.stamp(),
+        })
+    }
+
+    fn stamp(self) -> Stamp {
+        let mut stamp = Stamp::default();
+        stamp.input("cmake's arguments", self.command.join(" "));
         // make would follow an edit too, but with the old cache, and not to find a new target.
-        if let Some(script) = changed(&record.scripts) {
-            return Err(format!("{} changed", script.display()));
+        for (path, state) in self.scripts.into_iter().chain(self.tools) {
+            stamp.input_file(&path, state);
         }
-        if let Some(name) = difference(&record.variables, &variables(checkout, &record.patterns)) {
-            return Err(format!("{name} changed"));
+        for (name, hash) in self.variables {
+            stamp.input(name, hash);
         }
-        if let Some(name) = difference(&record.programs, &programs(checkout)) {
-            return Err(format!("the {name} on PATH changed"));
+        for (name, path) in self.programs {
+            stamp.input(format!("the {name} on PATH"), format!("{path:?}"));
         }
-        match changed(&record.tools) {
-            Some(tool) => Err(format!("{} changed", tool.display())),
-            None => Ok(record),
+        for (path, state) in self.generated {
+            stamp.output_file(&path, state);
         }
+        stamp.output("be/build/latest", format!("{:?}", self.latest));
+        stamp
     }
 }
 
@@ -171,29 +186,15 @@ fn file(checkout: &Checkout) -> PathBuf {
     checkout.state_dir().join("configured.json")
 }
 
-fn stamps(paths: impl IntoIterator<Item = PathBuf>) -> Stamps {
+fn states(paths: impl IntoIterator<Item = PathBuf>) -> FileStates {
     paths
         .into_iter()
-        .map(|path| (path.clone(), Stamp::of(&path)))
+        .map(|path| (path.clone(), FileState::of(&path)))
         .collect()
 }
 
-fn changed(stamps: &Stamps) -> Option<&Path> {
-    let mut changed = stamps
-        .iter()
-        .filter(|(path, stamp)| Stamp::of(path) != **stamp);
-    changed.next().map(|(path, _)| path.as_path())
-}
-
-fn difference<V: PartialEq>(a: &BTreeMap<String, V>, b: &BTreeMap<String, V>) -> Option<String> {
-    a.keys()
-        .chain(b.keys())
-        .find(|name| a.get(*name) != b.get(*name))
-        .cloned()
-}
-
-fn generated(checkout: &Checkout) -> Stamps {
-    stamps(GENERATED.map(|file| checkout.path(file)))
+fn generated(checkout: &Checkout) -> FileStates {
+    states(GENERATED.map(|file| checkout.path(file)))
 }
 
 fn latest(checkout: &Checkout) -> Option<PathBuf> {

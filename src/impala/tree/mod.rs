@@ -11,14 +11,15 @@ use std::path::PathBuf;
 
 pub use configured::Configured;
 pub use targets::companion_of;
-pub use version::stamp_drift;
 
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::engine::{Action, Stamps};
 use crate::impala::checkout::Checkout;
 use crate::impala::request::Configure;
+use crate::impala::workspace::Workspace;
 
 /// What the cluster and the tests take from a build.
 const BUILT: [&str; 2] = ["be/build/latest/service/impalad", "fe/target/dependency"];
@@ -28,6 +29,8 @@ pub enum Job {
     LogDirs,
     /// Deletes the CMake cache, runs this cmake, and remembers what it depended on.
     Configure(Command),
+    /// Compiles the commit and the version in, which relinks every program.
+    WriteVersion(Command),
     Make(Command),
     /// Compiles one source with this make or ninja.
     Compile {
@@ -57,12 +60,12 @@ pub enum Job {
     },
 }
 
-impl Job {
-    pub fn describe(&self) -> String {
+impl Action<Workspace> for Job {
+    fn describe(&self) -> String {
         match self {
             Job::LogDirs => "create the log directories and the Testing/Temporary links".into(),
             Job::Configure(_) => "delete CMakeCache.txt".into(),
-            Job::Make(_) => String::new(),
+            Job::Make(_) | Job::WriteVersion(_) => String::new(),
             Job::Compile { source, .. } => format!("compile {}", source.display()),
             Job::RecordCdp => "write .cdp".into(),
             Job::SaveCoverage(dir) => format!("copy the .gcno files to {dir}/"),
@@ -82,15 +85,26 @@ impl Job {
         }
     }
 
-    pub fn commands(&self) -> Vec<Command> {
+    fn commands(&self) -> Vec<Command> {
         match self {
-            Job::Configure(command) | Job::Make(command) => vec![command.clone()],
+            Job::Configure(command) | Job::WriteVersion(command) | Job::Make(command) => {
+                vec![command.clone()]
+            }
             Job::Clone { commands, .. } => commands.clone(),
             _ => Vec::new(),
         }
     }
 
-    pub fn perform(&self, checkout: &Checkout, task: &Task) -> Result<()> {
+    fn stamps(&self, workspace: &Workspace) -> Result<Stamps, String> {
+        match self {
+            Job::Configure(cmake) => Configured::stamps(&workspace.checkout, Some(cmake)),
+            Job::WriteVersion(_) => version::stamps(&workspace.checkout),
+            _ => Err("it always runs".into()),
+        }
+    }
+
+    fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
+        let checkout = &workspace.checkout;
         match self {
             Job::LogDirs => layout::create_log_dirs(checkout),
             Job::Configure(cmake) => {
@@ -98,6 +112,7 @@ impl Job {
                 task.run(cmake)?;
                 Configured::record(checkout, cmake)
             }
+            Job::WriteVersion(command) => task.run(command),
             Job::Make(command) => make(checkout, command, task),
             Job::Compile {
                 make: program,
@@ -124,16 +139,12 @@ impl Job {
 /// What the planner needs to know of the tree.
 #[derive(Clone, Debug)]
 pub struct State {
-    /// The cmake command that the tree still reflects, or why there is none.
-    pub configured: Result<Vec<String>, String>,
     /// How it was last configured, if it ever was.
     pub last: Option<Configure>,
     pub has_toolchain: bool,
     pub has_hive: bool,
     pub has_cache: bool,
     pub is_built: bool,
-    /// Why the version must be stamped, if it must.
-    pub stamp_drift: Option<String>,
     /// Whether Maven has built against this `CDP_BUILD_NUMBER`.
     pub cdp_current: bool,
     /// `-DCACHELINESIZE_AARCH64`, unless the user sets it.
@@ -148,7 +159,6 @@ impl State {
         let packages = checkout.var("IMPALA_TOOLCHAIN_PACKAGES_HOME");
         let packages = packages.and_then(|dir| std::fs::read_dir(dir).ok());
         State {
-            configured: Configured::current(checkout).map(|record| record.command),
             last: configured::last_configure(checkout),
             has_toolchain: packages.is_some_and(|mut entries| entries.next().is_some()),
             has_hive: checkout
@@ -157,7 +167,6 @@ impl State {
                 .is_some_and(|dir| dir.is_dir()),
             has_cache: checkout.path("CMakeCache.txt").exists(),
             is_built: BUILT.iter().all(|output| checkout.path(output).exists()),
-            stamp_drift: stamp_drift(checkout),
             cdp_current: read(checkout.path(".cdp")) == cdp_text(checkout),
             cache_line: cache_line
                 .trim()

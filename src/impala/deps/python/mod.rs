@@ -17,7 +17,7 @@ use self::page::Link;
 use self::requirements::Pin;
 use self::script::Script;
 use crate::base::error::{Error, Kind, Result};
-use crate::base::files::{self, Stamp, Stored};
+use crate::base::files::{self, FileState, Stored};
 use crate::base::parallel;
 use crate::base::secret;
 use crate::engine::event::Unit;
@@ -60,7 +60,7 @@ struct Checked {
 struct Entry {
     file: String,
     sha256: String,
-    stamp: Option<Stamp>,
+    stamp: Option<FileState>,
 }
 
 impl Stored for Checked {
@@ -209,7 +209,7 @@ impl Installer<'_> {
         Ok(Entry {
             file,
             sha256: cached.sha256,
-            stamp: Stamp::of(&path),
+            stamp: FileState::of(&path),
         })
     }
 
@@ -224,7 +224,7 @@ impl Installer<'_> {
         };
         self.cache.check_locked(&origin(file))?;
         let path = self.script.dir.join(file);
-        let stamp = Stamp::of(&path);
+        let stamp = FileState::of(&path);
         let expected = self.cache.checksum(&origin(file))?;
         let entry = match before.filter(|entry| entry.stamp == stamp && entry.file == *file) {
             Some(unchanged) => Some(unchanged.clone()),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::listing::Item;
 use super::sources::{self, Place};
 use crate::base::error::{Error, Result};
-use crate::base::files::{Stamp, Stored};
+use crate::base::files::{FileState, Stored};
 use crate::fetch::store::shelf::Receipt;
 use crate::fetch::store::{Package, Sharing, Want};
 use crate::impala::workspace::Workspace;
@@ -91,14 +91,14 @@ impl Archive {
     /// `None` if there is none, or something else has installed the package since.
     pub(super) fn receipt(&self) -> Option<Receipt> {
         let receipt = Receipt::load(&Receipt::path(&self.dir)).ok()??;
-        (receipt.marker == Stamp::of(&self.dir.join(MARKER))).then_some(receipt)
+        (receipt.marker == FileState::of(&self.dir.join(MARKER))).then_some(receipt)
     }
 
     pub(super) fn write_receipt(&self, sha256: Option<String>) -> Result<()> {
         let receipt = Receipt {
             origin: self.identity().to_owned(),
             sha256,
-            marker: Stamp::of(&self.dir.join(MARKER)),
+            marker: FileState::of(&self.dir.join(MARKER)),
         };
         receipt.save(&Receipt::path(&self.dir))
     }

@@ -15,7 +15,7 @@ mod ssh;
 use super::finding::Finding;
 use super::subject::Subject;
 use crate::base::error::Result;
-use crate::engine::event::Stage;
+use crate::impala::stage::Stage;
 
 pub struct Check {
     name: &'static str,

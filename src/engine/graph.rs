@@ -1,0 +1,105 @@
+//! Steps and what each waits for, kept in an order that could run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::action::Project;
+use super::step::{Step, StepId};
+
+pub struct Graph<P: Project> {
+    pub(super) steps: BTreeMap<StepId, Step<P>>,
+    /// How many steps were ever added, so that no id is used twice.
+    added: u32,
+    /// Variables that every step gets, on top of the project's environment.
+    pub env: BTreeMap<String, String>,
+    pub warnings: Vec<String>,
+}
+
+impl<P: Project> Default for Graph<P> {
+    fn default() -> Self {
+        Graph {
+            steps: BTreeMap::new(),
+            added: 0,
+            env: BTreeMap::new(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl<P: Project> Graph<P> {
+    /// Adds a step that waits only for its own `needs`. A name that is taken gets `-2`, `-3` and so on.
+    pub fn add(&mut self, mut step: Step<P>) -> StepId {
+        let (name, mut number) = (step.name.clone(), 1);
+        while self.steps().any(|other| other.name == step.name) {
+            number += 1;
+            step.name = format!("{name}-{number}");
+        }
+        dedup(&mut step.needs);
+        let id = StepId(self.added);
+        self.added += 1;
+        self.steps.insert(id, step);
+        id
+    }
+
+    /// Adds a step that waits for everything so far.
+    pub fn then(&mut self, step: Step<P>) -> StepId {
+        self.add(step.needs(self.ends()))
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Step<P>> {
+        self.steps.values()
+    }
+
+    pub fn ids(&self) -> Vec<StepId> {
+        self.steps.keys().copied().collect()
+    }
+
+    /// The steps that nothing waits for: once they are done, all are.
+    pub fn ends(&self) -> Vec<StepId> {
+        let mut ends = self.ids();
+        ends.retain(|id| !self.steps().any(|step| step.needs.contains(id)));
+        ends
+    }
+
+    /// The stages, in order, in which something may run.
+    pub fn open_stages(&self) -> Vec<P::Stage> {
+        let open = self.steps().filter(|step| step.is_open());
+        let stages: BTreeSet<P::Stage> = open.map(|step| step.stage).collect();
+        stages.into_iter().collect()
+    }
+
+    /// Keeps the steps of some stages, and the checks that guard them.
+    pub fn keep_stages(&mut self, keep: impl Fn(P::Stage) -> bool) {
+        self.retain(|step| !step.guards.is_empty() || keep(step.stage));
+        self.drop_idle_guards();
+    }
+
+    pub(super) fn drop_idle_guards(&mut self) {
+        let stages = self.open_stages();
+        let is_open = |stage| stages.contains(&stage);
+        self.retain(|step| step.guards.is_empty() || step.guards.iter().copied().any(is_open));
+    }
+
+    pub(super) fn names(&self, ids: &[StepId]) -> Vec<String> {
+        ids.iter().map(|id| self.steps[id].name.clone()).collect()
+    }
+
+    /// Drops steps. What waited for a dropped step waits for that step's needs instead.
+    fn retain(&mut self, keep: impl Fn(&Step<P>) -> bool) {
+        let mut dropped: BTreeMap<StepId, Vec<StepId>> = BTreeMap::new();
+        for (id, mut step) in std::mem::take(&mut self.steps) {
+            let inherit = |need| dropped.get(&need).cloned().unwrap_or_else(|| vec![need]);
+            step.needs = step.needs.into_iter().flat_map(inherit).collect();
+            dedup(&mut step.needs);
+            if keep(&step) {
+                self.steps.insert(id, step);
+            } else {
+                dropped.insert(id, step.needs);
+            }
+        }
+    }
+}
+
+fn dedup(ids: &mut Vec<StepId>) {
+    let mut seen = BTreeSet::new();
+    ids.retain(|id| seen.insert(*id));
+}

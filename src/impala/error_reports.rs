@@ -1,0 +1,20 @@
+//! A JUnit file for each failed step, where Impala's CI looks for those of buildall.sh.
+
+use super::checkout::Checkout;
+use crate::base::error::Result;
+use crate::base::files;
+use crate::engine::event::Status;
+use crate::engine::{Record, junit};
+
+/// How Impala's generate_junitxml.py names the suites and files of buildall.sh.
+const CLASS: &str = "generate_junitxml.buildall";
+
+pub fn write(checkout: &Checkout, record: &Record) -> Result<()> {
+    let dir = checkout.logs_dir().join("extra_junit_xml_logs");
+    let time = (record.started.replace(['-', 'Z'], "")).replace(['T', ':'], "_");
+    for step in record.steps.iter().filter(|it| it.status == Status::Failed) {
+        let path = dir.join(format!("{CLASS}.{}.{time}.xml", step.id));
+        files::write_atomic(&path, junit::of_step(record, step, CLASS)?)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,1 @@
+//! Daemons from a table: starting, stopping, probing, and whose they are.

@@ -1,0 +1,12 @@
+//! Running a plan: failures, output, signals, the lock, and going on after a kill.
+
+mod causes;
+mod failures;
+mod kills;
+mod output;
+mod resume;
+mod runner;
+mod secrets;
+mod signals;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,12 @@
+//! The pipeline, through the binary: flags, plans and stages.
+
+mod checkout;
+mod completions;
+mod flags;
+mod fresh;
+mod native;
+mod plans;
+mod settings;
+mod stages;
+#[path = "../../support/mod.rs"]
+mod support;
