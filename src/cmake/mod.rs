@@ -1,1 +1,16 @@
 //! A CMake tree: its cache, its targets and tests, the logs of make and ninja, and ccache.
+
+mod build;
+pub mod cache;
+pub mod ccache;
+pub mod compile_commands;
+mod configured;
+mod includes;
+mod make_deps;
+mod ninja_deps;
+mod ninja_log;
+
+pub use build::{Build, Generator};
+pub use configured::{Configured, SourceTree};
+pub use includes::{FileId, Includes};
+pub use ninja_log::{Edge, EdgeKind};

@@ -56,17 +56,16 @@ impl Configure {
 
     /// Whether both give the same tree. CMake's files upper-case the type themselves.
     pub fn is_same_tree(&self, other: &Configure) -> bool {
-        let essence = |c: &Configure| {
-            let build_type = c.build_type.0.to_uppercase();
-            (
-                build_type,
+        let switches = |c: &Self| {
+            [
                 c.make == "ninja",
                 c.shared_libs,
                 c.without_tests,
                 c.packages,
-            )
+            ]
         };
-        essence(self) == essence(other)
+        self.build_type.0.eq_ignore_ascii_case(&other.build_type.0)
+            && switches(self) == switches(other)
     }
 }
 

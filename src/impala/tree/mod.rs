@@ -1,19 +1,19 @@
 //! The build tree: what state it is in, and the work on it that is ours and not a script's.
 
-mod ccache;
-pub mod compilations;
-mod configured;
+mod configure;
 mod layout;
 mod targets;
 mod version;
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-pub use configured::Configured;
 pub use targets::companion_of;
 
 use crate::base::error::{Error, Result};
 use crate::base::files;
+pub use crate::cmake::{Configured, compile_commands as compilations};
+use crate::cmake::{cache, ccache};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::engine::{Action, Stamps};
@@ -108,20 +108,16 @@ impl Action<Workspace> for Job {
         match self {
             Job::LogDirs => layout::create_log_dirs(checkout),
             Job::Configure(cmake) => {
-                files::remove(&checkout.path("CMakeCache.txt"))?;
+                files::remove(&checkout.path(cache::FILE))?;
                 task.run(cmake)?;
+                checkout.create_state_dir()?;
                 Configured::record(checkout, cmake)
             }
             Job::WriteVersion(command) => task.run(command),
             Job::Make(command) => make(checkout, command, task),
-            Job::Compile {
-                make: program,
-                source,
-            } => make(
-                checkout,
-                &targets::compile(checkout, program, source)?,
-                task,
-            ),
+            Job::Compile { make: tool, source } => {
+                make(checkout, &targets::compile(checkout, tool, source)?, task)
+            }
             Job::RecordCdp => files::write_atomic(&checkout.path(".cdp"), cdp_text(checkout)),
             Job::SaveCoverage(dir) => layout::save_coverage(checkout, dir),
             Job::Link { link, target } => layout::link(link, target),
@@ -159,21 +155,13 @@ impl State {
         let packages = checkout.var("IMPALA_TOOLCHAIN_PACKAGES_HOME");
         let packages = packages.and_then(|dir| std::fs::read_dir(dir).ok());
         State {
-            last: configured::last_configure(checkout),
+            last: configure::last(checkout),
             has_toolchain: packages.is_some_and(|mut entries| entries.next().is_some()),
-            has_hive: checkout
-                .env
-                .path("HIVE_HOME")
-                .is_some_and(|dir| dir.is_dir()),
-            has_cache: checkout.path("CMakeCache.txt").exists(),
+            has_hive: (checkout.env.path("HIVE_HOME")).is_some_and(|dir| dir.is_dir()),
+            has_cache: checkout.path(cache::FILE).exists(),
             is_built: BUILT.iter().all(|output| checkout.path(output).exists()),
             cdp_current: read(checkout.path(".cdp")) == cdp_text(checkout),
-            cache_line: cache_line
-                .trim()
-                .parse()
-                .ok()
-                .filter(|size| *size > 0)
-                .unwrap_or(64),
+            cache_line: cache_line.trim().parse().map_or(64, NonZeroU32::get),
         }
     }
 }

@@ -5,8 +5,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::compile_commands::Unit;
 use crate::base::paths::resolve;
-use crate::impala::tree::compilations::Unit;
 
 /// An index into [`Includes::files`]. A large build has millions of these.
 pub type FileId = u32;

@@ -6,17 +6,19 @@
 
 use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
-use super::{Build, FileId, Includes};
+use super::compile_commands::Unit;
+use super::includes::{FileId, Includes};
 use crate::base::error::{Error, Result};
 use crate::base::files::read_if_present;
 
 const SIGNATURE: &[u8] = b"# ninjadeps\n";
 const IS_DEPS: u32 = 1 << 31;
 
-pub fn read(build: &Build) -> Result<Includes> {
+pub fn read(root: &Path, units: &[Unit]) -> Result<Includes> {
     let mut includes = Includes::default();
-    let path = build.root.join(".ninja_deps");
+    let path = root.join(".ninja_deps");
     let Some(bytes) = read_if_present(&path)?.filter(|bytes| !bytes.is_empty()) else {
         return Ok(includes);
     };
@@ -47,7 +49,7 @@ pub fn read(build: &Build) -> Result<Includes> {
                 break;
             }
             let length = memchr::memchr(0, padded).unwrap_or(padded.len());
-            files.push(includes.intern(&build.root, &padded[..length]));
+            files.push(includes.intern(root, &padded[..length]));
         } else if let Some((output, tail)) = record.as_chunks().0.split_first()
             && let Some(output) = lookup(&files, output)
             && let Some(inputs) = tail.get(stamp_words..)
@@ -56,8 +58,8 @@ pub fn read(build: &Build) -> Result<Includes> {
         }
     }
 
-    for (index, unit) in build.units.iter().enumerate() {
-        let object = includes.intern(&build.root, unit.object.as_os_str().as_bytes());
+    for (index, unit) in units.iter().enumerate() {
+        let object = includes.intern(root, unit.object.as_os_str().as_bytes());
         if let Some(inputs) = latest.get(&object) {
             let inputs = inputs.iter().filter_map(|input| lookup(&files, input));
             includes.record(index, unit, inputs.collect());

@@ -78,12 +78,8 @@ fn statement(line: &str) -> Option<(String, EdgeKind)> {
         }
     }
     // The target's name follows the two underscores.
-    let rule = chars
-        .as_str()
-        .split_whitespace()
-        .next()?
-        .split("__")
-        .next()?;
+    let rule = chars.as_str().split_whitespace().next()?;
+    let rule = rule.split("__").next()?;
     let kind = match rule {
         "CUSTOM_COMMAND" => EdgeKind::Custom,
         _ if rule.ends_with("_COMPILER") => EdgeKind::Compile,

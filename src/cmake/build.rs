@@ -1,18 +1,12 @@
 //! Reads what CMake, make and ninja leave in a build tree.
 
-mod includes;
-mod make;
-mod ninja_deps;
-mod ninja_log;
-
 use std::path::{Path, PathBuf};
 
-pub use includes::{FileId, Includes};
-pub use ninja_log::{Edge, EdgeKind};
-
+use super::compile_commands::{self, Unit};
+use super::includes::Includes;
+use super::ninja_log::{self, Edge};
+use super::{cache, make_deps, ninja_deps};
 use crate::base::error::Result;
-use crate::base::files::read_if_present;
-use crate::impala::tree::compilations::{self, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,24 +25,18 @@ pub struct Build {
 impl Build {
     /// `None` if CMake has not run here.
     pub fn open(root: &Path) -> Result<Option<Self>> {
-        let Some(units) = compilations::read(root)? else {
+        let Some(units) = compile_commands::read(root)? else {
             return Ok(None);
         };
         // A change of generator leaves the other one's files behind, so only the cache can tell.
-        let cache = read_if_present(&root.join("CMakeCache.txt"))?;
-        let ninja = match cache {
-            Some(cache) => {
-                memchr::memmem::find(&cache, b"CMAKE_GENERATOR:INTERNAL=Ninja").is_some()
-            }
-            None => root.join("build.ninja").exists(),
+        let generator = match cache::read(root).get(cache::GENERATOR) {
+            Some(name) if name == "Ninja" => Generator::Ninja,
+            None if root.join("build.ninja").exists() => Generator::Ninja,
+            _ => Generator::Make,
         };
         Ok(Some(Self {
             root: root.to_owned(),
-            generator: if ninja {
-                Generator::Ninja
-            } else {
-                Generator::Make
-            },
+            generator,
             units,
         }))
     }
@@ -63,12 +51,12 @@ impl Build {
 
     pub fn includes(&self) -> Result<Includes> {
         match self.generator {
-            Generator::Ninja => ninja_deps::read(self),
-            Generator::Make => make::read(self),
+            Generator::Ninja => ninja_deps::read(&self.root, &self.units),
+            Generator::Make => make_deps::read(&self.root, &self.units),
         }
     }
 
-    /// `path` as the user knows it: relative, if it is inside the checkout.
+    /// `path` as the user knows it: relative, if it is inside the tree.
     pub fn name(&self, path: &Path) -> String {
         let path = path.strip_prefix(&self.root).unwrap_or(path);
         path.to_string_lossy().into_owned()

@@ -6,34 +6,27 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{Build, FileId, Includes};
+use super::compile_commands::Unit;
+use super::includes::{FileId, Includes};
 use crate::base::error::Result;
 use crate::base::files::read_if_present;
 use crate::base::paths::resolve;
 
 type Lists = HashMap<PathBuf, Vec<FileId>>;
 
-pub fn read(build: &Build) -> Result<Includes> {
+pub fn read(root: &Path, units: &[Unit]) -> Result<Includes> {
     let mut includes = Includes::default();
     let mut targets: HashMap<&Path, Lists> = HashMap::new();
-    for (index, unit) in build.units.iter().enumerate() {
-        let mut depfile = unit.object.clone().into_os_string();
-        depfile.push(".d");
+    for (index, unit) in units.iter().enumerate() {
         // The `.d` file comes first: CMake copies it into its list only at the next build.
-        let inputs = if let Some(text) = read_if_present(Path::new(&depfile))? {
-            let words = prerequisites(&text);
-            Some(
-                words
-                    .map(|word| includes.intern(&unit.directory, &word))
-                    .collect(),
-            )
+        let inputs = if let Some(text) = read_if_present(&unit.object.with_added_extension("d"))? {
+            let intern = |word: Cow<[u8]>| includes.intern(&unit.directory, &word);
+            Some(prerequisites(&text).map(intern).collect())
         } else if let Some(target) = target_dir(&unit.object) {
             if !targets.contains_key(target) {
-                targets.insert(target, read_lists(&build.root, target, &mut includes)?);
+                targets.insert(target, read_lists(root, target, &mut includes)?);
             }
-            targets
-                .get_mut(target)
-                .and_then(|lists| lists.remove(&unit.object))
+            (targets.get_mut(target)).and_then(|lists| lists.remove(&unit.object))
         } else {
             None
         };
@@ -46,10 +39,7 @@ pub fn read(build: &Build) -> Result<Includes> {
 
 /// The `CMakeFiles/<target>.dir` that holds `object`.
 fn target_dir(object: &Path) -> Option<&Path> {
-    object.ancestors().find(|dir| {
-        dir.parent()
-            .is_some_and(|parent| parent.ends_with("CMakeFiles"))
-    })
+    (object.ancestors()).find(|dir| dir.parent().is_some_and(|up| up.ends_with("CMakeFiles")))
 }
 
 /// Both of CMake's lists hold an object on a line, then its inputs on indented lines.

@@ -1,0 +1,48 @@
+//! What is particular to Impala's cmake run.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::host::Env;
+use crate::cmake::{Configured, SourceTree, cache};
+use crate::impala::checkout::Checkout;
+use crate::impala::request::{BuildType, Configure};
+
+impl SourceTree for Checkout {
+    const VARIABLES: &[&str] = &["IMPALA_*_VERSION", "IMPALA_*_HOME", "IMPALA_HOME"];
+    const GENERATED: &[&str] = &[".cmake_build_type"];
+    const LINK: &str = "be/build/latest";
+    const NOT_SOURCE: &[&str] = &[
+        "toolchain",
+        "logs",
+        "target",
+        "node_modules",
+        "infra",
+        "build",
+    ];
+
+    fn parts(&self) -> (&Path, &Env, PathBuf) {
+        (&self.root, &self.env, self.state_dir())
+    }
+}
+
+/// How the tree was last configured, by either tool; after a clean, how we last configured it.
+pub fn last(checkout: &Checkout) -> Option<Configure> {
+    let mut entries = cache::read(&checkout.root);
+    if entries.is_empty() {
+        entries = cache::set_by(&Configured::last(checkout)?.command);
+    }
+    let is = |name, wanted| entries.get(name).is_some_and(|value| value == wanted);
+    let make = match checkout.var("IMPALA_MAKE_CMD") {
+        _ if is(cache::GENERATOR, "Ninja") => "ninja",
+        None | Some("ninja") => "make",
+        Some(make) => make,
+    };
+    let build_type = entries.get("CMAKE_BUILD_TYPE").filter(|it| !it.is_empty());
+    Some(Configure {
+        build_type: BuildType(build_type?.clone()),
+        make: make.to_owned(),
+        shared_libs: is("BUILD_SHARED_LIBS", "ON"),
+        without_tests: is("BUILD_WITH_NO_TESTS", "ON"),
+        packages: is("BUILD_PACKAGES", "ON"),
+    })
+}

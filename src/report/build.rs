@@ -1,0 +1,1 @@
+pub use crate::cmake::{Build, Edge, EdgeKind, FileId, Generator, Includes};
