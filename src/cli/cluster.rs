@@ -9,9 +9,9 @@ use serde_json::json;
 use super::{App, check, sql};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
-use crate::impala::cluster::logs::{self, Follower};
 use crate::impala::cluster::{self, Service, State, Status, Table};
 use crate::impala::plan::{self, Graph};
+use crate::services::logs::{self, Follower};
 use crate::ui;
 
 const STATUS_FORMAT: u32 = 1;

@@ -1,1 +1,16 @@
 //! Daemons from a table: starting, stopping, probing, and whose they are.
+
+pub mod guard;
+pub mod logs;
+pub mod probe;
+pub mod script;
+pub mod service;
+pub mod settings;
+mod sockets;
+pub mod start;
+pub mod status;
+pub mod stop;
+pub mod survey;
+pub mod table;
+mod watch;
+pub mod wire;

@@ -1,10 +1,6 @@
 //! What a step of a plan can ask of the cluster.
 
-use super::guard::Guard;
-use super::service::Service;
-use super::survey::Survey;
-use super::table::Table;
-use super::{PATIENCE, site, start, stop};
+use super::table::{RUN_ALL, Table};
 use crate::base::error::{Kind, Result};
 use crate::engine::Action;
 use crate::engine::process::Command;
@@ -12,6 +8,12 @@ use crate::engine::task::Task;
 use crate::fetch::mirrors;
 use crate::impala::deps;
 use crate::impala::workspace::Workspace;
+use crate::services::probe::PROBE_TIMEOUT;
+use crate::services::service::Service;
+use crate::services::survey::Survey;
+use crate::services::{guard, start, stop};
+
+const JAVA_OPTIONS_SCRIPT: &str = "bin/set-impala-java-tool-options.sh";
 
 /// Services go by name, and scripts by their path in the checkout.
 #[derive(Clone, Debug)]
@@ -94,10 +96,7 @@ impl Action<Workspace> for Job {
                 scripts,
             } => preflight(table, table.among(services), *restart, scripts, task),
             Job::Stop { services, .. } => {
-                let named = table
-                    .stoppable
-                    .iter()
-                    .filter(|s| services.contains(&s.name));
+                let named = (table.stoppable.iter()).filter(|s| services.contains(&s.name));
                 stop::stop(table, &named.collect::<Vec<_>>(), task)
             }
             Job::KillAll(command) => match task.run(command) {
@@ -112,26 +111,26 @@ impl Action<Workspace> for Job {
                 let own = services.iter().filter_map(|service| service.config.first());
                 // The script that writes core-site.xml also makes every node's init scripts.
                 let mut files = own.map(String::as_str).chain(["core-site.xml"]);
-                match files.all(|file| table.config_dir.join(file).exists()) {
+                match files.all(|file| table.site.config_dir.join(file).exists()) {
                     true => Ok(()),
                     false => configure(workspace, command, task),
                 }
             }
-            Job::MergeSite { .. } => site::apply(table, task),
-            Job::Start { service, .. } => start::start(table, table.named(service)?, task),
+            Job::MergeSite { .. } => table.site.apply(table, task),
+            Job::Start { service, .. } => {
+                let service = table.named(service)?;
+                start::start(table, service, || launcher(table, service, task), task)
+            }
             Job::RunAllUnlessReady { services, command } => {
                 let services = table.among(services);
                 let survey = Survey::take(table, &services);
-                if services.iter().all(|s| survey.ready(s, PATIENCE).is_ok()) {
+                if services
+                    .iter()
+                    .all(|s| survey.ready(s, PROBE_TIMEOUT).is_ok())
+                {
                     return Ok(());
                 }
-                let guard = Guard {
-                    table,
-                    survey: &survey,
-                    starting: &services,
-                    scripts: &[super::RUN_ALL],
-                };
-                guard.prepare(task)?;
+                guard::prepare(&survey, &services, &[RUN_ALL], task)?;
                 task.run(command)
             }
             Job::WarnBeforeClean => {
@@ -140,6 +139,18 @@ impl Action<Workspace> for Job {
             }
         }
     }
+}
+
+/// Does for `admin` what run-mini-dfs.sh does before it calls it.
+fn launcher(table: &Table, service: &Service, task: &Task) -> Result<Command> {
+    let command = table.command(&service.start);
+    let script = table.root.join(JAVA_OPTIONS_SCRIPT);
+    if !service.java_options || !script.is_file() {
+        return Ok(command);
+    }
+    let print = r#". "$0" >&2 && echo "$IMPALA_JAVA_TOOL_OPTIONS ${JAVA_TOOL_OPTIONS-}""#;
+    let options = task.read(&Command::new("bash").args(["-c", print]).arg(script))?;
+    Ok(command.env("JAVA_TOOL_OPTIONS", options))
 }
 
 fn configure(workspace: &Workspace, command: &Command, task: &Task) -> Result<()> {
@@ -159,27 +170,17 @@ fn preflight(
 ) -> Result<()> {
     let survey = Survey::take(table, &starting);
     if !restart {
-        starting.retain(|service| survey.ready(service, PATIENCE).is_err());
+        starting.retain(|service| survey.ready(service, PROBE_TIMEOUT).is_err());
     }
     let launchers = starting.iter().filter_map(|service| service.start.first());
-    let scripts: Vec<&str> = scripts
-        .iter()
-        .chain(launchers)
-        .map(String::as_str)
-        .collect();
-    let guard = Guard {
-        table,
-        survey: &survey,
-        starting: &starting,
-        scripts: &scripts,
-    };
-    guard.prepare(task)
+    let scripts: Vec<&str> = scripts.iter().chain(launchers).map(|it| &**it).collect();
+    guard::prepare(&survey, &starting, &scripts, task)
 }
 
 fn warn_before_clean(table: &Table, task: &Task) {
     let survey = Survey::take(table, &[]);
     let running: Vec<&str> = (table.stoppable.iter())
-        .filter(|service| !service.external && !survey.members(service).is_empty())
+        .filter(|service| !service.external && survey.runs(service))
         .map(|service| service.name.as_str())
         .collect();
     if !running.is_empty() {

@@ -1,39 +1,21 @@
 //! The minicluster: its services as data, and how they are started, watched and stopped.
 
-mod guard;
-mod impala;
+mod flags;
 mod job;
-pub mod logs;
-mod probe;
-mod script;
-mod service;
 mod site;
-mod sockets;
-mod start;
-mod status;
-mod stop;
-mod survey;
 mod table;
-mod watch;
-mod wire;
-
-use std::time::Duration;
 
 pub use job::Job;
-pub use service::Service;
-pub use status::{State, Status, status};
-use survey::Survey;
-pub use survey::Taken;
-pub use table::{IMPALA, Table};
+pub use table::{IMPALA, RUN_ALL, Table};
 
 use crate::base::error::{Error, Result};
 use crate::impala::settings::cluster::Launcher;
 use crate::impala::workspace::Workspace;
-
-pub const RUN_ALL: &str = "testdata/bin/run-all.sh";
-
-/// How long a busy service may take to answer before it counts as unhealthy.
-const PATIENCE: Duration = Duration::from_secs(20);
+use crate::services::probe::PROBE_TIMEOUT;
+pub use crate::services::service::Service;
+pub use crate::services::status::{State, Status, status};
+use crate::services::survey::{Survey, Taken};
+use crate::services::wire::Endpoint;
 
 /// What the planner needs to know. No process or port is looked at.
 #[derive(Clone, Debug)]
@@ -51,14 +33,14 @@ impl Facts {
 pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
     let checkout = &workspace.checkout;
     let flags =
-        impala::DaemonFlags::new(&workspace.settings.cluster, &checkout.root, &checkout.env)?;
+        flags::DaemonFlags::new(&workspace.settings.cluster, &checkout.root, &checkout.env)?;
     Ok(flags.environment(&checkout.env))
 }
 
 /// Fails, saying why and what to do, unless the service is ready.
 pub fn require(table: &Table, name: &str) -> Result<()> {
     let service = table.named(name)?;
-    let ready = Survey::take(table, &[service]).ready(service, PATIENCE);
+    let ready = Survey::take(table, &[service]).ready(service, PROBE_TIMEOUT);
     ready.map_err(|reason| {
         let error = reason.context(format!("{name} is not ready"));
         error.hint(format!("run `buildall cluster start {name}`"))
@@ -73,9 +55,7 @@ pub fn missing_for(workspace: &Workspace) -> Result<Vec<String>> {
     }
     let services = table.minicluster();
     let survey = Survey::take(table, &services);
-    let missing = services
-        .iter()
-        .filter(|s| survey.ready(s, PATIENCE).is_err());
+    let missing = (services.iter()).filter(|s| survey.ready(s, PROBE_TIMEOUT).is_err());
     Ok(missing.map(|service| service.name.clone()).collect())
 }
 
@@ -83,10 +63,8 @@ pub fn missing_for(workspace: &Workspace) -> Result<Vec<String>> {
 pub fn taken_ports(table: &Table) -> Vec<Taken> {
     let services: Vec<&Service> = table.services.iter().collect();
     let survey = Survey::take(table, &services);
-    services
-        .iter()
-        .flat_map(|s| survey.taken_ports(s))
-        .collect()
+    let taken = services.iter().flat_map(|s| survey.taken_ports(s));
+    taken.collect()
 }
 
 /// What would keep the cluster stage from starting now: worth knowing before an hour's build.
@@ -100,10 +78,8 @@ pub fn obstacles(table: &Table) -> Vec<String> {
     let obstacle = |service: &&Service| match survey.taken_ports(service).first() {
         Some(taken) => Some(taken.to_string()),
         None => (service.is_only_checked() && !survey.has_open_port(service)).then(|| {
-            format!(
-                "{} is not running, and buildall does not start it",
-                service.name
-            )
+            let name = &service.name;
+            format!("{name} is not running, and buildall does not start it")
         }),
     };
     let obstacles = services.iter().filter_map(obstacle);
@@ -115,10 +91,10 @@ pub fn obstacles(table: &Table) -> Vec<String> {
 /// A page from a service's web port.
 pub fn http_get(table: &Table, service: &str, path: &str) -> Result<Vec<u8>> {
     let port = table.named(service)?.port("web");
-    let server = wire::Endpoint {
+    let server = Endpoint {
         host: &table.host,
         port: port.ok_or_else(|| Error::usage(format!("{service} has no port named `web`")))?,
-        patience: PATIENCE,
+        timeout: PROBE_TIMEOUT,
     };
     server.get(path)
 }

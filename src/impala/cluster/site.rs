@@ -2,31 +2,39 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use quick_xml::Reader;
 use quick_xml::escape::partial_escape;
 use quick_xml::events::Event;
 
-use super::survey::Survey;
-use super::table::Table;
 use crate::base::error::{Context, Error, Result};
 use crate::base::{files, secret};
 use crate::engine::task::Task;
+use crate::services::survey::Survey;
+use crate::services::table::ServiceTable;
 
 /// HBase read this key until 0.98; Hadoop's own servers still do.
 const OLD_READERS_KEY: &str = "ipc.server.read.threadpool.size";
 
 type Properties = BTreeMap<String, String>;
 
-/// The properties to set, by file name.
-#[derive(Clone, Debug, Default)]
-pub struct Site(BTreeMap<String, Properties>);
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// The properties to set, by file name.
+    files: BTreeMap<String, Properties>,
+    pub config_dir: PathBuf,
+    nodes_dir: PathBuf,
+}
 
 impl Site {
     /// A file may be called `hbase`, `hbase-site` or `hbase-site.xml`, and dots need no quotes.
-    pub fn new(settings: &BTreeMap<String, toml::Table>) -> Result<Site> {
-        let mut site = Site::default();
+    pub fn new(
+        settings: &BTreeMap<String, toml::Table>,
+        root: &Path,
+        nodes_dir: PathBuf,
+    ) -> Result<Site> {
+        let mut files = BTreeMap::<_, Properties>::new();
         for (key, table) in settings {
             let stem = key.trim_end_matches(".xml").trim_end_matches("-site");
             if stem.is_empty() || !stem.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
@@ -35,7 +43,7 @@ impl Site {
                         .hint("write a file's name, as in [cluster.site.hbase-site]"),
                 );
             }
-            let properties = site.0.entry(format!("{stem}-site.xml")).or_default();
+            let properties = files.entry(format!("{stem}-site.xml")).or_default();
             for (name, value) in table {
                 match value {
                     toml::Value::Table(_) if name == "xml" => flatten("", value, properties),
@@ -44,23 +52,74 @@ impl Site {
                 .context(format!("cluster.site.{key}"))?;
             }
         }
-        Ok(site)
+        Ok(Site {
+            files,
+            config_dir: root.join("fe/src/test/resources"),
+            nodes_dir,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.files.is_empty()
     }
 
     pub fn files(&self) -> Vec<String> {
-        self.0.keys().cloned().collect()
+        self.files.keys().cloned().collect()
     }
 
     pub fn warning(&self) -> Option<String> {
-        self.0.get("hbase-site.xml")?.get(OLD_READERS_KEY)?;
+        self.files.get("hbase-site.xml")?.get(OLD_READERS_KEY)?;
         Some(format!(
             "HBase no longer reads {OLD_READERS_KEY}: set hbase.{OLD_READERS_KEY} for its socket \
              readers, or hbase.regionserver.handler.count for its request handlers"
         ))
+    }
+
+    /// Patches the clients' copy of each file and every node's.
+    pub fn apply(&self, table: &ServiceTable, task: &Task) -> Result<()> {
+        let mut changed = Vec::new();
+        for (file, properties) in &self.files {
+            let copies = self.copies(file);
+            if copies.is_empty() {
+                return Err(Error::usage(format!("this checkout generates no {file}"))
+                    .hint("correct the name after `cluster.site.` in the settings"));
+            }
+            for path in copies {
+                let old = fs_err::read_to_string(&path)?;
+                let new = merge(&old, properties).context(path.display()).hint(
+                    "`buildall exec -- bin/create-test-configuration.sh` generates it again",
+                )?;
+                if new != old {
+                    files::write_atomic(&path, new)?;
+                    task.log(format!("changed {}", path.display()));
+                    changed.push(file);
+                }
+            }
+        }
+
+        let survey = Survey::take(table, &[]);
+        let outdated: Vec<&str> = (table.services.iter())
+            .filter(|service| service.config.iter().any(|file| changed.contains(&file)))
+            .filter(|service| survey.runs(service))
+            .map(|service| service.name.as_str())
+            .collect();
+        if !outdated.is_empty() {
+            task.warn(format!(
+                "running services still have the old settings: `buildall cluster restart {}`",
+                outdated.join(" ")
+            ));
+        }
+        Ok(())
+    }
+
+    fn copies(&self, file: &str) -> Vec<PathBuf> {
+        let nodes = std::fs::read_dir(&self.nodes_dir).into_iter().flatten();
+        (nodes.flatten())
+            .map(|node| node.path().join("etc/hadoop/conf"))
+            .chain([self.config_dir.clone()])
+            .map(|dir| dir.join(file))
+            .filter(|path| path.is_file())
+            .collect()
     }
 }
 
@@ -87,53 +146,6 @@ fn flatten(name: &str, value: &toml::Value, into: &mut Properties) -> Result<()>
     secret::register_variable(&name.to_uppercase().replace('.', "_"), &text);
     into.insert(name.to_owned(), text);
     Ok(())
-}
-
-/// Patches the clients' copy of each file and every node's.
-pub fn apply(table: &Table, task: &Task) -> Result<()> {
-    let mut changed = Vec::new();
-    for (file, properties) in &table.site.0 {
-        let copies = copies(table, file);
-        if copies.is_empty() {
-            return Err(Error::usage(format!("this checkout generates no {file}"))
-                .hint("correct the name after `cluster.site.` in the settings"));
-        }
-        for path in copies {
-            let old = fs_err::read_to_string(&path)?;
-            let new = merge(&old, properties)
-                .context(path.display())
-                .hint("`buildall exec -- bin/create-test-configuration.sh` generates it again")?;
-            if new != old {
-                files::write_atomic(&path, new)?;
-                task.log(format!("changed {}", path.display()));
-                changed.push(file);
-            }
-        }
-    }
-
-    let survey = Survey::take(table, &[]);
-    let outdated: Vec<&str> = (table.services.iter())
-        .filter(|service| service.config.iter().any(|file| changed.contains(&file)))
-        .filter(|service| !survey.members(service).is_empty())
-        .map(|service| service.name.as_str())
-        .collect();
-    if !outdated.is_empty() {
-        task.warn(format!(
-            "running services still have the old settings: `buildall cluster restart {}`",
-            outdated.join(" ")
-        ));
-    }
-    Ok(())
-}
-
-fn copies(table: &Table, file: &str) -> Vec<PathBuf> {
-    let nodes = std::fs::read_dir(&table.nodes_dir).into_iter().flatten();
-    (nodes.flatten())
-        .map(|node| node.path().join("etc/hadoop/conf"))
-        .chain([table.config_dir.clone()])
-        .map(|dir| dir.join(file))
-        .filter(|path| path.is_file())
-        .collect()
 }
 
 /// Replaces each property of the same name, and adds the others at the end.

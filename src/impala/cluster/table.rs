@@ -1,108 +1,110 @@
 //! The services of this checkout: the built-in table, changed by the settings and narrowed by the environment.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::path::Path;
+use std::time::Duration;
 
-use super::impala::DaemonFlags;
-use super::script;
-use super::service::Service;
+use super::flags::DaemonFlags;
 use super::site::Site;
 use crate::base::error::{Context, Error, Kind, Result, nearest};
 use crate::base::host::Env;
 use crate::base::paths::physical;
-use crate::engine::process::Command;
-use crate::impala::settings::cluster::{Cluster, KillRule, Launcher, ServiceEntry};
+use crate::impala::settings::cluster::{Cluster, Launcher, ServiceEntry};
 use crate::impala::workspace::Workspace;
-
-const BUILT_IN: &str = include_str!("services.toml");
+use crate::services::probe;
+use crate::services::service::{Port, Service, patterns};
+use crate::services::settings::{Kills, Probe};
+use crate::services::table::ServiceTable;
 
 /// Impala's own daemons, which belong to a later stage than the rest.
 pub const IMPALA: &str = "impala";
+pub const RUN_ALL: &str = "testdata/bin/run-all.sh";
+const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 
 #[derive(Clone, Debug)]
 pub struct Table {
-    pub root: PathBuf,
-    /// Those that run here, each after the ones that it needs.
-    pub services: Vec<Service>,
-    /// The same and those that the environment leaves out, which another may have started.
-    pub stoppable: Vec<Service>,
-    /// Those that the settings or the environment leave out.
-    absent: Vec<String>,
+    table: ServiceTable,
     pub launcher: Launcher,
     /// Why run-all.sh starts the services, if it does.
     pub run_all: Option<&'static str>,
     pub format: Vec<Vec<String>>,
-    pub host: String,
-    pub config_dir: PathBuf,
-    pub nodes_dir: PathBuf,
-    /// A process whose output goes here is this checkout's.
-    pub log_dirs: Vec<PathBuf>,
     pub site: Site,
-    pub kills: Vec<KillRule>,
-    pub kill_others: bool,
+}
+
+impl Deref for Table {
+    type Target = ServiceTable;
+
+    fn deref(&self) -> &ServiceTable {
+        &self.table
+    }
 }
 
 impl Table {
     pub fn of(workspace: &Workspace) -> Result<Table> {
         let settings = &workspace.settings.cluster;
         let (root, env) = (&workspace.checkout.root, &workspace.checkout.env);
-        let entries = entries(settings)?;
         let flags = DaemonFlags::new(settings, root, env)?;
         let filesystem = env.get("TARGET_FILESYSTEM").unwrap_or("hdfs");
         let kerberos = env.is_true("IMPALA_KERBERIZE");
 
-        let (mut services, mut absent) = (Vec::<Service>::new(), Vec::new());
+        let (mut services, mut absent) = (Vec::new(), BTreeMap::new());
         let (mut format, mut left_out) = (Vec::new(), Vec::new());
-        for (name, mut entry) in entries {
+        for (name, mut entry) in entries(settings)? {
             let enabled = entry.enabled.unwrap_or(true);
             // run-all.sh -format deletes all of it, whatever the file system.
-            format.extend(
-                entry
-                    .format
-                    .take()
-                    .filter(|argv| enabled && !argv.is_empty()),
-            );
+            format.extend(entry.format.take().filter(|it| enabled && !it.is_empty()));
             let runs = enabled
                 && (entry.filesystems.as_ref())
                     .is_none_or(|all| all.iter().any(|f| f == filesystem))
                 && (entry.plain_hdfs_only != Some(true)
                     || (!kerberos && on_own_hdfs(&services, env)));
-            if !runs {
-                // Its ports may come from variables that this environment lacks.
-                let service = Service::new(&name, entry, root, env).ok();
-                left_out.extend(service.filter(|service| enabled && !service.external));
-                absent.push(name);
-                continue;
-            }
             if name == IMPALA {
                 entry.nodes = settings.size.or(entry.nodes);
+                entry
+                    .start
+                    .get_or_insert_default()
+                    .extend(flags.for_start());
             }
-            let mut service = Service::new(&name, entry, root, env)
-                .map_err(|error| error.with_kind(Kind::Usage))
-                .context(format!("cluster.services.{name}"))?;
-            if name == IMPALA {
-                service.start.extend(flags.for_start());
+            let key = format!("cluster.services.{name}");
+            let service = service(&name, entry, root, env);
+            if runs {
+                services.push(
+                    service
+                        .map_err(|it| it.with_kind(Kind::Usage))
+                        .context(key)?,
+                );
+            } else {
+                // Its ports may come from variables that this environment lacks.
+                left_out.extend(service.ok().filter(|it| enabled && !it.external));
+                let hint = format!("see {key}.enabled, TARGET_FILESYSTEM and IMPALA_KERBERIZE");
+                absent.insert(name, hint);
             }
-            services.push(service);
         }
-        let mut stoppable = [&services[..], &left_out].concat();
-        for service in &mut stoppable {
-            let is_left_out = |need: &String| left_out.iter().any(|other| other.name == *need);
-            service
-                .needs
-                .retain(|need| !absent.contains(need) || is_left_out(need));
-        }
-        for service in &mut services {
-            service.needs.retain(|need| !absent.contains(need));
-        }
-        share_launchers(&mut services, root);
 
+        let mut kills: Kills = toml::from_str(include_str!("kills.toml"))?;
+        kills.rules.extend(settings.kills.clone());
         let dir = |variable, default| physical(&env.path(variable).unwrap_or(root.join(default)));
         let nodes_dir = dir("IMPALA_CLUSTER_NODES_DIR", "testdata/cluster");
-        Ok(Table {
+        let host = env.get("INTERNAL_LISTEN_HOST").unwrap_or("localhost");
+        let table = ServiceTable {
             root: root.to_owned(),
-            services: in_order(services)?,
-            stoppable: in_order(stoppable)?,
+            home_variable: "IMPALA_HOME",
+            stoppable: [&services[..], &left_out].concat(),
+            services,
             absent,
+            trusts_launchers: settings.launcher == Launcher::RunAll,
+            host: host.into(),
+            log_dirs: vec![
+                dir("IMPALA_LOGS_DIR", "logs"),
+                dir("IMPALA_CLUSTER_LOGS_DIR", "logs"),
+                nodes_dir.clone(),
+            ],
+            kills,
+            kill_others: settings.kill_others,
+        };
+        Ok(Table {
+            table: table.arranged()?,
             launcher: settings.launcher,
             run_all: match settings.launcher {
                 Launcher::RunAll => Some("cluster.launcher is \"run-all\""),
@@ -111,131 +113,18 @@ impl Table {
                 _ => None,
             },
             format,
-            host: env
-                .get("INTERNAL_LISTEN_HOST")
-                .unwrap_or("localhost")
-                .into(),
-            config_dir: root.join("fe/src/test/resources"),
-            log_dirs: vec![
-                dir("IMPALA_LOGS_DIR", "logs"),
-                dir("IMPALA_CLUSTER_LOGS_DIR", "logs"),
-                nodes_dir.clone(),
-            ],
-            nodes_dir,
-            site: Site::new(&settings.site)?,
-            kills: settings.kills.clone(),
-            kill_others: settings.kill_others,
+            site: Site::new(&settings.site, root, nodes_dir)?,
         })
-    }
-
-    pub fn get(&self, name: &str) -> Option<&Service> {
-        self.services.iter().find(|service| service.name == name)
-    }
-
-    /// Such as `port("kudu", "web")`; `None` if the service does not run here.
-    pub fn port(&self, service: &str, name: &str) -> Option<u16> {
-        self.get(service)?.port(name)
-    }
-
-    /// Those of `names` that run here, in the table's order.
-    pub fn among(&self, names: &[impl AsRef<str>]) -> Vec<&Service> {
-        let named = |service: &&Service| names.iter().any(|name| name.as_ref() == service.name);
-        self.services.iter().filter(named).collect()
     }
 
     /// The services that the cluster stage starts: all but Impala.
     pub fn minicluster(&self) -> Vec<&Service> {
         self.services.iter().filter(|s| s.name != IMPALA).collect()
     }
-
-    /// The services that the environment leaves out.
-    pub fn left_out(&self) -> impl Iterator<Item = &Service> {
-        (self.stoppable.iter()).filter(|service| self.absent.contains(&service.name))
-    }
-
-    /// The services that the user named; all if none.
-    pub fn select(&self, names: &[String]) -> Result<Vec<&Service>> {
-        match names {
-            [] => Ok(self.services.iter().collect()),
-            _ => names.iter().map(|name| self.named(name)).collect(),
-        }
-    }
-
-    pub fn named(&self, name: &str) -> Result<&Service> {
-        self.get(name).ok_or_else(|| self.no_such(name))
-    }
-
-    fn no_such(&self, unknown: &str) -> Error {
-        if self.absent.iter().any(|name| name == unknown) {
-            return Error::usage(format!("{unknown} does not run in this checkout")).hint(format!(
-                "see cluster.services.{unknown}.enabled, TARGET_FILESYSTEM and IMPALA_KERBERIZE"
-            ));
-        }
-        let known = || self.services.iter().map(|service| service.name.as_str());
-        let hint = match nearest(unknown, known()) {
-            Some(name) => format!("did you mean {name}?"),
-            None => format!(
-                "the services are {}",
-                known().collect::<Vec<_>>().join(", ")
-            ),
-        };
-        Error::usage(format!("there is no service `{unknown}`")).hint(hint)
-    }
-
-    /// `service` and the others that its launcher starts. The first of them runs it.
-    pub fn launched_with(&self, service: &Service) -> Vec<&Service> {
-        let services = self.services.iter();
-        services
-            .filter(|other| one_launch(service, other))
-            .collect()
-    }
-
-    /// `services` and all that must run for them.
-    pub fn with_needs(&self, services: &[&Service]) -> Vec<&Service> {
-        self.closure(services, |known, other| known.needs.contains(&other.name))
-    }
-
-    /// `services` and all that cannot run without them.
-    pub fn with_dependents(&self, services: &[&Service]) -> Vec<&Service> {
-        self.closure(services, |known, other| other.needs.contains(&known.name))
-    }
-
-    fn closure(&self, seed: &[&Service], brings: fn(&Service, &Service) -> bool) -> Vec<&Service> {
-        let mut found = self.among(&seed.iter().map(|s| &s.name).collect::<Vec<_>>());
-        loop {
-            let linked = |other: &&Service| {
-                (found.iter()).any(|known| one_launch(known, other) || brings(known, other))
-            };
-            let more: Vec<&Service> = self.services.iter().filter(linked).collect();
-            if more.len() == found.len() {
-                return more;
-            }
-            found = more;
-        }
-    }
-
-    /// A command of the table, whose program is relative to the checkout.
-    pub fn command(&self, argv: &[impl AsRef<str>]) -> Command {
-        let mut words = argv.iter().map(AsRef::as_ref);
-        let program = words.next().map(|program| self.root.join(program));
-        (Command::default().args(program).args(words)).sparing(self.daemon_patterns())
-    }
-
-    /// Regular expressions for the command lines of all daemons, for [`Command::sparing`].
-    pub fn daemon_patterns(&self) -> Vec<String> {
-        let daemons = self.services.iter().flat_map(|service| &service.daemons);
-        daemons
-            .map(|name| format!(r"^(\S*/)?(java .*[ .])?{}( |$)", regex::escape(name)))
-            .collect()
-    }
-}
-
-fn one_launch(a: &Service, b: &Service) -> bool {
-    a.name == b.name || (!a.start.is_empty() && a.start == b.start)
 }
 
 fn entries(settings: &Cluster) -> Result<Vec<(String, ServiceEntry)>> {
-    let mut rows: toml::Table = BUILT_IN.parse()?;
+    let mut rows: toml::Table = include_str!("services.toml").parse()?;
     for (name, changes) in &settings.services {
         let plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
         let new = !rows.contains_key(name);
@@ -258,6 +147,44 @@ fn entries(settings: &Cluster) -> Result<Vec<(String, ServiceEntry)>> {
         .collect()
 }
 
+fn service(name: &str, entry: ServiceEntry, root: &Path, env: &Env) -> Result<Service> {
+    let erasure_coding = (entry.erasure_coding_nodes).filter(|_| env.is_true("ERASURE_CODING"));
+    let nodes = erasure_coding.or(entry.nodes).unwrap_or(1);
+    let mut ports = Vec::new();
+    for (name, first) in entry.ports.iter().flatten() {
+        let repeats = entry.per_node.iter().flatten().any(|other| other == name);
+        let count = if repeats { nodes } else { 1 };
+        ports.extend(Port::run(name, first, count, env)?);
+    }
+    let service = Service {
+        name: name.to_owned(),
+        ports,
+        start: entry.start.unwrap_or_default(),
+        stop: entry.stop.unwrap_or_default(),
+        needs: entry.needs.unwrap_or_default(),
+        external: entry.external.unwrap_or_default(),
+        nodes,
+        probe: entry.probe.unwrap_or(Probe::Port),
+        only_connects: env.is_true("IMPALA_KERBERIZE") && entry.external != Some(true),
+        timeout: Duration::from_secs(entry.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)),
+        daemons: entry.daemons.unwrap_or_default(),
+        waiter: entry.waiter,
+        launcher_retries: entry.launcher_retries.unwrap_or_default(),
+        launcher_mends: entry.launcher_mends.unwrap_or_default(),
+        java_options: entry.java_options.unwrap_or_default(),
+        config: entry.config.unwrap_or_default(),
+        logs: patterns(&entry.logs.unwrap_or_default(), root, env)?,
+        pid_files: patterns(&entry.pid_files.unwrap_or_default(), root, env)?,
+    };
+    if service.probed_ports().is_empty() {
+        let port = probe::port_name(service.probe).unwrap_or("main");
+        return Err(Error::usage("its probe has no port to ask").hint(format!(
+            "`ports` replaces all of them; include `{port} = NUMBER`"
+        )));
+    }
+    Ok(service)
+}
+
 fn on_own_hdfs(services: &[Service], env: &Env) -> bool {
     let Some(hdfs) = services.iter().find(|service| service.name == "hdfs") else {
         return false;
@@ -267,57 +194,4 @@ fn on_own_hdfs(services: &[Service], env: &Env) -> bool {
         url.port().filter(|_| url.scheme() == "hdfs")
     });
     port.is_none_or(|port| port.is_some_and(|port| hdfs.uses(port)))
-}
-
-/// A script that lacks the flag to start one of its services alone is run once, without flags, for
-/// all of them. Whichever comes first then waits for what any of them needs.
-fn share_launchers(services: &mut [Service], root: &Path) {
-    let before = services.to_vec();
-    for service in services.iter_mut().filter(|s| !s.start.is_empty()) {
-        let same_script = |other: &&Service| other.start.first() == service.start.first();
-        let users: Vec<&Service> = before.iter().filter(same_script).collect();
-        let words = users.iter().flat_map(|user| &user.start);
-        let flags: Vec<&String> = words.filter(|word| word.starts_with('-')).collect();
-        if users.len() > 1 && !flags.is_empty() {
-            let code = script::code(root, &service.start[0]);
-            if flags.iter().any(|flag| !code.contains(*flag)) {
-                service.start.truncate(1);
-            }
-        }
-    }
-
-    let before = services.to_vec();
-    for service in services {
-        let mates: Vec<&Service> = before.iter().filter(|s| one_launch(service, s)).collect();
-        let is_mate = |name: &String| mates.iter().any(|mate| mate.name == *name);
-        let needs = mates.iter().flat_map(|mate| &mate.needs);
-        service.needs = match mates[0].name == service.name {
-            true => needs.filter(|need| !is_mate(need)).cloned().collect(),
-            false => vec![mates[0].name.clone()],
-        };
-        service.needs.sort();
-        service.needs.dedup();
-    }
-}
-
-fn in_order(mut waiting: Vec<Service>) -> Result<Vec<Service>> {
-    let mut ordered: Vec<Service> = Vec::new();
-    while let Some(first) = waiting.first() {
-        let placed = |need: &String| ordered.iter().any(|service| service.name == *need);
-        let Some(next) = waiting.iter().position(|s| s.needs.iter().all(placed)) else {
-            let known = |need: &&String| placed(need) || waiting.iter().any(|s| s.name == **need);
-            let mut needs = waiting.iter().flat_map(|service| &service.needs);
-            return Err(Error::usage(match needs.find(|need| !known(need)) {
-                Some(need) => {
-                    format!("cluster.services: `needs` names `{need}`, which is no service")
-                }
-                None => format!(
-                    "cluster.services: what {} needs goes in a circle",
-                    first.name
-                ),
-            }));
-        };
-        ordered.push(waiting.remove(next));
-    }
-    Ok(ordered)
 }

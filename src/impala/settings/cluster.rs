@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::services::settings::{KillRule, PortNumber, Probe};
+
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cluster {
@@ -93,51 +95,4 @@ pub struct ServiceEntry {
     pub logs: Option<Vec<String>>,
     /// The launcher's pid files, which are deleted when they are stale.
     pub pid_files: Option<Vec<String>>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(
-    untagged,
-    expecting = "a port: a number up to 65535, or \"${VARIABLE}\""
-)]
-pub enum PortNumber {
-    Fixed(u16),
-    Variable(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Probe {
-    Postgres,
-    Namenode,
-    Kms,
-    Yarn,
-    Kudu,
-    Zookeeper,
-    Hbase,
-    Metastore,
-    Hiveserver2,
-    Ranger,
-    Impala,
-    /// Only that a port is open.
-    Port,
-}
-
-/// A script that kills by name, and what it hits.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct KillRule {
-    /// The script, relative to the checkout.
-    pub script: String,
-    /// Another script that does the killing for it.
-    pub through: Option<String>,
-    /// It hits programs with one of these names.
-    #[serde(default)]
-    pub programs: Vec<String>,
-    /// It hits any JVM with one of these words in its main class or the arguments after it.
-    #[serde(default)]
-    pub java: Vec<String>,
-    /// It hits any process with one of these words in its command line.
-    #[serde(default)]
-    pub arguments: Vec<String>,
 }

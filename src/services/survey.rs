@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use super::probe;
 use super::service::Service;
+use super::settings::Probe;
 use super::sockets::{self, Listener};
-use super::table::Table;
+use super::table::ServiceTable;
 use crate::base::error::{Error, Result};
 use crate::base::paths::same_file;
 use crate::engine::process::table::{self as processes, Process};
-use crate::impala::settings::cluster::Probe;
 
 /// A process with what identifies it.
 #[derive(Clone)]
@@ -54,30 +54,30 @@ impl Running {
         daemons.iter().any(|d| d.process.pid == self.process.parent)
     }
 
-    /// IMPALA_HOME alone proves nothing: many people export it in every shell, and the daemons that
+    /// The home variable alone proves nothing: many people export it in every shell, and the daemons that
     /// HBase starts through ssh lack it.
-    pub fn belongs_to(&self, table: &Table) -> bool {
+    pub fn belongs_to(&self, table: &ServiceTable) -> bool {
         let mentions = |home: &String| {
             let inside = format!("{}/", home.trim_end_matches('/'));
             self.argv.iter().any(|arg| arg.contains(&inside))
         };
         self.logs_here(table)
-            || (self.process.variable("IMPALA_HOME"))
+            || (self.process.variable(table.home_variable))
                 .is_some_and(|home| same_file(Path::new(&home), &table.root) && mentions(&home))
     }
 
-    fn logs_here(&self, table: &Table) -> bool {
+    fn logs_here(&self, table: &ServiceTable) -> bool {
         (table.log_dirs.iter()).any(|dir| self.stdout.starts_with(dir))
     }
 
     /// The other checkout that it was started from, if any.
-    pub fn other_checkout(&self, table: &Table) -> Option<String> {
-        let home = self.process.variable("IMPALA_HOME");
+    pub fn other_checkout(&self, table: &ServiceTable) -> Option<String> {
+        let home = self.process.variable(table.home_variable);
         home.filter(|home| !home.is_empty() && !same_file(Path::new(home), &table.root))
     }
 
     /// Such as `NameNode (pid 71) of the checkout /src/impala2`. Arguments stay out: they may hold secrets.
-    pub fn describe(&self, table: &Table) -> String {
+    pub fn describe(&self, table: &ServiceTable) -> String {
         let known = table.services.iter().find_map(|s| self.daemon_of(s));
         let name = known.unwrap_or_else(|| self.program());
         let checkout = self.other_checkout(table);
@@ -100,22 +100,20 @@ pub struct Taken {
 
 impl fmt::Display for Taken {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Taken {
-            service, port, by, ..
-        } = self;
-        write!(f, "port {port} of {service} is held by {by}")
+        let (service, port) = (&self.service, self.port);
+        write!(f, "port {port} of {service} is held by {}", self.by)
     }
 }
 
 pub struct Survey<'a> {
-    table: &'a Table,
+    pub table: &'a ServiceTable,
     pub running: Vec<Running>,
     listeners: Vec<Listener>,
 }
 
 impl<'a> Survey<'a> {
     /// Looks at every process, and at the ports of `services`.
-    pub fn take(table: &'a Table, services: &[&Service]) -> Survey<'a> {
+    pub fn take(table: &'a ServiceTable, services: &[&Service]) -> Survey<'a> {
         let mut running: Vec<Running> = processes::all().into_iter().map(Running::new).collect();
         // The search for the ports' holders ends sooner with the likely ones first.
         running.sort_by_cached_key(|running| !running.logs_here(table));
@@ -141,6 +139,10 @@ impl<'a> Survey<'a> {
         (self.running.iter().filter(fits))
             .filter(|running| running.belongs_to(self.table))
             .collect()
+    }
+
+    pub fn runs(&self, service: &Service) -> bool {
+        !self.members(service).is_empty()
     }
 
     pub fn listens(&self, running: &Running, service: &Service) -> bool {
@@ -185,20 +187,20 @@ impl<'a> Survey<'a> {
 
     /// The error says why the service is not ready. Impala may have fewer impalads than the settings
     /// say: developers, data load and tests start it with their own number.
-    pub fn ready(&self, service: &Service, patience: Duration) -> Result<()> {
-        let mut ports = probe::ports(service);
+    pub fn ready(&self, service: &Service, timeout: Duration) -> Result<()> {
+        let mut ports = service.probed_ports();
         if service.probe == Probe::Impala {
             let of_impalads = service.ports.iter().filter(|port| port.name == "web");
             for unused in of_impalads.skip(self.impalads(service).max(1)) {
                 ports.retain(|&port| port != unused.number);
             }
         }
-        self.answers(service, &ports, patience)
+        self.answers(service, &ports, timeout)
     }
 
     /// Like [`Survey::ready`], but with every node that its launcher was told to start.
-    pub fn complete(&self, service: &Service, patience: Duration) -> Result<()> {
-        self.answers(service, &probe::ports(service), patience)
+    pub fn complete(&self, service: &Service, timeout: Duration) -> Result<()> {
+        self.answers(service, &service.probed_ports(), timeout)
     }
 
     fn impalads(&self, service: &Service) -> usize {
@@ -211,7 +213,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Nothing is sent to a port that is not the service's own.
-    fn answers(&self, service: &Service, ports: &[u16], patience: Duration) -> Result<()> {
+    fn answers(&self, service: &Service, ports: &[u16], timeout: Duration) -> Result<()> {
         let taken = self.taken_ports(service);
         for &port in ports {
             if let Some(Taken { by, .. }) = taken.iter().find(|taken| taken.port == port) {
@@ -221,6 +223,11 @@ impl<'a> Survey<'a> {
                 return Err(Error::failed(format!("port {port} is closed")));
             }
         }
-        probe::ask(self.table, service, ports, patience)
+        let probe = if service.only_connects {
+            Probe::Port
+        } else {
+            service.probe
+        };
+        probe::ask(probe, &self.table.host, ports, service.nodes, timeout)
     }
 }

@@ -2,89 +2,61 @@
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
-
 use super::service::Service;
+use super::settings::KillRule;
 use super::survey::{Running, Survey, file_name};
-use super::table::Table;
+use super::table::ServiceTable;
 use super::{script, stop};
 use crate::base::error::{Error, Result};
 use crate::engine::process::quote;
 use crate::engine::task::Task;
-use crate::impala::settings::cluster::{KillRule, Launcher};
 
-#[derive(Deserialize)]
-struct Kills {
-    tools: Vec<String>,
-    callers: Vec<String>,
-    rules: Vec<KillRule>,
+/// [`check`], for a moment when nothing is starting. Scripts that kill by name also signal whatever
+/// their pid files name, so this deletes the stale ones.
+pub fn prepare(survey: &Survey, starts: &[&Service], scripts: &[&str], task: &Task) -> Result<()> {
+    check(survey, starts, scripts, task)?;
+    if rules_reached(survey.table, scripts).is_empty() {
+        return Ok(());
+    }
+    (survey.table.services.iter()).try_for_each(|s| stop::remove_stale_pid_files(survey, s, task))
 }
 
-/// Services that are about to be started, and scripts that are about to be run.
-pub struct Guard<'a> {
-    pub table: &'a Table,
-    pub survey: &'a Survey<'a>,
-    pub starting: &'a [&'a Service],
-    pub scripts: &'a [&'a str],
-}
+/// Checks that the services can have their ports, and that the scripts would hit only this checkout.
+pub fn check(survey: &Survey, starts: &[&Service], scripts: &[&str], task: &Task) -> Result<()> {
+    let table = survey.table;
+    let rules = rules_reached(table, scripts);
+    let victims: Vec<(&KillRule, &Running)> = (survey.running.iter())
+        .filter_map(|running| Some((*rules.iter().find(|rule| hits(rule, running))?, running)))
+        .filter(|(_, running)| within_reach(running) && !running.belongs_to(table))
+        .collect();
 
-impl Guard<'_> {
-    /// [`Guard::check`], for a moment when nothing is starting. Scripts that kill by name also signal
-    /// whatever their pid files name, so this deletes the stale ones.
-    pub fn prepare(&self, task: &Task) -> Result<()> {
-        let (table, survey) = (self.table, self.survey);
-        self.check(task)?;
-        if rules_reached(table, self.scripts)?.is_empty() {
-            return Ok(());
-        }
-        (table.services.iter())
-            .try_for_each(|s| stop::remove_stale_pid_files(table, survey, s, task))
+    let doomed = |holder: &Running| victims.iter().any(|(_, v)| v.process == holder.process);
+    if !table.trusts_launchers {
+        check_ports(survey, starts, |holder| table.kill_others && doomed(holder))?;
     }
 
-    /// Checks that the services can have their ports, and that the scripts would hit only this checkout.
-    pub fn check(&self, task: &Task) -> Result<()> {
-        let (table, survey) = (self.table, self.survey);
-        let rules = rules_reached(table, self.scripts)?;
-        let victims: Vec<(&KillRule, &Running)> = (survey.running.iter())
-            .filter_map(|running| Some((rules.iter().find(|rule| hits(rule, running))?, running)))
-            .filter(|(_, running)| within_reach(running) && !running.belongs_to(table))
-            .collect();
-
-        let doomed = |holder: &Running| victims.iter().any(|(_, v)| v.process == holder.process);
-        if table.launcher == Launcher::Services {
-            check_ports(table, survey, self.starting, |holder| {
-                table.kill_others && doomed(holder)
-            })?;
-        }
-
-        let lines = (victims.iter())
-            .map(|(rule, victim)| format!("{} kills {}", rule.script, victim.describe(table)));
-        if victims.is_empty() || table.kill_others {
-            lines.for_each(|line| task.warn(line));
-            return Ok(());
-        }
-        let stop = how_to_stop(table, victims.iter().map(|(_, victim)| *victim));
-        Err(Error::failed(
-            "Impala's scripts kill by name, and would hit processes that are not this checkout's",
-        )
-        .evidence(lines)
-        .hint(format!(
-            "{stop}, or allow it with BUILDALL_KILL_OTHERS=true"
-        )))
+    let lines = (victims.iter())
+        .map(|(rule, victim)| format!("{} kills {}", rule.script, victim.describe(table)));
+    if victims.is_empty() || table.kill_others {
+        lines.for_each(|line| task.warn(line));
+        return Ok(());
     }
+    let stop = how_to_stop(table, victims.iter().map(|(_, victim)| *victim));
+    let hint = format!("{stop}, or allow it with BUILDALL_KILL_OTHERS=true");
+    let problem = "scripts that kill by name would hit processes that are not this checkout's";
+    Err(Error::failed(problem).evidence(lines).hint(hint))
 }
 
 fn check_ports(
-    table: &Table,
     survey: &Survey,
-    starting: &[&Service],
-    will_be_killed: impl Fn(&Running) -> bool,
+    starts: &[&Service],
+    dies: impl Fn(&Running) -> bool,
 ) -> Result<()> {
     let mut lines = Vec::new();
     let mut holders = Vec::new();
-    for service in starting {
+    for service in starts {
         for taken in survey.taken_ports(service) {
-            if !taken.holder.as_ref().is_some_and(&will_be_killed) {
+            if !taken.holder.as_ref().is_some_and(&dies) {
                 lines.push(taken.to_string());
                 holders.extend(taken.holder);
             }
@@ -95,11 +67,11 @@ fn check_ports(
         [only] => Error::failed(only),
         _ => Error::failed(format!("{} ports are taken", lines.len())).evidence(&lines),
     };
-    let stop = how_to_stop(table, holders.iter());
-    Err(error.hint(format!("{stop}; the minicluster's ports are fixed")))
+    let stop = how_to_stop(survey.table, holders.iter());
+    Err(error.hint(format!("{stop}; the services' ports are fixed")))
 }
 
-fn how_to_stop<'a>(table: &Table, processes: impl Iterator<Item = &'a Running>) -> String {
+fn how_to_stop<'a>(table: &ServiceTable, processes: impl Iterator<Item = &'a Running>) -> String {
     let is_daemon = |p: &&Running| table.services.iter().any(|s| p.daemon_of(s).is_some());
     match (processes.filter(is_daemon)).find_map(|process| process.other_checkout(table)) {
         Some(home) => format!("run `buildall -C {} cluster stop` first", quote(&home)),
@@ -108,9 +80,8 @@ fn how_to_stop<'a>(table: &Table, processes: impl Iterator<Item = &'a Running>) 
 }
 
 /// The rules that hold in this checkout for `scripts` and for the scripts that those mention.
-fn rules_reached(table: &Table, scripts: &[&str]) -> Result<Vec<KillRule>> {
-    let mut kills: Kills = toml::from_str(include_str!("kills.toml"))?;
-    kills.rules.extend(table.kills.iter().cloned());
+fn rules_reached<'a>(table: &'a ServiceTable, scripts: &[&str]) -> Vec<&'a KillRule> {
+    let kills = &table.kills;
     let code = |script: &str| script::code(&table.root, script);
     let known = || (kills.rules.iter().map(|rule| &rule.script)).chain(&kills.callers);
 
@@ -132,7 +103,7 @@ fn rules_reached(table: &Table, scripts: &[&str]) -> Result<Vec<KillRule>> {
     };
     let rules = kills.rules.iter();
     let rules = rules.filter(|rule| reached.contains(rule.script.as_str()));
-    Ok(rules.filter(holds).cloned().collect())
+    rules.filter(holds).collect()
 }
 
 fn hits(rule: &KillRule, running: &Running) -> bool {

@@ -16,7 +16,7 @@ const LONGEST_REPLY: u64 = 256 << 20;
 pub struct Endpoint<'a> {
     pub host: &'a str,
     pub port: u16,
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 pub struct Connection {
@@ -26,12 +26,12 @@ pub struct Connection {
 
 impl Endpoint<'_> {
     pub fn send(&self, request: &[u8]) -> Result<Connection> {
-        let deadline = Instant::now() + self.patience;
+        let deadline = Instant::now() + self.timeout;
         // PostgreSQL stays on localhost when the minicluster is given another address.
         let stream = [self.host, "localhost"]
             .into_iter()
             .flat_map(|host| (host, self.port).to_socket_addrs().into_iter().flatten())
-            .find_map(|address| TcpStream::connect_timeout(&address, self.patience).ok());
+            .find_map(|address| TcpStream::connect_timeout(&address, self.timeout).ok());
         let Some(mut stream) = stream else {
             return Err(Error::failed(format!("port {} is closed", self.port)));
         };

@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use super::service::Service;
 use super::survey::Survey;
-use super::table::Table;
+use super::table::ServiceTable;
 use crate::base::parallel;
 
 /// A hung service must not hold up the answer about the others for long.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -37,12 +37,12 @@ pub struct Status {
 }
 
 /// Asks all of `services` at once.
-pub fn status(table: &Table, services: &[&Service]) -> Vec<Status> {
+pub fn status(table: &ServiceTable, services: &[&Service]) -> Vec<Status> {
     let survey = &Survey::take(table, services);
     parallel::all_at_once(services, |service| status_of(table, survey, service))
 }
 
-fn status_of(table: &Table, survey: &Survey, service: &Service) -> Status {
+fn status_of(table: &ServiceTable, survey: &Survey, service: &Service) -> Status {
     let pids: Vec<u32> = (survey.members(service).iter())
         .map(|member| member.process.pid)
         .collect();
@@ -51,7 +51,7 @@ fn status_of(table: &Table, survey: &Survey, service: &Service) -> Status {
         true => Some("the system".to_owned()),
         false => Some("this checkout".to_owned()),
     };
-    let (state, reason, owner) = match (survey.ready(service, PATIENCE), taken) {
+    let (state, reason, owner) = match (survey.ready(service, TIMEOUT), taken) {
         (Ok(()), _) => (State::Ready, None, ours),
         (Err(_), Some(taken)) => {
             let reason = format!("port {} is taken", taken.port);

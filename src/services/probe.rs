@@ -5,11 +5,12 @@ use std::time::Duration;
 use memchr::memmem;
 use serde_json::Value;
 
-use super::service::Service;
-use super::table::Table;
+use super::settings::Probe;
 use super::wire::Endpoint;
 use crate::base::error::{Error, Result};
-use crate::impala::settings::cluster::Probe;
+
+/// How long a busy service may take to answer before it counts as unhealthy.
+pub const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The port that a probe talks to; `None` for one that makes do with whichever there are.
 pub fn port_name(probe: Probe) -> Option<&'static str> {
@@ -23,27 +24,16 @@ pub fn port_name(probe: Probe) -> Option<&'static str> {
     }
 }
 
-/// The ports that `service` is asked on.
-pub fn ports(service: &Service) -> Vec<u16> {
-    let ports = service.ports.iter();
-    match (service.probe, port_name(service.probe)) {
-        (Probe::Impala, _) => ports.filter(|p| p.is_web()).map(|p| p.number).collect(),
-        (_, Some(name)) => service.port(name).into_iter().collect(),
-        (_, None) => ports.take(1).map(|port| port.number).collect(),
-    }
-}
-
 /// The error says in a few words why the service is not ready.
-pub fn ask(table: &Table, service: &Service, ports: &[u16], patience: Duration) -> Result<()> {
+pub fn ask(probe: Probe, host: &str, ports: &[u16], nodes: u16, timeout: Duration) -> Result<()> {
     ports.iter().try_for_each(|&port| {
         let server = Endpoint {
-            host: &table.host,
+            host,
             port,
-            patience,
+            timeout,
         };
-        let nodes = u64::from(service.nodes);
-        match service.probe {
-            _ if service.kerberized => server.send(&[]).map(drop),
+        let nodes = u64::from(nodes);
+        match probe {
             Probe::Postgres => postgres(server),
             Probe::Namenode => namenode(server, nodes),
             Probe::Kms => server
@@ -154,7 +144,7 @@ fn metastore(server: Endpoint) -> Result<()> {
     )
 }
 
-/// Logs in by SASL PLAIN, where the minicluster accepts any name.
+/// Logs in by SASL PLAIN, where a test server accepts any name.
 fn hiveserver2(server: Endpoint) -> Result<()> {
     const START: &[u8] = &[1];
     const OK: &[u8] = &[2];

@@ -6,7 +6,7 @@ use rustix::process::Signal;
 
 use super::service::{Service, pid_in};
 use super::survey::{Running, Survey};
-use super::table::Table;
+use super::table::ServiceTable;
 use crate::base::cancel::POLL;
 use crate::base::error::{Error, Result};
 use crate::base::files;
@@ -25,7 +25,7 @@ struct Stopping<'a> {
     asked: Option<Instant>,
 }
 
-pub fn stop(table: &Table, services: &[&Service], task: &Task) -> Result<()> {
+pub fn stop(table: &ServiceTable, services: &[&Service], task: &Task) -> Result<()> {
     task.cancel.check()?;
     let survey = Survey::take(table, services);
     let mut left: Vec<Stopping> = (services.iter())
@@ -50,7 +50,7 @@ pub fn stop(table: &Table, services: &[&Service], task: &Task) -> Result<()> {
     if !running.is_empty() {
         task.note(format!("stopped {}", running.join(", ")));
     }
-    (services.iter()).try_for_each(|service| remove_stale_pid_files(table, &survey, service, task))
+    (services.iter()).try_for_each(|service| remove_stale_pid_files(&survey, service, task))
 }
 
 impl<'a> Stopping<'a> {
@@ -72,7 +72,7 @@ impl<'a> Stopping<'a> {
         !self.processes.is_empty() || !self.others.is_empty()
     }
 
-    fn advance(&mut self, table: &Table, task: &Task) -> Result<()> {
+    fn advance(&mut self, table: &ServiceTable, task: &Task) -> Result<()> {
         let name = &self.service.name;
         if self.asked.is_none() && !self.service.stop.is_empty() {
             task.run(&table.command(&self.service.stop))?;
@@ -105,17 +105,12 @@ impl<'a> Stopping<'a> {
     }
 }
 
-/// Impala's init scripts believe any live pid: they would skip the start, or signal a stranger.
-pub fn remove_stale_pid_files(
-    table: &Table,
-    survey: &Survey,
-    service: &Service,
-    task: &Task,
-) -> Result<()> {
+/// Init scripts believe any live pid: they would skip the start, or signal a stranger.
+pub fn remove_stale_pid_files(survey: &Survey, service: &Service, task: &Task) -> Result<()> {
     let members = survey.members(service);
     for path in service.pid_files() {
         let named = pid_in(&path).and_then(Process::find).map(Running::new);
-        let shared = !table.log_dirs.iter().any(|dir| path.starts_with(dir));
+        let shared = !(survey.table.log_dirs.iter()).any(|dir| path.starts_with(dir));
         let valid = named.is_some_and(|named| {
             members.iter().any(|member| member.process == named.process)
                 || (shared && named.daemon_of(service).is_some())

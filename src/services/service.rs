@@ -8,17 +8,15 @@ use glob::Pattern;
 use regex::Regex;
 
 use super::probe;
+use super::settings::{PortNumber, Probe};
 use crate::base::error::{Error, Result};
 use crate::base::host::Env;
 use crate::base::paths::physical;
-use crate::impala::settings::cluster::{PortNumber, Probe, ServiceEntry};
-
-const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 
 static VARIABLE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{([A-Za-z0-9_]+)\}").expect("the pattern is valid"));
 
-/// [`ServiceEntry`] explains the fields.
+/// The settings under `[cluster.services.NAME]` explain the fields.
 #[derive(Clone, Debug)]
 pub struct Service {
     pub name: String,
@@ -30,7 +28,7 @@ pub struct Service {
     pub nodes: u16,
     pub probe: Probe,
     /// It would want a Kerberos login, so its probe only connects.
-    pub kerberized: bool,
+    pub only_connects: bool,
     pub timeout: Duration,
     pub daemons: Vec<String>,
     pub waiter: Option<String>,
@@ -38,8 +36,8 @@ pub struct Service {
     pub launcher_mends: bool,
     pub java_options: bool,
     pub config: Vec<String>,
-    logs: Vec<Pattern>,
-    pid_files: Vec<Pattern>,
+    pub logs: Vec<Pattern>,
+    pub pid_files: Vec<Pattern>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,49 +47,34 @@ pub struct Port {
 }
 
 impl Port {
+    /// `count` ports in a row, from `first`.
+    pub fn run(name: &str, first: &PortNumber, count: u16, env: &Env) -> Result<Vec<Port>> {
+        let first = match first {
+            PortNumber::Fixed(number) => *number,
+            PortNumber::Variable(text) => port_from(text, env)?,
+        };
+        let port = |node| {
+            let number = first.checked_add(node).filter(|_| first != 0)?;
+            let name = name.to_owned();
+            Some(Port { name, number })
+        };
+        let ports: Option<Vec<Port>> = (0..count).map(port).collect();
+        ports.ok_or_else(|| Error::usage(format!("port `{name}` is not in 1..=65535")))
+    }
+
     pub fn is_web(&self) -> bool {
         self.name == "web" || self.name.ends_with("_web")
     }
 }
 
 impl Service {
-    pub fn new(name: &str, entry: ServiceEntry, root: &Path, env: &Env) -> Result<Service> {
-        let nodes = (entry.erasure_coding_nodes)
-            .filter(|_| env.is_true("ERASURE_CODING"))
-            .or(entry.nodes)
-            .unwrap_or(1);
-        let patterns = |texts: Option<Vec<String>>| -> Result<Vec<Pattern>> {
-            let texts = texts.into_iter().flatten();
-            let expanded = texts.filter_map(|text| expand_pattern(&text, root, env));
-            expanded.map(|text| Ok(Pattern::new(&text)?)).collect()
-        };
-        let service = Service {
-            name: name.to_owned(),
-            ports: ports(&entry, nodes, env)?,
-            start: entry.start.unwrap_or_default(),
-            stop: entry.stop.unwrap_or_default(),
-            needs: entry.needs.unwrap_or_default(),
-            external: entry.external.unwrap_or_default(),
-            nodes,
-            probe: entry.probe.unwrap_or(Probe::Port),
-            kerberized: env.is_true("IMPALA_KERBERIZE") && entry.external != Some(true),
-            timeout: Duration::from_secs(entry.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)),
-            daemons: entry.daemons.unwrap_or_default(),
-            waiter: entry.waiter,
-            launcher_retries: entry.launcher_retries.unwrap_or_default(),
-            launcher_mends: entry.launcher_mends.unwrap_or_default(),
-            java_options: entry.java_options.unwrap_or_default(),
-            config: entry.config.unwrap_or_default(),
-            logs: patterns(entry.logs)?,
-            pid_files: patterns(entry.pid_files)?,
-        };
-        if probe::ports(&service).is_empty() {
-            let port = probe::port_name(service.probe).unwrap_or("main");
-            return Err(Error::usage("its probe has no port to ask").hint(format!(
-                "`ports` replaces all of them; include `{port} = NUMBER`"
-            )));
+    pub fn probed_ports(&self) -> Vec<u16> {
+        let ports = self.ports.iter();
+        match (self.probe, probe::port_name(self.probe)) {
+            (Probe::Impala, _) => ports.filter(|p| p.is_web()).map(|p| p.number).collect(),
+            (_, Some(name)) => self.port(name).into_iter().collect(),
+            (_, None) => ports.take(1).map(|port| port.number).collect(),
         }
-        Ok(service)
     }
 
     /// Whether someone else has to start it, as with the system's PostgreSQL.
@@ -131,35 +114,19 @@ fn existing(patterns: &[Pattern]) -> Vec<PathBuf> {
     matches.flatten().flatten().collect()
 }
 
-fn ports(entry: &ServiceEntry, nodes: u16, env: &Env) -> Result<Vec<Port>> {
-    let mut ports = Vec::new();
-    for (name, number) in entry.ports.iter().flatten() {
-        let first = match number {
-            PortNumber::Fixed(number) => *number,
-            PortNumber::Variable(text) => port_from(text, env)?,
-        };
-        let repeats = entry.per_node.iter().flatten().any(|other| other == name);
-        for node in 0..if repeats { nodes } else { 1 } {
-            let number = first.checked_add(node).filter(|_| first != 0);
-            ports.push(Port {
-                name: name.clone(),
-                number: number
-                    .ok_or_else(|| Error::usage(format!("port `{name}` is not in 1..=65535")))?,
-            });
-        }
-    }
-    Ok(ports)
-}
-
 fn port_from(text: &str, env: &Env) -> Result<u16> {
     let value = expand(text, |name| env.get(name).map(str::to_owned)).ok_or_else(|| {
-        Error::usage(format!("{text} is not set"))
-            .hint("export it in bin/impala-config-local.sh, or write the number")
+        Error::usage(format!("{text} is not set")).hint("export it, or write the number")
     })?;
     (value.parse()).map_err(|_| Error::usage(format!("{text} is not a port number")))
 }
 
-/// `None` if the pattern uses a variable that this checkout does not set.
+/// Leaves out a pattern that uses a variable which this checkout does not set.
+pub fn patterns(texts: &[String], root: &Path, env: &Env) -> Result<Vec<Pattern>> {
+    let expanded = texts.iter().filter_map(|it| expand_pattern(it, root, env));
+    expanded.map(|text| Ok(Pattern::new(&text)?)).collect()
+}
+
 fn expand_pattern(text: &str, root: &Path, env: &Env) -> Option<String> {
     let escaped = |path: &Path| Pattern::escape(&physical(path).to_string_lossy());
     let expanded = expand(text, |name| match env.get(name)? {

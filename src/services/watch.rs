@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
+use super::logs;
+use super::probe::PROBE_TIMEOUT;
 use super::service::{Service, pid_in};
 use super::survey::{Running, Survey, file_name};
-use super::table::Table;
-use super::{PATIENCE, logs};
+use super::table::ServiceTable;
 use crate::base::error::{Error, Result};
 use crate::engine::process::table::Process;
 use crate::engine::task::Task;
@@ -19,7 +20,7 @@ const SURVEY_EVERY: Duration = Duration::from_secs(2);
 const FORKING: Duration = Duration::from_secs(1);
 
 pub struct Watch<'a> {
-    table: &'a Table,
+    table: &'a ServiceTable,
     unit: &'a [&'a Service],
     began: Instant,
     /// Logs that have not been written since then tell of an earlier start.
@@ -31,7 +32,7 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(table: &'a Table, unit: &'a [&'a Service]) -> Self {
+    pub fn new(table: &'a ServiceTable, unit: &'a [&'a Service]) -> Self {
         Watch {
             table,
             unit,
@@ -66,7 +67,7 @@ impl<'a> Watch<'a> {
             let awaited = self.unit.iter().find(|s| self.is_awaited(&survey, s));
             self.check_present(&survey, awaited.copied())?;
             if self.began.elapsed() > leader.timeout {
-                let reason = survey.complete(leader, PATIENCE).err();
+                let reason = survey.complete(leader, PROBE_TIMEOUT).err();
                 let reason = reason.unwrap_or(Error::failed("its launcher does not end"));
                 return Err(self.too_slow(leader, &reason));
             }
@@ -83,8 +84,9 @@ impl<'a> Watch<'a> {
             self.note_vital(&survey, |service, member| {
                 member.daemon_of(service).is_some() || survey.listens(member, service)
             });
-            let unready = (self.unit.iter())
-                .find_map(|&service| Some((service, survey.complete(service, PATIENCE).err()?)));
+            let unready = (self.unit.iter()).find_map(|&service| {
+                Some((service, survey.complete(service, PROBE_TIMEOUT).err()?))
+            });
             let Some((service, reason)) = unready else {
                 return Ok(());
             };
@@ -144,9 +146,7 @@ impl<'a> Watch<'a> {
 
     /// Fails when a service that should have a process by now has none.
     fn check_present(&mut self, survey: &Survey, expected: Option<&Service>) -> Result<()> {
-        let is_absent =
-            |service: &&Service| !service.external && survey.members(service).is_empty();
-        let Some(service) = expected.filter(is_absent) else {
+        let Some(service) = expected.filter(|it| !it.external && !survey.runs(it)) else {
             self.absent_since = None;
             return Ok(());
         };
@@ -175,9 +175,11 @@ impl<'a> Watch<'a> {
             service.name
         ));
         self.with_logs(service, error, None).hint(format!(
-            "it is left running: see `buildall cluster logs {}`; on a slow machine, raise \
-             cluster.services.{}.timeout_seconds",
-            service.name, leader.name
+            "it is left running: see `buildall cluster logs {}`; on a slow machine, run \
+             `buildall config set cluster.services.{}.timeout_seconds {}`",
+            service.name,
+            leader.name,
+            leader.timeout.as_secs().saturating_mul(2)
         ))
     }
 

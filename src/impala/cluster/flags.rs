@@ -4,11 +4,11 @@ use std::path::Path;
 
 use regex::Regex;
 
-use super::script;
 use crate::base::error::{Error, Result};
 use crate::base::host::Env;
 use crate::engine::process::quote;
 use crate::impala::settings::cluster::{Catalog, Cluster};
+use crate::services::script;
 
 /// start-impala-cluster.py runs out of ports beyond this.
 const MOST_IMPALADS: u16 = 10;

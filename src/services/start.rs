@@ -3,31 +3,34 @@
 use std::collections::VecDeque;
 use std::thread;
 
-use super::guard::Guard;
+use super::probe::PROBE_TIMEOUT;
 use super::service::Service;
 use super::survey::Survey;
-use super::table::Table;
+use super::table::ServiceTable;
 use super::watch::Watch;
-use super::{PATIENCE, stop};
+use super::{guard, stop};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::parallel;
 use crate::base::secret::scrub;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
-use crate::impala::settings::cluster::Launcher;
 
 const LAUNCHER_LINES: usize = 8;
-const JAVA_OPTIONS_SCRIPT: &str = "bin/set-impala-java-tool-options.sh";
 
 /// Leaves the service alone if it is ready; otherwise makes way for its launcher and runs that.
-pub fn start(table: &Table, service: &Service, task: &Task) -> Result<()> {
+pub fn start(
+    table: &ServiceTable,
+    service: &Service,
+    launcher: impl FnOnce() -> Result<Command>,
+    task: &Task,
+) -> Result<()> {
     let unit = table.launched_with(service);
     if unit[0].name != service.name {
         return Watch::new(table, &[service]).until_ready(task);
     }
     let needs = table.among(&service.needs);
     let survey = Survey::take(table, &[&unit[..], &needs].concat());
-    let Err(reason) = unit.iter().try_for_each(|s| survey.ready(s, PATIENCE)) else {
+    let Err(reason) = unit.iter().try_for_each(|s| survey.ready(s, PROBE_TIMEOUT)) else {
         task.note(format!("{} is already running", service.name));
         return Ok(());
     };
@@ -37,46 +40,27 @@ pub fn start(table: &Table, service: &Service, task: &Task) -> Result<()> {
             "buildall does not start {name}; start it yourself, and see `buildall doctor`"
         )));
     };
-    let guard = Guard {
-        table,
-        survey: &survey,
-        starting: &unit,
-        scripts: &[script],
-    };
-    guard.check(task)?;
+    guard::check(&survey, &unit, &[script], task)?;
     if !service.external {
-        make_way(table, &survey, &unit, reason, task)?;
+        make_way(&survey, &unit, reason, task)?;
     }
-    for need in needs
-        .iter()
-        .filter(|need| !need.external && survey.members(need).is_empty())
-    {
-        if table.launcher == Launcher::Services {
+    for need in needs.iter().filter(|it| !it.external && !survey.runs(it)) {
+        if !table.trusts_launchers {
             let (name, need) = (&service.name, &need.name);
-            task.warn(format!(
-                "{name} needs {need}: run `buildall cluster start {need}`"
-            ));
+            let cure = format!("run `buildall cluster start {need}`");
+            task.warn(format!("{name} needs {need}: {cure}"));
         }
     }
-    launch(table, &unit, task)
+    launch(table, &unit, &launcher()?, task)
 }
 
 /// Stops what there is of an unready service, but never from under services that are using it.
-fn make_way(
-    table: &Table,
-    survey: &Survey,
-    unit: &[&Service],
-    reason: Error,
-    task: &Task,
-) -> Result<()> {
-    let runs = |service: &&Service| !survey.members(service).is_empty();
-    let tidy =
-        || (unit.iter()).try_for_each(|s| stop::remove_stale_pid_files(table, survey, s, task));
+fn make_way(survey: &Survey, unit: &[&Service], reason: Error, task: &Task) -> Result<()> {
+    let table = survey.table;
+    let runs = |service: &&Service| survey.runs(service);
+    let tidy = || (unit.iter()).try_for_each(|s| stop::remove_stale_pid_files(survey, s, task));
     // A stop would begin with a survey of its own, which is wasted when nothing runs.
-    if unit
-        .iter()
-        .all(|service| !runs(service) && service.stop.is_empty())
-    {
+    if unit.iter().all(|it| !runs(it) && it.stop.is_empty()) {
         return tidy();
     }
     let mut users = table.with_dependents(unit);
@@ -99,8 +83,7 @@ fn make_way(
     )))
 }
 
-fn launch(table: &Table, unit: &[&Service], task: &Task) -> Result<()> {
-    let command = launcher(table, unit[0], task)?;
+fn launch(table: &ServiceTable, unit: &[&Service], command: &Command, task: &Task) -> Result<()> {
     let mut watch = Watch::new(table, unit);
     let launching = Task {
         cancel: task.cancel.child(),
@@ -113,7 +96,7 @@ fn launch(table: &Table, unit: &[&Service], task: &Task) -> Result<()> {
             launching.cancel.stop();
             verdict
         });
-        let launched = launching.watch(&command, |line| {
+        let launched = launching.watch(command, |line| {
             if output.len() == LAUNCHER_LINES {
                 output.pop_front();
             }
@@ -124,7 +107,7 @@ fn launch(table: &Table, unit: &[&Service], task: &Task) -> Result<()> {
     });
     let outcome = watched.and_then(|()| match launched {
         Err(error) if error.kind != Kind::Interrupted => Err(watch.with_logs(unit[0], error, None)),
-        Ok(()) if table.launcher == Launcher::Services => watch.until_ready(task),
+        Ok(()) if !table.trusts_launchers => watch.until_ready(task),
         other => other,
     });
     outcome.map_err(|mut error| {
@@ -138,16 +121,4 @@ fn launch(table: &Table, unit: &[&Service], task: &Task) -> Result<()> {
         }
         error
     })
-}
-
-/// Does for `admin` what run-mini-dfs.sh does before it calls it.
-fn launcher(table: &Table, service: &Service, task: &Task) -> Result<Command> {
-    let command = table.command(&service.start);
-    let script = table.root.join(JAVA_OPTIONS_SCRIPT);
-    if !service.java_options || !script.is_file() {
-        return Ok(command);
-    }
-    let print = r#". "$0" >&2 && echo "$IMPALA_JAVA_TOOL_OPTIONS ${JAVA_TOOL_OPTIONS-}""#;
-    let options = task.read(&Command::new("bash").args(["-c", print]).arg(script))?;
-    Ok(command.env("JAVA_TOOL_OPTIONS", options))
 }
