@@ -1,11 +1,13 @@
 //! All that knows Impala.
 
+pub mod changed;
 pub mod checkout;
 pub mod cluster;
 pub mod deps;
 pub mod doctor;
 pub mod error_reports;
 pub mod failures;
+pub mod git;
 pub mod metastore;
 pub mod plan;
 pub mod request;

@@ -1,0 +1,70 @@
+//! One kind of evidence that links tests to a change.
+
+use std::collections::BTreeMap;
+
+/// A share of the evidence below this, about that of an average test, counts for little.
+const SMALL_SHARE: f64 = 0.002;
+
+#[derive(Default)]
+pub struct Signal {
+    /// By the test's place in the catalog.
+    tests: BTreeMap<usize, Evidence>,
+    total: f64,
+    /// Whether amounts count as they are, and not as shares of the total.
+    is_absolute: bool,
+}
+
+#[derive(Default)]
+struct Evidence {
+    amount: f64,
+    /// The largest single amount, which gives the reason.
+    largest: f64,
+    reason: String,
+}
+
+impl Signal {
+    /// `noise` is the total that chance alone would give. It keeps one stray match from taking the
+    /// whole share.
+    pub fn with_noise(noise: f64) -> Signal {
+        Signal {
+            total: noise,
+            ..Signal::default()
+        }
+    }
+
+    /// A signal that a test has or lacks, however many others have it.
+    pub fn yes_or_no() -> Signal {
+        Signal {
+            is_absolute: true,
+            ..Signal::default()
+        }
+    }
+
+    pub fn add(&mut self, test: usize, amount: f64, reason: impl FnOnce() -> String) {
+        if amount <= 0.0 {
+            return;
+        }
+        let evidence = self.tests.entry(test).or_default();
+        evidence.amount += amount;
+        self.total += amount;
+        if amount > evidence.largest {
+            (evidence.largest, evidence.reason) = (amount, reason());
+        }
+    }
+
+    /// A test's points and the reason for them. Points grow as the logarithm of its share, so a test
+    /// that several signals point at beats one that a single signal favours.
+    pub fn of(&self, test: usize) -> Option<(f64, &str)> {
+        let evidence = self.tests.get(&test)?;
+        let points = match self.is_absolute {
+            true => 1.0,
+            false => (evidence.amount / self.total / SMALL_SHARE).ln_1p(),
+        };
+        Some((points, &evidence.reason))
+    }
+}
+
+/// How much it says to find something that `count` of `all` have.
+pub fn rarity(count: usize, all: usize) -> f64 {
+    ((all + 1) as f64 / count.max(1) as f64).ln()
+}
