@@ -3,6 +3,7 @@
 pub mod guard;
 pub mod logs;
 pub mod probe;
+mod protocols;
 pub mod script;
 pub mod service;
 pub mod settings;

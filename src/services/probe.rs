@@ -1,177 +1,141 @@
-//! Asks each kind of server, in its own protocol, whether it is ready for work.
+//! Carries out a probe: a connection, an HTTP check, a server's own protocol, or a command.
 
+use std::path::Path;
 use std::time::Duration;
 
-use memchr::memmem;
 use serde_json::Value;
 
-use super::settings::Probe;
+use super::protocols;
+use super::settings::{Expectation, Minimum, Probe};
 use super::wire::Endpoint;
 use crate::base::error::{Error, Result};
+use crate::base::host::Env;
+use crate::base::secret::scrub;
+use crate::engine::process::{Command, last_lines};
 
 /// How long a busy service may take to answer before it counts as unhealthy.
 pub const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// The port that a probe talks to; `None` for one that makes do with whichever there are.
-pub fn port_name(probe: Probe) -> Option<&'static str> {
-    match probe {
-        Probe::Postgres => Some("sql"),
-        Probe::Zookeeper => Some("client"),
-        Probe::Metastore | Probe::Hiveserver2 => Some("thrift"),
-        Probe::Namenode | Probe::Kms | Probe::Yarn | Probe::Kudu => Some("web"),
-        Probe::Hbase | Probe::Ranger | Probe::Impala => Some("web"),
-        Probe::Port => None,
-    }
-}
-
-/// The error says in a few words why the service is not ready.
-pub fn ask(probe: Probe, host: &str, ports: &[u16], nodes: u16, timeout: Duration) -> Result<()> {
-    ports.iter().try_for_each(|&port| {
-        let server = Endpoint {
-            host,
-            port,
-            timeout,
+impl Probe {
+    pub fn validate(&self) -> Result<()> {
+        let kinds = [
+            self.http.is_some(),
+            self.protocol.is_some(),
+            !self.command.is_empty(),
+        ];
+        let is_path =
+            |path: &String| path.starts_with('/') && path.bytes().all(|c| c.is_ascii_graphic());
+        let problem = if kinds.into_iter().filter(|given| *given).count() > 1 {
+            "give only one of `http`, `protocol` and `command`"
+        } else if !self.http.as_ref().is_none_or(is_path) {
+            "`http` is a URL-encoded path that begins with a slash, such as \"/healthz\""
+        } else if self.http.is_none() && !self.expect.is_empty() {
+            "`expect` needs `http`"
+        } else {
+            return self.expect.iter().try_for_each(Expectation::validate);
         };
-        let nodes = u64::from(nodes);
-        match probe {
-            Probe::Postgres => postgres(server),
-            Probe::Namenode => namenode(server, nodes),
-            Probe::Kms => server
-                .get("/kms/v1/keys/names?user.name=buildall")
-                .map(drop),
-            Probe::Yarn => yarn(server, nodes),
-            Probe::Kudu => kudu(server, nodes),
-            Probe::Zookeeper => zookeeper(server),
-            Probe::Hbase => hbase(server, nodes),
-            Probe::Metastore => metastore(server),
-            Probe::Hiveserver2 => hiveserver2(server),
-            // Tomcat listens long before the application is deployed.
-            Probe::Ranger => server.get("/login.jsp").map(drop),
-            Probe::Impala => server.get("/healthz").map(drop),
-            Probe::Port => server.send(&[]).map(drop),
+        Err(Error::usage(problem))
+    }
+
+    /// The name of the port that it asks; `None` for a probe that takes the first there is.
+    pub fn port_name(&self) -> Option<&str> {
+        self.port.as_deref().or(self.http.as_ref().map(|_| "web"))
+    }
+
+    /// The error says in a few words why the server is not ready.
+    pub fn ask(&self, server: Endpoint, nodes: u16) -> Result<()> {
+        match (&self.http, self.protocol) {
+            (Some(path), _) if self.expect.is_empty() => server.get(path).map(drop),
+            (Some(path), _) => {
+                let reply = server.get_json(path)?;
+                (self.expect.iter()).try_for_each(|it| it.check(&reply, nodes))
+            }
+            (None, Some(protocol)) => protocols::ask(protocol, server),
+            (None, None) => server.connect(),
         }
-    })
-}
+    }
 
-/// As pg_isready: any reply to a login will do, except "cannot connect now".
-fn postgres(server: Endpoint) -> Result<()> {
-    let login = b"\x00\x03\x00\x00user\0hiveuser\0database\0postgres\0\0";
-    let length = login.len() as u32 + 4;
-    let connection = server.send(&[&length.to_be_bytes()[..], login].concat())?;
-    // Hanging up on an unread reply would put a line in its log.
-    let reply = connection.hang_up()?.rest()?;
-    match reply.first() {
-        Some(b'R') => Ok(()),
-        Some(b'E') => require(
-            memmem::find(&reply, b"\0C57P03\0").is_none(),
-            "it is starting up or shutting down",
-        ),
-        _ => Err(Error::failed("the answer is not PostgreSQL's")),
+    /// Runs its command, if it has one. The error is the last line that the command printed.
+    pub fn run_command(&self, root: &Path, env: &Env, timeout: Duration) -> Result<()> {
+        let Some((program, args)) = self.command.split_first() else {
+            return Ok(());
+        };
+        let command = match program.contains('/') {
+            true => Command::new(root.join(program)),
+            false => Command::new(program),
+        };
+        let command = command.args(args).dir(root).timeout(timeout);
+        let output = command.capture(env)?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let printed = format!("{}\n{}", output.text(), output.stderr);
+        Err(match last_lines(&printed, 1).first() {
+            Some(line) => Error::failed(scrub(line)),
+            None => command.failure(output.status),
+        })
     }
 }
 
-/// A freshly formatted NameNode leaves safe mode before it has any DataNode.
-fn namenode(server: Endpoint, nodes: u64) -> Result<()> {
-    let state = bean(server, "NameNode,name=FSNamesystemState")?;
-    require(!state.is_null(), "the NameNode is loading its image")?;
-    enough(state["NumLiveDataNodes"].as_u64(), nodes, "DataNodes")?;
-    require(
-        state["FSState"] == "Operational",
-        "the NameNode is in safe mode",
-    )
-}
-
-fn yarn(server: Endpoint, nodes: u64) -> Result<()> {
-    let reply = server.get_json("/ws/v1/cluster/metrics")?;
-    let active = reply["clusterMetrics"]["activeNodes"].as_u64();
-    enough(active, nodes, "NodeManagers")
-}
-
-fn kudu(server: Endpoint, nodes: u64) -> Result<()> {
-    let reply = server.get_json("/dump-entities")?;
-    if let Some(error) = reply["error"].as_str() {
-        return Err(Error::failed(error));
+impl Expectation {
+    fn validate(&self) -> Result<()> {
+        let tests = [self.equals.is_some(), self.at_least.is_some(), self.absent];
+        let problem = if !self.at.is_empty() && !self.at.starts_with('/') {
+            "`at` is a JSON pointer, such as \"/beans/0/State\""
+        } else if tests.into_iter().filter(|given| *given).count() > 1 {
+            "give only one of `equals`, `at_least` and `absent`"
+        } else if !self.having.is_empty() && self.at_least.is_none() {
+            "`having` needs `at_least`"
+        } else {
+            return Ok(());
+        };
+        Err(Error::usage(problem).context(format!("expect {:?}", self.at)))
     }
-    let servers = reply["tablet_servers"].as_array().into_iter().flatten();
-    let live = servers.filter(|server| server["live"] == true).count();
-    enough(Some(live as u64), nodes, "tablet servers")
+
+    fn check(&self, reply: &Value, nodes: u16) -> Result<()> {
+        let value = reply.pointer(&self.at).unwrap_or(&Value::Null);
+        let (holds, found, wanted) = match (&self.equals, &self.at_least) {
+            (Some(wanted), _) => (value == wanted, text(value), text(wanted)),
+            (None, Some(minimum)) => {
+                let (count, wanted) = (self.count(value), minimum.given(nodes));
+                (count >= wanted, count.to_string(), wanted.to_string())
+            }
+            _ if self.absent => (value.is_null(), text(value), text(&Value::Null)),
+            _ => (!value.is_null(), text(value), "a value".into()),
+        };
+        if holds {
+            return Ok(());
+        }
+        Err(Error::failed(match &self.otherwise {
+            Some(reason) => reason
+                .replace("{wanted}", &wanted)
+                .replace("{found}", &found),
+            None => format!("{} gives {found}; expected {wanted}", self.at),
+        }))
+    }
+
+    fn count(&self, value: &Value) -> u64 {
+        let fits = |entry: &&Value| self.having.iter().all(|(key, it)| entry[key] == *it);
+        match value.as_array() {
+            Some(entries) => entries.iter().filter(fits).count() as u64,
+            None => value.as_u64().unwrap_or(0),
+        }
+    }
 }
 
-/// `srvr` is the only four-letter command that ZooKeeper allows by default.
-fn zookeeper(server: Endpoint) -> Result<()> {
-    let reply = server.send(b"srvr")?.rest()?;
-    require(
-        memmem::find(&reply, b"\nMode: ").is_some(),
-        "it is not serving requests",
-    )
+impl Minimum {
+    fn given(&self, nodes: u16) -> u64 {
+        match self {
+            Minimum::Nodes => nodes.into(),
+            Minimum::Number(number) => *number,
+        }
+    }
 }
 
-fn hbase(server: Endpoint, nodes: u64) -> Result<()> {
-    let master = bean(server, "HBase,name=Master,sub=Server")?;
-    require(
-        master["tag.isActiveMaster"] == "true",
-        "the master is not active",
-    )?;
-    enough(master["numRegionServers"].as_u64(), nodes, "region servers")?;
-    require(
-        master["masterFinishedInitializationTime"].as_u64() > Some(0),
-        "the master is initializing",
-    )
-}
-
-/// Calls `get_database("default")` in Thrift's binary protocol, which reaches the database.
-fn metastore(server: Endpoint) -> Result<()> {
-    const CALL: &[u8] = b"\x80\x01\x00\x01";
-    const REPLY: [u8; 4] = *b"\x80\x01\x00\x02";
-    const METHOD: &[u8] = b"get_database";
-    const FIRST_ARGUMENT_IS_STRING: &[u8] = b"\x0b\x00\x01";
-    const RESULT_IS_STRUCT: [u8; 3] = *b"\x0c\x00\x00";
-    let (sequence, end) = ([0; 4], [0]);
-    let call = [
-        CALL,
-        &counted(METHOD),
-        &sequence,
-        FIRST_ARGUMENT_IS_STRING,
-        &counted(b"default"),
-        &end,
-    ];
-    let mut reply = server.send(&call.concat())?;
-    require(reply.bytes()? == REPLY, "it refuses get_database")?;
-    let _method_and_sequence: [u8; 4 + METHOD.len() + 4] = reply.bytes()?;
-    require(
-        reply.bytes()? == RESULT_IS_STRUCT,
-        "it cannot read the database `default`",
-    )
-}
-
-/// Logs in by SASL PLAIN, where a test server accepts any name.
-fn hiveserver2(server: Endpoint) -> Result<()> {
-    const START: &[u8] = &[1];
-    const OK: &[u8] = &[2];
-    const COMPLETE: [u8; 1] = [5];
-    let login = [START, &counted(b"PLAIN"), OK, &counted(b"\0buildall\0-")];
-    let status = server.send(&login.concat())?.bytes()?;
-    require(status == COMPLETE, "it refuses a SASL login")
-}
-
-/// One of a Hadoop daemon's JMX beans; null until the daemon has registered it.
-fn bean(server: Endpoint, name: &str) -> Result<Value> {
-    let reply = server.get_json(&format!("/jmx?qry=Hadoop:service={name}"))?;
-    Ok(reply["beans"][0].clone())
-}
-
-fn counted(bytes: &[u8]) -> Vec<u8> {
-    [&(bytes.len() as u32).to_be_bytes(), bytes].concat()
-}
-
-fn enough(live: Option<u64>, wanted: u64, what: &str) -> Result<()> {
-    let live = live.unwrap_or(0);
-    require(
-        live >= wanted,
-        &format!("{live} of {wanted} {what} are live"),
-    )
-}
-
-fn require(holds: bool, otherwise: &str) -> Result<()> {
-    holds.then_some(()).ok_or_else(|| Error::failed(otherwise))
+fn text(value: &Value) -> String {
+    match value {
+        Value::Null => "nothing".into(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }

@@ -7,9 +7,8 @@ use std::time::Duration;
 use glob::Pattern;
 use regex::Regex;
 
-use super::probe;
 use super::settings::{PortNumber, Probe};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Context, Error, Result};
 use crate::base::host::Env;
 use crate::base::paths::physical;
 
@@ -44,6 +43,8 @@ pub struct Service {
 pub struct Port {
     pub name: String,
     pub number: u16,
+    /// Counted from 0.
+    pub node: u16,
 }
 
 impl Port {
@@ -56,7 +57,7 @@ impl Port {
         let port = |node| {
             let number = first.checked_add(node).filter(|_| first != 0)?;
             let name = name.to_owned();
-            Some(Port { name, number })
+            Some(Port { name, number, node })
         };
         let ports: Option<Vec<Port>> = (0..count).map(port).collect();
         ports.ok_or_else(|| Error::usage(format!("port `{name}` is not in 1..=65535")))
@@ -68,13 +69,23 @@ impl Port {
 }
 
 impl Service {
-    pub fn probed_ports(&self) -> Vec<u16> {
-        let ports = self.ports.iter();
-        match (self.probe, probe::port_name(self.probe)) {
-            (Probe::Impala, _) => ports.filter(|p| p.is_web()).map(|p| p.number).collect(),
-            (_, Some(name)) => self.port(name).into_iter().collect(),
-            (_, None) => ports.take(1).map(|port| port.number).collect(),
+    pub fn probed_ports(&self) -> Vec<&Port> {
+        let (mut ports, name) = (self.ports.iter(), self.probe.port_name());
+        match name.and_then(|name| name.strip_prefix('*')) {
+            Some(end) => ports.filter(|port| port.name.ends_with(end)).collect(),
+            None => Vec::from_iter(ports.find(|port| name.is_none_or(|name| port.name == name))),
         }
+    }
+
+    pub fn check_probe(&self) -> Result<()> {
+        self.probe.validate().context("probe")?;
+        let name = self.probe.port_name();
+        if !self.probed_ports().is_empty() || (name.is_none() && !self.probe.command.is_empty()) {
+            return Ok(());
+        }
+        let name = name.unwrap_or("main").trim_start_matches('*');
+        let hint = format!("`ports` replaces all of them; include `{name} = NUMBER`");
+        Err(Error::usage("its probe has no port to ask").hint(hint))
     }
 
     /// Whether someone else has to start it, as with the system's PostgreSQL.

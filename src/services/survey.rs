@@ -4,11 +4,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::probe;
 use super::service::Service;
-use super::settings::Probe;
 use super::sockets::{self, Listener};
 use super::table::ServiceTable;
+use super::wire::Endpoint;
 use crate::base::error::{Error, Result};
 use crate::base::paths::same_file;
 use crate::engine::process::table::{self as processes, Process};
@@ -185,37 +184,31 @@ impl<'a> Survey<'a> {
         })
     }
 
-    /// The error says why the service is not ready. Impala may have fewer impalads than the settings
-    /// say: developers, data load and tests start it with their own number.
+    /// The error says why the service is not ready. It may have fewer nodes than the table says, if
+    /// its probe knows how to count them.
     pub fn ready(&self, service: &Service, timeout: Duration) -> Result<()> {
-        let mut ports = service.probed_ports();
-        if service.probe == Probe::Impala {
-            let of_impalads = service.ports.iter().filter(|port| port.name == "web");
-            for unused in of_impalads.skip(self.impalads(service).max(1)) {
-                ports.retain(|&port| port != unused.number);
-            }
-        }
-        self.answers(service, &ports, timeout)
+        let running = service.probe.node_daemon.as_ref().map(|name| {
+            let mut daemons = self.members(service);
+            daemons.retain(|member| member.is(name));
+            daemons.iter().filter(|it| !it.is_fork_of(&daemons)).count()
+        });
+        self.answers(service, running.unwrap_or(usize::MAX).max(1), timeout)
     }
 
     /// Like [`Survey::ready`], but with every node that its launcher was told to start.
     pub fn complete(&self, service: &Service, timeout: Duration) -> Result<()> {
-        self.answers(service, &service.probed_ports(), timeout)
-    }
-
-    fn impalads(&self, service: &Service) -> usize {
-        let mut impalads = self.members(service);
-        impalads.retain(|member| member.is("impalad"));
-        impalads
-            .iter()
-            .filter(|one| !one.is_fork_of(&impalads))
-            .count()
+        self.answers(service, usize::MAX, timeout)
     }
 
     /// Nothing is sent to a port that is not the service's own.
-    fn answers(&self, service: &Service, ports: &[u16], timeout: Duration) -> Result<()> {
+    fn answers(&self, service: &Service, nodes: usize, timeout: Duration) -> Result<()> {
+        let ServiceTable {
+            host, root, env, ..
+        } = self.table;
+        let mut ports = service.probed_ports();
+        ports.retain(|port| usize::from(port.node) < nodes);
         let taken = self.taken_ports(service);
-        for &port in ports {
+        for port in ports.iter().map(|port| port.number) {
             if let Some(Taken { by, .. }) = taken.iter().find(|taken| taken.port == port) {
                 return Err(Error::failed(format!("port {port} is held by {by}")));
             }
@@ -223,11 +216,17 @@ impl<'a> Survey<'a> {
                 return Err(Error::failed(format!("port {port} is closed")));
             }
         }
-        let probe = if service.only_connects {
-            Probe::Port
-        } else {
-            service.probe
-        };
-        probe::ask(probe, &self.table.host, ports, service.nodes, timeout)
+        for port in ports.iter().map(|port| port.number) {
+            let server = Endpoint {
+                host,
+                port,
+                timeout,
+            };
+            match service.only_connects {
+                true => server.connect()?,
+                false => service.probe.ask(server, service.nodes)?,
+            }
+        }
+        service.probe.run_command(root, env, timeout)
     }
 }

@@ -7,11 +7,14 @@ use super::script;
 use super::service::Service;
 use super::settings::Kills;
 use crate::base::error::{Error, Result, nearest};
+use crate::base::host::Env;
 use crate::engine::process::Command;
 
 #[derive(Clone, Debug)]
 pub struct ServiceTable {
     pub root: PathBuf,
+    /// What a probe's command runs with.
+    pub env: Env,
     /// The variable that holds `root` in the environment of the checkout's processes.
     pub home_variable: &'static str,
     /// Those that run here, each after the ones that it needs.

@@ -25,6 +25,10 @@ pub struct Connection {
 }
 
 impl Endpoint<'_> {
+    pub fn connect(&self) -> Result<()> {
+        self.send(&[]).map(drop)
+    }
+
     pub fn send(&self, request: &[u8]) -> Result<Connection> {
         let deadline = Instant::now() + self.timeout;
         // PostgreSQL stays on localhost when the minicluster is given another address.

@@ -125,6 +125,27 @@ fn bad_settings_are_refused_with_their_cause() {
         ),
         ("services.kms.ports.web = 70000", "a number up to 65535"),
         ("services.kms.probe = 'zookeeper'", "`client = NUMBER`"),
+        ("services.kms.probe = 'htp'", "there is no probe `htp`"),
+        ("services.kms.probe = 1", "a probe's name, or a table"),
+        ("services.kms.probe.htp = '/'", "htp"),
+        ("services.kms.probe.http = 'up'", "begins with a slash"),
+        ("services.kms.probe.http = '/a b'", "URL-encoded"),
+        (
+            "services.kms.probe = { http = '/', command = ['true'] }",
+            "only one of",
+        ),
+        (
+            "services.kms.probe.expect = [{ at = '/a' }]",
+            "needs `http`",
+        ),
+        (
+            "services.kms.probe = { http = '/', expect = [{ at = 'a.b' }] }",
+            "JSON pointer",
+        ),
+        (
+            "services.kms.probe = { http = '/', expect = [{ at = '/a', at_least = 'all' }] }",
+            "a number, or \"nodes\"",
+        ),
     ] {
         mini.settings(&format!("[cluster]\n{settings}"));
         mini.buildall("cluster start").exits(2).says(message);

@@ -12,9 +12,8 @@ use crate::base::host::Env;
 use crate::base::paths::physical;
 use crate::impala::settings::cluster::{Cluster, Launcher, ServiceEntry};
 use crate::impala::workspace::Workspace;
-use crate::services::probe;
 use crate::services::service::{Port, Service, patterns};
-use crate::services::settings::{Kills, Probe};
+use crate::services::settings::{Kills, NameOr, Probe};
 use crate::services::table::ServiceTable;
 
 /// Impala's own daemons, which belong to a later stage than the rest.
@@ -89,6 +88,7 @@ impl Table {
         let host = env.get("INTERNAL_LISTEN_HOST").unwrap_or("localhost");
         let table = ServiceTable {
             root: root.to_owned(),
+            env: env.clone(),
             home_variable: "IMPALA_HOME",
             stoppable: [&services[..], &left_out].concat(),
             services,
@@ -164,7 +164,7 @@ fn service(name: &str, entry: ServiceEntry, root: &Path, env: &Env) -> Result<Se
         needs: entry.needs.unwrap_or_default(),
         external: entry.external.unwrap_or_default(),
         nodes,
-        probe: entry.probe.unwrap_or(Probe::Port),
+        probe: entry.probe.map_or_else(|| Ok(Probe::default()), probe)?,
         only_connects: env.is_true("IMPALA_KERBERIZE") && entry.external != Some(true),
         timeout: Duration::from_secs(entry.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)),
         daemons: entry.daemons.unwrap_or_default(),
@@ -176,13 +176,21 @@ fn service(name: &str, entry: ServiceEntry, root: &Path, env: &Env) -> Result<Se
         logs: patterns(&entry.logs.unwrap_or_default(), root, env)?,
         pid_files: patterns(&entry.pid_files.unwrap_or_default(), root, env)?,
     };
-    if service.probed_ports().is_empty() {
-        let port = probe::port_name(service.probe).unwrap_or("main");
-        return Err(Error::usage("its probe has no port to ask").hint(format!(
-            "`ports` replaces all of them; include `{port} = NUMBER`"
-        )));
-    }
-    Ok(service)
+    service.check_probe().map(|()| service)
+}
+
+fn probe(given: NameOr<Probe>) -> Result<Probe> {
+    let name = match given {
+        NameOr::Name(name) => name,
+        NameOr::Table(probe) => return Ok(probe),
+    };
+    let mut probes: BTreeMap<String, Probe> = toml::from_str(include_str!("probes.toml"))?;
+    probes.remove(&name).ok_or_else(|| {
+        let known = probes.into_keys().collect::<Vec<_>>().join(", ");
+        Error::usage(format!("there is no probe `{name}`")).hint(format!(
+            "give a table with `http` or `command`, or one of {known}"
+        ))
+    })
 }
 
 fn on_own_hdfs(services: &[Service], env: &Env) -> bool {

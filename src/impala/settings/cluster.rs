@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::services::settings::{KillRule, PortNumber, Probe};
+use crate::services::settings::{KillRule, NameOr, PortNumber, Probe};
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -75,8 +75,8 @@ pub struct ServiceEntry {
     pub nodes: Option<u16>,
     /// The same with ERASURE_CODING=true.
     pub erasure_coding_nodes: Option<u16>,
-    /// How it is asked whether it is ready.
-    pub probe: Option<Probe>,
+    /// How it is asked whether it is ready: a table of these keys, or the name of a built-in probe, such as "namenode". By default, or with "port", it only connects.
+    pub probe: Option<NameOr<Probe>>,
     /// How long it may take to get ready; 300 by default.
     pub timeout_seconds: Option<u64>,
     /// The programs or Java main classes that make it up.
