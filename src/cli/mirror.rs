@@ -11,6 +11,7 @@ use serde_json::json;
 use super::App;
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
+use crate::base::settings::edit::{self, SettingKey};
 use crate::base::settings::parse_toml;
 use crate::engine;
 use crate::engine::task::Task;
@@ -22,7 +23,7 @@ use crate::impala::settings::Settings;
 use crate::impala::workspace::Workspace;
 use crate::mirror::probe::{self, Probe};
 use crate::mirror::serve::Server;
-use crate::mirror::{choose, sync};
+use crate::mirror::sync;
 use crate::ui;
 
 const NO_PUBLIC_TOOLCHAIN: &str = "No public mirror of Impala's toolchain is known. Make one with \
@@ -142,9 +143,10 @@ fn choose(app: &App, name: &str) -> Result<()> {
         parsed => parsed,
     };
     let preset: Preset = preset.map_err(Error::usage)?;
-    let (file, chosen) = (app.host.config_file(), preset.clone());
+    let (file, chosen) = (app.host.config_file(), String::from(preset.clone()));
+    let key = SettingKey::parse("mirrors.preset")?;
     let what = format!("write the choice into {}", file.display());
-    let save = move |_: &Task| choose::save(&file, &chosen);
+    let save = move |_: &Task| edit::set(&file, &key, chosen.into());
     app.change("choose", &what, save, |()| explain_choice(app, preset))
 }
 

@@ -1,6 +1,5 @@
 //! Mirrors of our own: choosing, testing, writing and serving them.
 
-pub mod choose;
 pub mod probe;
 pub mod serve;
 pub mod sync;

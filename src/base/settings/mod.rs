@@ -1,5 +1,6 @@
 //! Settings that come in layers of TOML: files, variables and flags.
 
+pub mod edit;
 mod layers;
 mod syntax;
 

@@ -37,7 +37,7 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, file: &str) -> Result<T> {
 }
 
 /// serde says: unknown field `typed`, expected one of `this`, `that`.
-fn misspelling(message: &str) -> Option<String> {
+pub(super) fn misspelling(message: &str) -> Option<String> {
     let mut quoted = message
         .strip_prefix("unknown ")?
         .split('`')

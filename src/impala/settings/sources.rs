@@ -1,6 +1,6 @@
 //! Where the settings come from, in order.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toml::Value;
 
@@ -24,7 +24,7 @@ const VARIABLES: [(&str, &[&str], bool); 6] = [
 /// Built-in < the user's file < the checkout's file < the environment < `flags`.
 pub fn load(host: &Host, checkout: Option<&Path>, flags: Vec<Layer>) -> Result<Layers<Settings>> {
     let mut layers = Vec::new();
-    let in_checkout = checkout.map(|root| root.join("buildall.toml"));
+    let in_checkout = checkout.map(checkout_file);
     for path in [host.config_file()].into_iter().chain(in_checkout) {
         if let Some(text) = files::read_text(&path)? {
             layers.push(Layer::parse::<Settings>(
@@ -36,6 +36,11 @@ pub fn load(host: &Host, checkout: Option<&Path>, flags: Vec<Layer>) -> Result<L
     layers.extend(variables(host)?.into_iter().chain(flags));
     insert_preset(&mut layers)?;
     Layers::merge(layers)
+}
+
+/// The settings file of the checkout at `root`, which need not exist.
+pub fn checkout_file(root: &Path) -> PathBuf {
+    root.join("buildall.toml")
 }
 
 fn variables(host: &Host) -> Result<Vec<Layer>> {
