@@ -5,6 +5,8 @@ pub mod cache;
 pub mod ccache;
 pub mod compile_commands;
 mod configured;
+pub mod ctest;
+pub mod file_api;
 mod includes;
 mod make_deps;
 mod ninja_deps;

@@ -1,8 +1,9 @@
 //! The build tree: what state it is in, and the work on it that is ours and not a script's.
 
+pub mod built;
 mod configure;
 mod layout;
-mod targets;
+pub mod targets;
 mod version;
 
 use std::num::NonZeroU32;
@@ -109,6 +110,7 @@ impl Action<Workspace> for Job {
             Job::LogDirs => layout::create_log_dirs(checkout),
             Job::Configure(cmake) => {
                 files::remove(&checkout.path(cache::FILE))?;
+                crate::cmake::file_api::write_query(&checkout.root)?;
                 task.run(cmake)?;
                 checkout.create_state_dir()?;
                 Configured::record(checkout, cmake)

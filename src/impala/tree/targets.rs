@@ -2,11 +2,16 @@
 
 use std::path::Path;
 
-use super::compilations;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::paths::{physical, same_file};
+use crate::cmake::file_api::{Target, Targets};
+use crate::cmake::{compile_commands, ctest};
 use crate::engine::process::Command;
+use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
+
+/// The program that holds most of the backend's tests.
+pub const UNIFIED: &str = "unifiedbetests";
 
 /// The target of `command` that make or ninja says in `line` it does not know. Only the quoted name
 /// is relied on, because make's words follow the locale.
@@ -37,6 +42,44 @@ pub fn unknown(checkout: &Checkout, target: &str) -> Error {
     }
 }
 
+/// The targets that build `names` in the tree as it is now configured. The name of a test stands
+/// for all that its command runs. Any other name is left for make to judge.
+pub fn resolve(checkout: &Checkout, task: &Task, names: &[String]) -> Result<Vec<String>> {
+    let Some(targets) = Targets::read(&checkout.root)? else {
+        return Ok(names.to_vec());
+    };
+    let tests = ctest::list(task)?;
+    let mut resolved: Vec<String> = Vec::new();
+    for name in names {
+        let mut needed = match tests.iter().find(|test| test.name == *name) {
+            Some(test) => of_test(&targets, test)?,
+            None => Vec::new(),
+        };
+        if needed.is_empty() {
+            needed.push(name.clone());
+        } else {
+            task.log(format!("the test {name} needs: {}", needed.join(" ")));
+        }
+        needed.retain(|target| !resolved.contains(target));
+        resolved.extend(needed);
+    }
+    Ok(resolved)
+}
+
+fn of_test(targets: &Targets, test: &ctest::Test) -> Result<Vec<String>> {
+    let own = targets.get(&test.name)?;
+    // A unified test's own target makes only a script, which runs the shared program.
+    let shared = own.as_ref().filter(|it| it.is_custom()).map(|_| UNIFIED);
+    let paths = test.argv.iter().filter(|word| word.starts_with('/'));
+    let programs = paths.filter_map(|path| path.rsplit('/').next());
+    let mut needed: Vec<String> = own.into_iter().map(|target| target.name).collect();
+    for program in programs.chain(shared).filter(|name| *name != test.name) {
+        let target = targets.get(program)?.filter(Target::is_executable);
+        needed.extend(target.map(|target| target.name));
+    }
+    Ok(needed)
+}
+
 /// A unified test's own target makes only a script, which runs this binary.
 pub fn companion_of(checkout: &Checkout, target: &str) -> Option<&'static str> {
     let declares = |dir: std::fs::DirEntry| {
@@ -55,7 +98,7 @@ pub fn companion_of(checkout: &Checkout, target: &str) -> Option<&'static str> {
 
 /// `make` with the arguments that have it build the object of `source` and nothing else.
 pub fn compile(checkout: &Checkout, make: &Command, source: &Path) -> Result<Command> {
-    let units = compilations::read(&checkout.root)?.ok_or_else(|| {
+    let units = compile_commands::read(&checkout.root)?.ok_or_else(|| {
         Error::failed("there is no compile_commands.json")
             .hint("cmake writes it when CMAKE_EXPORT_COMPILE_COMMANDS is on")
     })?;

@@ -1,0 +1,105 @@
+//! The targets of a configured tree, as CMake's file API describes them.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::base::error::{Context, Result};
+use crate::base::files;
+
+/// While this file exists, every cmake run writes a reply, whoever starts it.
+pub const QUERY: &str = ".cmake/api/v1/query/client-buildall/codemodel-v2";
+const REPLY_DIR: &str = ".cmake/api/v1/reply";
+
+/// Asks the next cmake run in `build_dir` for its targets. The files hide themselves from git.
+pub fn write_query(build_dir: &Path) -> Result<()> {
+    files::write_atomic(&build_dir.join(".cmake/.gitignore"), "*\n")?;
+    files::write_atomic(&build_dir.join(QUERY), "")
+}
+
+pub struct Targets {
+    dir: PathBuf,
+    entries: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+pub struct Target {
+    pub name: String,
+    #[serde(rename = "type")]
+    kind: String,
+}
+
+#[derive(Deserialize)]
+struct Index {
+    objects: Vec<Object>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Object {
+    kind: String,
+    json_file: String,
+}
+
+#[derive(Deserialize)]
+struct CodeModel {
+    configurations: Vec<Configuration>,
+}
+
+#[derive(Deserialize)]
+struct Configuration {
+    targets: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    name: String,
+    json_file: String,
+}
+
+impl Targets {
+    /// `None` if cmake has not run since [`write_query`].
+    pub fn read(build_dir: &Path) -> Result<Option<Targets>> {
+        let dir = build_dir.join(REPLY_DIR);
+        let files = dir.read_dir().into_iter().flatten().flatten();
+        let names = files.filter_map(|file| file.file_name().into_string().ok());
+        // The newest index has the greatest name.
+        let Some(index) = names.filter(|name| name.starts_with("index-")).max() else {
+            return Ok(None);
+        };
+        let Index { objects } = parse(&dir.join(index))?;
+        let Some(model) = objects.iter().find(|object| object.kind == "codemodel") else {
+            return Ok(None);
+        };
+        let CodeModel { configurations } = parse(&dir.join(&model.json_file))?;
+        let entries = configurations.into_iter().flat_map(|it| it.targets);
+        Ok(Some(Targets {
+            entries: entries.collect(),
+            dir,
+        }))
+    }
+
+    pub fn get(&self, name: &str) -> Result<Option<Target>> {
+        let entry = self.entries.iter().find(|entry| entry.name == name);
+        (entry.map(|entry| parse(&self.dir.join(&entry.json_file)))).transpose()
+    }
+}
+
+impl Target {
+    pub fn is_executable(&self) -> bool {
+        self.kind == "EXECUTABLE"
+    }
+
+    /// Whether it only runs commands, as one made by `add_custom_target` does.
+    pub fn is_custom(&self) -> bool {
+        self.kind == "UTILITY"
+    }
+}
+
+fn parse<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_slice(&fs_err::read(path)?)
+        .context(format!("cannot read CMake's reply {}", path.display()))
+        .hint("--force runs cmake again")
+}
