@@ -15,7 +15,7 @@ use crate::base::secret;
 pub struct Env(BTreeMap<OsString, OsString>);
 
 impl Env {
-    /// The value, unless it is unset or empty: Impala's scripts treat the two alike.
+    /// The value, unless it is unset or empty: shell scripts treat the two alike.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.raw(name)?.to_str().filter(|value| !value.is_empty())
     }
@@ -31,7 +31,7 @@ impl Env {
             .map(PathBuf::from)
     }
 
-    /// Impala's switches are on only when they are exactly `true`.
+    /// A script's switches are on only when they are exactly `true`.
     pub fn is_true(&self, name: &str) -> bool {
         self.get(name) == Some("true")
     }
@@ -85,7 +85,7 @@ impl fmt::Debug for Env {
 
 #[derive(Clone, Debug)]
 pub struct Host {
-    /// The user's own environment, before impala-config.sh.
+    /// The user's own environment, before the project's configuration.
     pub env: Env,
     /// The working directory as the shell spells it, symbolic links unresolved.
     pub cwd: PathBuf,

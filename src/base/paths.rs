@@ -1,4 +1,4 @@
-//! Comparing and normalising paths. Impala depends on their text, so links are followed only on request.
+//! Comparing and normalising paths. Scripts may depend on their text, so links are followed only on request.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};

@@ -16,9 +16,9 @@ pub const MASK: &str = "****";
 /// Masking anything shorter would garble ordinary words and numbers.
 const SHORTEST: usize = 4;
 
-/// Default passwords of Impala's world, and words that our output is full of. Masking one would
-/// garble paths and commands, and the gaps would give it away.
-const COMMON_WORDS: &str = "impala buildall password admin hiveuser localhost postgres test root";
+/// Default passwords, and words that our output is full of. Masking one would garble paths and
+/// commands, and the gaps would give it away.
+const COMMON_WORDS: &str = "buildall password admin localhost postgres test root";
 
 static REGISTRY: RwLock<Registry> = RwLock::new(Registry {
     secrets: Vec::new(),
@@ -28,7 +28,7 @@ static REGISTRY: RwLock<Registry> = RwLock::new(Registry {
 struct Registry {
     /// Longest first, so that a secret that contains another is masked whole.
     secrets: Vec<String>,
-    /// Like `COMMON_WORDS`, for this machine.
+    /// Like `COMMON_WORDS`, for this project and this machine.
     public: String,
 }
 
@@ -51,11 +51,11 @@ pub fn register(secret: &str) {
     }
 }
 
-/// Keeps a path that all output mentions readable, even if a password is a part of it.
-pub fn never_mask(path: &Path) {
+/// Keeps a path or a word that all output mentions readable, even if a password is a part of it.
+pub fn never_mask(text: impl AsRef<Path>) {
     let Registry { secrets, public } =
         &mut *REGISTRY.write().unwrap_or_else(PoisonError::into_inner);
-    *public += &format!("{}\n", path.display());
+    *public += &format!("{}\n", text.as_ref().display());
     secrets.retain(|secret| !public.contains(secret));
 }
 
@@ -78,7 +78,7 @@ pub fn register_variable(name: &str, value: &str) {
         register(value);
     }
     register_urls(value);
-    // As in IMPALA_MAVEN_OPTIONS=-Drepo.password=…
+    // As in MAVEN_OPTS=-Drepo.password=…
     for (key, value) in value
         .split_whitespace()
         .filter_map(|word| word.split_once('='))
@@ -102,7 +102,7 @@ fn is_secret_name(name: &str) -> bool {
     marks.iter().any(|mark| name.contains(mark)) || name.ends_with("TOKEN")
 }
 
-/// impala-config.sh fills unset cloud keys with `Dummy…`; paths and switches only point at secrets.
+/// A script may fill an unset key with `Dummy…`; paths and switches only point at secrets.
 fn is_placeholder(value: &str) -> bool {
     value.starts_with("Dummy")
         || matches!(value, "true" | "false")

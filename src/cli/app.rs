@@ -187,7 +187,7 @@ impl App {
         location.warning.iter().for_each(ui::warn);
         net::register_netrc(&self.host);
         secret::never_mask(&location.root);
-        secret::never_mask(&self.host.home());
+        secret::never_mask(self.host.home());
         let mut workspace = Workspace {
             checkout: Checkout::open(&location, &self.host, &settings.build.distcc)?,
             host: self.host.clone(),

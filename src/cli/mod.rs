@@ -29,6 +29,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
+use crate::base::secret;
 use crate::engine::process;
 use crate::ui;
 
@@ -88,6 +89,7 @@ impl Command {
             Command::Cache(args) => args.has_plan(),
             Command::Cluster(args) => args.has_plan(),
             Command::Snapshot(args) => args.has_plan(),
+            Command::Config(args) => args.has_plan(),
             _ => false,
         }
     }
@@ -104,6 +106,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(mut args: Vec<OsString>) -> Result<()> {
+    secret::never_mask("impala hiveuser");
     let host = Host::current()?;
     ui::init(&host.env);
     let mut cli = parse(&args)?;

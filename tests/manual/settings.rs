@@ -6,11 +6,7 @@ use regex::Regex;
 
 use crate::support::Sandbox;
 
-const SOURCES: [&str; 3] = [
-    "src/*/settings.rs",
-    "src/fetch/mirrors.rs",
-    "src/impala/settings/*.rs",
-];
+const SOURCES: [&str; 2] = ["src/*/settings.rs", "src/impala/settings/*.rs"];
 
 struct Field {
     name: String,

@@ -149,7 +149,7 @@ impl Command {
     fn environment(&self, base: &Env) -> Env {
         let mut env = base.clone();
         if let Some(dir) = &self.dir {
-            // Shells and CMake take a path with links in it from PWD, and Impala depends on its text.
+            // Shells and CMake take a path with links in it from PWD, and scripts may depend on its text.
             env.set("PWD", dir);
         }
         for (name, value) in &self.env {

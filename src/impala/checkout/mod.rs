@@ -37,7 +37,7 @@ impl Checkout {
             .filter(|arch| matches!(*arch, "x86_64" | "aarch64"));
         Ok(Checkout {
             arch: arch.unwrap_or(host.arch).to_owned(),
-            buildall_sh: files::read_text(&root.join("buildall.sh"))?.unwrap_or_default(),
+            buildall_sh: files::read_lossy(&root.join("buildall.sh")),
             root,
             env,
             shell,

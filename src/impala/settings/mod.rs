@@ -2,15 +2,16 @@
 
 mod build;
 pub mod cluster;
+pub mod mirrors;
 pub mod sources;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::mirrors::{ArchiveRule, Mirrors};
 use crate::engine::settings::{Limit, Output};
-use crate::fetch::mirrors::Mirrors;
-use crate::fetch::settings::{ArchiveRule, Cache, Network};
+use crate::fetch::settings::{Cache, Network};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
