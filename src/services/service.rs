@@ -37,6 +37,9 @@ pub struct Service {
     pub config: Vec<String>,
     pub logs: Vec<Pattern>,
     pub pid_files: Vec<Pattern>,
+    pub data: Vec<Pattern>,
+    pub hard_links: Vec<Pattern>,
+    pub database: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -148,7 +151,8 @@ fn expand_pattern(text: &str, root: &Path, env: &Env) -> Option<String> {
     Some(absolute.to_string_lossy().into_owned())
 }
 
-fn expand(text: &str, value_of: impl Fn(&str) -> Option<String>) -> Option<String> {
+/// `None` if the text uses a variable that has no value.
+pub fn expand(text: &str, value_of: impl Fn(&str) -> Option<String>) -> Option<String> {
     let mut complete = true;
     let expanded = VARIABLE.replace_all(text, |found: &regex::Captures| {
         let value = value_of(&found[1]);

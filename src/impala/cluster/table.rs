@@ -12,7 +12,7 @@ use crate::base::host::Env;
 use crate::base::paths::physical;
 use crate::impala::settings::cluster::{Cluster, Launcher, ServiceEntry};
 use crate::impala::workspace::Workspace;
-use crate::services::service::{Port, Service, patterns};
+use crate::services::service::{Port, Service, expand, patterns};
 use crate::services::settings::{Kills, NameOr, Probe};
 use crate::services::table::ServiceTable;
 
@@ -175,6 +175,9 @@ fn service(name: &str, entry: ServiceEntry, root: &Path, env: &Env) -> Result<Se
         config: entry.config.unwrap_or_default(),
         logs: patterns(&entry.logs.unwrap_or_default(), root, env)?,
         pid_files: patterns(&entry.pid_files.unwrap_or_default(), root, env)?,
+        data: patterns(&entry.data.unwrap_or_default(), root, env)?,
+        hard_links: patterns(&entry.hard_links.unwrap_or_default(), root, env)?,
+        database: (entry.database).and_then(|it| expand(&it, |name| env.get(name).map(Into::into))),
     };
     service.check_probe().map(|()| service)
 }

@@ -15,8 +15,15 @@ const KILL_ALL: &str = "testdata/bin/kill-all.sh";
 const START_IMPALA: &str = "bin/start-impala-cluster.py";
 const CLUSTER_DATA: &str = "all data in HDFS and Kudu";
 
-/// Like buildall.sh, this restarts every service but Impala, which it only stops.
-pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
+/// Like buildall.sh, this restarts every service but Impala, which it only stops. While they are
+/// down, `keep` runs before anything is replaced, and `restore` once the configuration is generated.
+pub fn steps(
+    graph: &mut Graph,
+    request: &Request,
+    keep: Option<Step>,
+    restore: Option<Step>,
+    facts: &Facts,
+) -> Result<()> {
     if !request.minicluster {
         return Ok(());
     }
@@ -40,13 +47,14 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
         services.extend(table.get(IMPALA).into_iter().chain(table.left_out()));
         let stop = step("stop-cluster", "the services are restarted");
         stops.push(graph.then(stop.does(stop_job(table, &services)).replaces(KILL_ALL)));
-    } else if request.needs_services_down() {
+    } else if request.needs_services_down() || keep.is_some() {
         let stop = step("stop-cluster", "data or a database is replaced");
         stops.push(graph.then(stop.does(Job::KillAll(table.command(&[KILL_ALL])))));
     }
 
     // No service may run while its data or its configuration is replaced.
     let mut while_stopped = |step: Step| graph.then(step.relies_on(stops.clone()));
+    keep.map(&mut while_stopped);
     let new_metastore = request.format_metastore && request.metastore_snapshot.is_none();
     let configure = (table.command(&[CONFIGURE]))
         .arg_if(request.format_ranger, "-create_ranger_policy_db")
@@ -60,9 +68,7 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
         (false, false) => None,
     });
     while_stopped(config.does(configure).does_all(merge_site(table)));
-    if let Some(restore) = super::data::metastore_snapshot(request) {
-        while_stopped(restore);
-    }
+    restore.map(&mut while_stopped);
 
     if let Some(why) = table.run_all {
         let run_all = table

@@ -35,7 +35,8 @@ pub fn pipeline(request: &Request, facts: &Facts) -> Result<Graph> {
     let downloads = deps::steps(&mut graph, overlap, Slow::Always, facts)?;
     build::steps(&mut graph, request, &downloads, facts);
     if request.extent == Extent::Everything {
-        cluster::steps(&mut graph, request, facts)?;
+        let restore = data::metastore_snapshot(request);
+        cluster::steps(&mut graph, request, None, restore, facts)?;
         data::steps(&mut graph, request, facts)?;
         test::steps(&mut graph, request, facts)?;
         cluster::impala(&mut graph, request, facts)?;

@@ -95,4 +95,10 @@ pub struct ServiceEntry {
     pub logs: Option<Vec<String>>,
     /// The launcher's pid files, which are deleted when they are stale.
     pub pid_files: Option<Vec<String>>,
+    /// The files and directories that hold its data, which checkpoints keep. With `*` and "${VARIABLE}".
+    pub data: Option<Vec<String>>,
+    /// The files among its data that it never changes while they have a second link.
+    pub hard_links: Option<Vec<String>>,
+    /// Its PostgreSQL database, with "${VARIABLE}".
+    pub database: Option<String>,
 }
