@@ -27,13 +27,26 @@ pub fn evidence(service: &Service, since: SystemTime, near: Option<&Path>) -> Ve
         .collect();
     files.sort();
     let tails = files.iter().rev().filter_map(|(_, _, path)| {
-        let text = Follower::new(LINES_SEARCHED).read(path);
+        let text = last_lines_after(path, 0, LINES_SEARCHED);
         let telling: Vec<&str> = text.lines().filter(|line| is_telling(line)).collect();
         let tail = telling.rchunks(EVIDENCE_LINES).next()?.iter();
         let lines = std::iter::once(heading(path)).chain(tail.map(|line| line.to_string()));
         Some(lines.collect::<Vec<_>>())
     });
     tails.take(EVIDENCE_FILES).flatten().collect()
+}
+
+/// The last `count` lines of a file, as far as they are after its first `known` bytes.
+pub fn last_lines_after(path: &Path, known: u64, count: usize) -> String {
+    let read = || {
+        let mut file = File::open(path)?;
+        let length = file.metadata()?.len();
+        let start = start_of_last_lines(&mut file, length, count)?;
+        // A file that has shrunk was written anew.
+        let known = if known <= length { known } else { 0 };
+        read_range(&mut file, start.max(known), length)
+    };
+    String::from_utf8_lossy(&read().unwrap_or_default()).into_owned()
 }
 
 /// When the file was last written, if that was after `since`.

@@ -1,5 +1,8 @@
 //! Daemons from a table: starting, stopping, probing, and whose they are.
 
+pub mod daemons;
+pub mod deaths;
+pub mod excerpts;
 pub mod guard;
 pub mod logs;
 pub mod probe;
@@ -8,6 +11,7 @@ pub mod script;
 pub mod service;
 pub mod settings;
 mod sockets;
+pub mod stacks;
 pub mod start;
 pub mod status;
 pub mod stop;

@@ -1,9 +1,11 @@
 //! The minicluster: on stand-in daemons behind Impala's launcher names, and on the sample's real ones.
 
+mod debugging;
 mod failures;
 mod guard;
 mod lifecycle;
 mod mini;
+mod native;
 mod plans;
 mod probes;
 mod real;

@@ -76,7 +76,10 @@ impl Mini {
     pub fn new() -> Mini {
         let mut mini = Mini {
             stub: Stub::new(),
-            reserved: SERVICES.iter().map(|row| (row.0, reserve())).collect(),
+            reserved: SERVICES
+                .iter()
+                .map(|row| (row.0, reserve(0).unwrap()))
+                .collect(),
             children: Vec::new(),
         };
         let default_fs = format!("hdfs://localhost:{}", mini.port("hdfs"));
@@ -220,7 +223,8 @@ impl Mini {
     }
 }
 
-fn reserve() -> (OwnedFd, u16) {
+/// Port 0 means any.
+pub fn reserve(port: u16) -> Option<(OwnedFd, u16)> {
     let socket = net::socket_with(
         AddressFamily::INET,
         SocketType::STREAM,
@@ -228,10 +232,10 @@ fn reserve() -> (OwnedFd, u16) {
         None,
     );
     let socket = socket.unwrap();
-    net::bind(&socket, &SocketAddr::from(([127, 0, 0, 1], 0))).unwrap();
+    net::bind(&socket, &SocketAddr::from(([127, 0, 0, 1], port))).ok()?;
     net::sockopt::set_socket_reuseaddr(&socket, true).unwrap();
     let address = SocketAddr::try_from(net::getsockname(&socket).unwrap()).unwrap();
-    (socket, address.port())
+    Some((socket, address.port()))
 }
 
 /// The daemons end by themselves once the sandbox is gone.

@@ -6,7 +6,7 @@ mod site;
 mod table;
 
 pub use job::Job;
-pub use table::{IMPALA, RUN_ALL, Table};
+pub use table::{IMPALA, IMPALAD, RUN_ALL, Table};
 
 use crate::base::error::{Error, Result};
 use crate::impala::settings::cluster::Launcher;

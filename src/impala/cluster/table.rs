@@ -18,6 +18,7 @@ use crate::services::table::ServiceTable;
 
 /// Impala's own daemons, which belong to a later stage than the rest.
 pub const IMPALA: &str = "impala";
+pub const IMPALAD: &str = "impalad";
 pub const RUN_ALL: &str = "testdata/bin/run-all.sh";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 

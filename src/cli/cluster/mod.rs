@@ -1,5 +1,7 @@
 //! `buildall cluster`.
 
+mod debug;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -42,6 +44,8 @@ enum Command {
     Status(Services),
     /// Show the end of services' log files.
     Logs(Logs),
+    Stacks(debug::StacksArgs),
+    Attach(debug::AttachArgs),
     Check(check::Args),
     Sql(sql::Args),
 }
@@ -96,6 +100,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         Command::Stop(services) => change(app, &services, false, plan::cluster::stop),
         Command::Status(services) => status(app, &services),
         Command::Logs(args) => show_logs(app, &args),
+        Command::Stacks(args) => debug::stacks(app, &args),
+        Command::Attach(args) => debug::attach(app, &args),
         Command::Check(args) => check::run(app, args),
         Command::Sql(args) => sql::run(app, args),
     }
