@@ -38,6 +38,11 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         }
     };
     let (shell, query_flag) = if args.hive {
+        if checkout.env.which("beeline").is_none() {
+            let hint = "it comes with Hive, which `buildall deps` downloads; if HIVE_HOME names your \
+                        own Hive, that needs a bin/beeline";
+            return Err(Error::failed("beeline is not on the checkout's PATH").hint(hint));
+        }
         let url = format!(
             "jdbc:hive2://{}/default;",
             address("hiveserver2", "thrift")?

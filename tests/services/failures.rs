@@ -259,3 +259,11 @@ fn without_a_log_the_launchers_output_is_shown() {
         .says("| KMS is switched off")
         .says("nothing was written to the logs of kms");
 }
+
+#[test]
+fn a_missing_beeline_is_traced_to_hive() {
+    let run = Mini::new().buildall("cluster sql --hive").exits(1);
+    run.says("beeline is not on")
+        .says("`buildall deps`")
+        .never_says("doctor");
+}
