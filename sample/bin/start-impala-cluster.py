@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 HOME = Path(os.environ["IMPALA_HOME"])
+ROLES = ["impalad", "catalogd", "statestored"]
 
 
 def port(name: str) -> int:
@@ -33,6 +34,16 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--build_type", choices=["latest", "debug", "release"], default="latest")
     for daemon in ("impalad", "catalogd", "state_store"):
         parser.add_argument(f"--{daemon}_args", action="append", default=[])
+    parser.add_argument("--per_impalad_args", default="", help="each impalad's, split by ';'")
+    parser.add_argument("--jvm_args", default="")
+    only = parser.add_mutually_exclusive_group()
+    for flags in (
+        ["--restart_statestored_only"],
+        ["--restart_catalogd_only"],
+        ["--restart_impalad_only", "-r"],
+    ):
+        role = flags[0].split("_")[1]
+        only.add_argument(*flags, dest="roles", action="store_const", const=[role], default=ROLES)
     parser.add_argument("--kill", "--kill_only", action="store_true", help="start nothing")
     parser.add_argument("--force_kill", action="store_true")
     parser.add_argument("--log_dir", type=Path, default=os.environ["IMPALA_CLUSTER_LOGS_DIR"])
@@ -51,9 +62,12 @@ def start(options: argparse.Namespace) -> None:
         f"-default_fs={os.environ['DEFAULT_FS']}",
         f"-user={os.environ['USER']}",
     ]
+    os.environ["JAVA_TOOL_OPTIONS"] = options.jvm_args
     started = []
 
     def launch(role: str, name: str, web_port: int, flags: list[str]) -> None:
+        if role not in options.roles:
+            return
         log = options.log_dir / f"{name}-out.log"
         command = [binaries / role, *shared, f"-webserver_port={web_port}"]
         command += shlex.split(" ".join(flags))
@@ -68,7 +82,9 @@ def start(options: argparse.Namespace) -> None:
     launch("statestored", "statestored", port("STATESTORE_WEB"), options.state_store_args)
     launch("catalogd", "catalogd", port("CATALOG_WEB"), options.catalogd_args)
     for i in range(options.cluster_size):
-        flags = [f"-hs2_port={port('IMPALAD') + i}", *options.impalad_args]
+        flags = [f"-hs2_port={port('IMPALAD') + i}"]
+        flags += [text.replace("#ID", str(i)) for text in options.impalad_args]
+        flags += options.per_impalad_args.split(";")[i : i + 1]
         launch(
             "impalad",
             f"impalad_node{i}" if i else "impalad",
@@ -83,7 +99,7 @@ def start(options: argparse.Namespace) -> None:
 def main() -> None:
     options = parse_options()
     signal = "KILL" if options.force_kill else "TERM"
-    daemons_sh('stop_daemons "$1" impalad catalogd statestored', signal)
+    daemons_sh('stop_daemons "$@"', signal, *options.roles)
     if not options.kill:
         start(options)
 

@@ -37,8 +37,17 @@ impl Daemon {
         stem.trim_end_matches("-out")
     }
 
+    /// Its pid and its start in ticks since boot, which tell it from a later process with that pid.
+    pub fn identity(&self) -> (u32, u64) {
+        (self.process.pid, self.start_ticks().unwrap_or(0))
+    }
+
+    fn start_ticks(&self) -> Option<u64> {
+        Some(entry(&self.process)?.stat().ok()?.starttime)
+    }
+
     pub fn started(&self) -> Option<SystemTime> {
-        let ticks = entry(&self.process)?.stat().ok()?.starttime;
+        let ticks = self.start_ticks()?;
         let after_boot = Duration::from_millis(ticks * 1000 / procfs::ticks_per_second());
         // The kernel's own time of boot is in whole seconds.
         let uptime = procfs::Uptime::current().ok()?.uptime_duration();

@@ -91,6 +91,19 @@ impl Service {
         Err(Error::usage("its probe has no port to ask").hint(hint))
     }
 
+    /// A service that consists of this one's daemons of one name.
+    pub fn only(&self, daemon: &str) -> Service {
+        Service {
+            name: daemon.into(),
+            daemons: vec![daemon.into()],
+            stop: Vec::new(),
+            ports: Vec::new(),
+            logs: Vec::new(),
+            pid_files: Vec::new(),
+            ..self.clone()
+        }
+    }
+
     /// Whether someone else has to start it, as with the system's PostgreSQL.
     pub fn is_only_checked(&self) -> bool {
         self.external && self.start.is_empty()

@@ -83,7 +83,13 @@ fn make_way(survey: &Survey, unit: &[&Service], reason: Error, task: &Task) -> R
     )))
 }
 
-fn launch(table: &ServiceTable, unit: &[&Service], command: &Command, task: &Task) -> Result<()> {
+/// Runs the launcher of `unit`, whatever is running, and waits until its services are ready.
+pub fn launch(
+    table: &ServiceTable,
+    unit: &[&Service],
+    command: &Command,
+    task: &Task,
+) -> Result<()> {
     let mut watch = Watch::new(table, unit);
     let launching = Task {
         cancel: task.cancel.child(),

@@ -9,6 +9,7 @@ mod native;
 mod plans;
 mod probes;
 mod real;
+mod restarts;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;

@@ -8,7 +8,7 @@ use crate::base::error::{Context, Result};
 use crate::base::parallel;
 use crate::cli::App;
 use crate::engine::task::Task;
-use crate::impala::cluster::{IMPALAD, Table};
+use crate::impala::cluster::{Role, Table};
 use crate::services::{daemons, stacks};
 use crate::ui;
 
@@ -28,7 +28,7 @@ pub struct StacksArgs {
 #[derive(clap::Args)]
 pub struct AttachArgs {
     /// A daemon (catalogd, impalad_node1) or its pid. Of several that fit, the first is taken.
-    #[arg(value_name = "DAEMON", default_value = IMPALAD)]
+    #[arg(value_name = "DAEMON", default_value = Role::Impalad.program())]
     name: String,
     /// More arguments for gdb.
     #[arg(last = true)]

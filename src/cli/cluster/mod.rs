@@ -1,6 +1,7 @@
 //! `buildall cluster`.
 
 mod debug;
+mod launch;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use serde_json::json;
 use super::{App, check, sql};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
-use crate::impala::cluster::{self, Service, State, Status, Table};
+use crate::impala::cluster::{self, State, Status, Table};
 use crate::impala::plan::{self, Graph};
 use crate::services::logs::{self, Follower};
 use crate::ui;
@@ -25,6 +26,9 @@ const FOLLOW_EVERY: Duration = Duration::from_millis(250);
 Examples:
   buildall cluster start              everything that is not running
   buildall cluster start metastore    one service, with what it needs
+  buildall cluster restart impala -s 1 --impalad-args '--v=2'
+  buildall cluster restart catalogd
+  buildall cluster stacks impalad
   buildall cluster status
   buildall cluster logs -f impala")]
 pub struct Args {
@@ -35,11 +39,14 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Start services and what they need, leaving healthy ones alone.
-    Start(Launch),
+    Start(launch::StartArgs),
     /// Stop services and those that need them.
     Stop(Services),
     /// Stop services and start them again, with the dependents that were running.
-    Restart(Launch),
+    ///
+    /// Impala keeps its size and its flags, and the options change them. `catalogd`, `statestored` or
+    /// `impalad` in place of a service restarts only those daemons.
+    Restart(launch::RestartArgs),
     /// Show each service's state, ports, web addresses and owner.
     Status(Services),
     /// Show the end of services' log files.
@@ -55,15 +62,6 @@ struct Services {
     /// postgres, hdfs, kms, yarn, kudu, zookeeper, hbase, metastore, hiveserver2, ranger or impala; all by default.
     #[arg(value_name = "SERVICE")]
     names: Vec<String>,
-}
-
-#[derive(clap::Args)]
-struct Launch {
-    #[command(flatten)]
-    services: Services,
-    /// Run Impala's launchers even if they would kill processes that are not this checkout's.
-    #[arg(long)]
-    kill_others: bool,
 }
 
 #[derive(clap::Args)]
@@ -89,15 +87,9 @@ impl Args {
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     match args.command {
-        Command::Start(Launch {
-            services,
-            kill_others,
-        }) => change(app, &services, kill_others, plan::cluster::start),
-        Command::Restart(Launch {
-            services,
-            kill_others,
-        }) => change(app, &services, kill_others, restart),
-        Command::Stop(services) => change(app, &services, false, plan::cluster::stop),
+        Command::Start(args) => launch::start(app, &args),
+        Command::Restart(args) => launch::restart(app, &args),
+        Command::Stop(services) => stop(app, &services),
         Command::Status(services) => status(app, &services),
         Command::Logs(args) => show_logs(app, &args),
         Command::Stacks(args) => debug::stacks(app, &args),
@@ -107,28 +99,14 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
 }
 
-fn change(
-    app: &App,
-    services: &Services,
-    kill_others: bool,
-    add_steps: fn(&mut Graph, &Table, &[&Service]),
-) -> Result<()> {
+fn stop(app: &App, services: &Services) -> Result<()> {
     app.run(|workspace| {
-        workspace.settings.cluster.kill_others |= kill_others;
         let table = Table::of(workspace)?;
         let mut graph = Graph::default();
         graph.add(plan::log_dirs());
-        add_steps(&mut graph, &table, &table.select(&services.names)?);
+        plan::cluster::stop(&mut graph, &table, &table.select(&services.names)?);
         Ok(graph)
     })
-}
-
-fn restart(graph: &mut Graph, table: &Table, services: &[&Service]) {
-    let statuses = cluster::status(table, &table.with_dependents(services));
-    let running = statuses.iter().filter(|status| !status.pids.is_empty());
-    let named = services.iter().map(|service| &service.name);
-    let again: Vec<&String> = named.chain(running.map(|status| &status.name)).collect();
-    plan::cluster::restart(graph, table, services, &table.among(&again));
 }
 
 fn status(app: &App, services: &Services) -> Result<()> {

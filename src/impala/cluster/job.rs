@@ -1,12 +1,12 @@
 //! What a step of a plan can ask of the cluster.
 
+use super::roles::{IMPALA, Role, START_IMPALA};
+use super::running::RunningCluster;
 use super::table::{RUN_ALL, Table};
 use crate::base::error::{Kind, Result};
 use crate::engine::Action;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
-use crate::fetch::mirrors;
-use crate::impala::deps;
 use crate::impala::workspace::Workspace;
 use crate::services::probe::PROBE_TIMEOUT;
 use crate::services::service::Service;
@@ -48,6 +48,11 @@ pub enum Job {
         service: String,
         launcher: Option<Command>,
     },
+    /// Restarts one kind of Impala's daemons, and leaves the others.
+    RestartDaemon {
+        role: Role,
+        launcher: Command,
+    },
     /// Runs run-all.sh unless all of these services are ready.
     RunAllUnlessReady {
         services: Vec<String>,
@@ -68,6 +73,10 @@ impl Action<Workspace> for Job {
             Job::ConfigureIfMissing { .. } => "only if a site file is missing".into(),
             Job::MergeSite { files } => format!("merge [cluster.site] into {}", files.join(", ")),
             Job::Start { service, .. } => format!("wait until {service} answers"),
+            Job::RestartDaemon { role, .. } => format!(
+                "stop this checkout's {}, and wait until Impala answers again",
+                role.program()
+            ),
             Job::RunAllUnlessReady { services, .. } => {
                 format!("unless these are ready: {}", services.join(", "))
             }
@@ -78,6 +87,9 @@ impl Action<Workspace> for Job {
     fn commands(&self) -> Vec<Command> {
         match self {
             Job::KillAll(command)
+            | Job::RestartDaemon {
+                launcher: command, ..
+            }
             | Job::ConfigureIfMissing { command, .. }
             | Job::RunAllUnlessReady { command, .. } => vec![command.clone()],
             Job::Start { launcher, .. } => launcher.iter().cloned().collect(),
@@ -87,7 +99,17 @@ impl Action<Workspace> for Job {
     }
 
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
-        let table = &Table::of(workspace)?;
+        self.perform_on(&Table::of(workspace)?, workspace, task)
+    }
+}
+
+impl Job {
+    pub(super) fn perform_on(
+        &self,
+        table: &Table,
+        workspace: &Workspace,
+        task: &Task,
+    ) -> Result<()> {
         match self {
             Job::Guard { scripts } => preflight(table, Vec::new(), true, scripts, task),
             Job::Preflight {
@@ -113,13 +135,34 @@ impl Action<Workspace> for Job {
                 let mut files = own.map(String::as_str).chain(["core-site.xml"]);
                 match files.all(|file| table.site.config_dir.join(file).exists()) {
                     true => Ok(()),
-                    false => configure(workspace, command, task),
+                    false => task.run(command),
                 }
             }
             Job::MergeSite { .. } => table.site.apply(table, task),
             Job::Start { service, .. } => {
                 let service = table.named(service)?;
-                start::start(table, service, || launcher(table, service, task), task)
+                let mut is_launched = false;
+                let launcher = || {
+                    is_launched = true;
+                    launcher(table, service, task)
+                };
+                let outcome = start::start(table, service, launcher, task);
+                match is_launched && service.name == IMPALA {
+                    true => outcome.and(record_launch(table, workspace)),
+                    false => outcome,
+                }
+            }
+            Job::RestartDaemon { role, launcher } => {
+                let impala = table.named(IMPALA)?;
+                guard::prepare(
+                    &Survey::take(table, &[impala]),
+                    &[impala],
+                    &[START_IMPALA],
+                    task,
+                )?;
+                stop::stop(table, &[&impala.only(role.program())], task)?;
+                let outcome = start::launch(table, &[impala], launcher, task);
+                outcome.and(record_launch(table, workspace))
             }
             Job::RunAllUnlessReady { services, command } => {
                 let services = table.among(services);
@@ -141,6 +184,11 @@ impl Action<Workspace> for Job {
     }
 }
 
+/// Also after a failure: the next restart wants the flags of the daemon that crashed.
+fn record_launch(table: &Table, workspace: &Workspace) -> Result<()> {
+    (table.launch).record(&workspace.checkout, &RunningCluster::find(table))
+}
+
 /// Does for `admin` what run-mini-dfs.sh does before it calls it.
 fn launcher(table: &Table, service: &Service, task: &Task) -> Result<Command> {
     let command = table.command(&service.start);
@@ -151,14 +199,6 @@ fn launcher(table: &Table, service: &Service, task: &Task) -> Result<Command> {
     let print = r#". "$0" >&2 && echo "$IMPALA_JAVA_TOOL_OPTIONS ${JAVA_TOOL_OPTIONS-}""#;
     let options = task.read(&Command::new("bash").args(["-c", print]).arg(script))?;
     Ok(command.env("JAVA_TOOL_OPTIONS", options))
-}
-
-fn configure(workspace: &Workspace, command: &Command, task: &Task) -> Result<()> {
-    // Before the frontend is built, the script would fetch a JDBC driver past the mirrors.
-    if !workspace.settings.mirrors.maven.is_empty() {
-        deps::Job::Jars(vec![mirrors::Kind::Maven]).perform(workspace, task)?;
-    }
-    task.run(command)
 }
 
 fn preflight(

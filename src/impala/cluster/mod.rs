@@ -1,12 +1,23 @@
 //! The minicluster: its services as data, and how they are started, watched and stopped.
 
-mod flags;
+mod args;
+mod catalog;
 mod job;
+mod launch;
+mod launching;
+mod outdated;
+mod roles;
+mod running;
 mod site;
 mod table;
 
+pub use args::{ClusterArgs, MOST_IMPALADS};
 pub use job::Job;
-pub use table::{IMPALA, IMPALAD, RUN_ALL, Table};
+pub use launch::Launch;
+pub use launching::Launching;
+pub use roles::{IMPALA, Role, START_IMPALA};
+pub use running::RunningCluster;
+pub use table::{RUN_ALL, Table};
 
 use crate::base::error::{Error, Result};
 use crate::impala::settings::cluster::Launcher;
@@ -31,10 +42,8 @@ impl Facts {
 
 /// Variables that every child gets: they carry the daemons' flags into data load and tests.
 pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
-    let checkout = &workspace.checkout;
-    let flags =
-        flags::DaemonFlags::new(&workspace.settings.cluster, &checkout.root, &checkout.env)?;
-    Ok(flags.environment(&checkout.env))
+    let args = Launch::from_settings(workspace)?.args;
+    Ok(args.environment(&workspace.checkout.env))
 }
 
 /// Fails, saying why and what to do, unless the service is ready.

@@ -5,7 +5,8 @@ use std::ops::Deref;
 use std::path::Path;
 use std::time::Duration;
 
-use super::flags::DaemonFlags;
+use super::launch::Launch;
+use super::roles::IMPALA;
 use super::site::Site;
 use crate::base::error::{Context, Error, Kind, Result, nearest};
 use crate::base::host::Env;
@@ -16,9 +17,6 @@ use crate::services::service::{Port, Service, expand, patterns};
 use crate::services::settings::{Kills, NameOr, Probe};
 use crate::services::table::ServiceTable;
 
-/// Impala's own daemons, which belong to a later stage than the rest.
-pub const IMPALA: &str = "impala";
-pub const IMPALAD: &str = "impalad";
 pub const RUN_ALL: &str = "testdata/bin/run-all.sh";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 
@@ -30,6 +28,8 @@ pub struct Table {
     pub run_all: Option<&'static str>,
     pub format: Vec<Vec<String>>,
     pub site: Site,
+    /// What Impala is started with.
+    pub launch: Launch,
 }
 
 impl Deref for Table {
@@ -42,9 +42,12 @@ impl Deref for Table {
 
 impl Table {
     pub fn of(workspace: &Workspace) -> Result<Table> {
+        Table::with_launch(workspace, Launch::from_settings(workspace)?)
+    }
+
+    pub fn with_launch(workspace: &Workspace, launch: Launch) -> Result<Table> {
         let settings = &workspace.settings.cluster;
         let (root, env) = (&workspace.checkout.root, &workspace.checkout.env);
-        let flags = DaemonFlags::new(settings, root, env)?;
         let filesystem = env.get("TARGET_FILESYSTEM").unwrap_or("hdfs");
         let kerberos = env.is_true("IMPALA_KERBERIZE");
 
@@ -60,11 +63,15 @@ impl Table {
                 && (entry.plain_hdfs_only != Some(true)
                     || (!kerberos && on_own_hdfs(&services, env)));
             if name == IMPALA {
-                entry.nodes = settings.size.or(entry.nodes);
+                // Our probe speaks no TLS, and the launcher waits by itself.
+                if launch.args.has_flag("webserver_certificate_file") {
+                    entry.probe = None;
+                }
+                entry.nodes = launch.args.size.or(entry.nodes);
                 entry
                     .start
                     .get_or_insert_default()
-                    .extend(flags.for_start());
+                    .extend(launch.args.for_launcher());
             }
             let key = format!("cluster.services.{name}");
             let service = service(&name, entry, root, env);
@@ -115,6 +122,7 @@ impl Table {
             },
             format,
             site: Site::new(&settings.site, root, nodes_dir)?,
+            launch,
         })
     }
 

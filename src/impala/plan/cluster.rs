@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use super::{Facts, Graph, Step};
 use crate::base::error::Result;
 use crate::engine::StepId;
-use crate::impala::cluster::{IMPALA, Job, RUN_ALL, Service, Table};
+use crate::impala::cluster::{
+    ClusterArgs, IMPALA, Job, Launch, Launching, RUN_ALL, Role, RunningCluster, START_IMPALA,
+    Service, Table,
+};
 use crate::impala::request::Request;
 use crate::impala::settings::cluster::Launcher;
 use crate::impala::stage::Stage;
 
 const CONFIGURE: &str = "bin/create-test-configuration.sh";
 const KILL_ALL: &str = "testdata/bin/kill-all.sh";
-const START_IMPALA: &str = "bin/start-impala-cluster.py";
 const CLUSTER_DATA: &str = "all data in HDFS and Kudu";
 
 /// Like buildall.sh, this restarts every service but Impala, which it only stops. While they are
@@ -37,7 +39,7 @@ pub fn steps(
     }
     let mut scripts = vec![START_IMPALA];
     scripts.extend(table.run_all.iter().flat_map(|_| [KILL_ALL, RUN_ALL]));
-    graph.then(preflight(&starting, true, &scripts));
+    graph.then(preflight(table, &starting, true, &scripts));
     start_each(graph, table, &external);
 
     let kill = table.command(&[START_IMPALA, "--kill", "--force"]);
@@ -100,25 +102,69 @@ pub fn impala(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()>
     Ok(())
 }
 
-/// Restarts Impala alone, after everything so far.
+/// After everything so far, restarts Impala alone, with the size and the flags of the settings.
 pub fn restart_impala(graph: &mut Graph, facts: &Facts) -> Result<()> {
     let table = &facts.cluster.table;
     let impala = table.named(IMPALA)?;
-    let mut step = Step::new("start-impala", Stage::Impala, "it was asked for");
-    step = step.starts_service().does(Job::Preflight {
-        services: names(&[impala]),
-        restart: true,
-        scripts: Vec::new(),
-    });
-    // Otherwise the launcher may generate the configuration itself, without our properties.
-    if !table.site.is_empty() {
-        step = step.does_all(ensure_config(table, &[impala]));
-    }
+    let step =
+        impala_step("start-impala", "it was asked for").does_all(before_impala(table, impala));
     graph.then(match table.launcher {
         Launcher::RunAll => step.does(table.command(&impala.start)),
         Launcher::Services => step.does_all([stop_job(table, &[impala]), start_job(table, impala)]),
     });
     Ok(())
+}
+
+/// The same with the running cluster's size and flags, unless it is whole and has the newest code.
+pub fn restart_impala_if_changed(graph: &mut Graph, facts: &Facts) -> Result<()> {
+    let workspace = facts.workspace;
+    let running = Launch::of_running(workspace, &RunningCluster::find(&facts.cluster.table))?;
+    let launch = running.next(workspace, None)?;
+    let table = &Table::with_launch(
+        workspace,
+        launch.with_typed(ClusterArgs::default(), workspace)?,
+    )?;
+    let impala = table.named(IMPALA)?;
+    let jobs =
+        before_impala(table, impala).chain([stop_job(table, &[impala]), start_job(table, impala)]);
+    let step = impala_step(
+        "start-impala",
+        "no program or jar has changed since the daemons started",
+    )
+    .does_all(jobs.map(|job| Launching::new(job, table).only_if_outdated()));
+    graph.then(step.skipped_if_unchanged(workspace, facts.force.then_some("--force was given")));
+    Ok(())
+}
+
+/// After everything so far, restarts one kind of Impala's daemons.
+pub fn restart_daemon(graph: &mut Graph, table: &Table, role: Role) -> Result<()> {
+    let mut args = table.launch.args.clone().part(|other| other == role);
+    // The launcher waits for this many impalads, whatever it restarts.
+    args.size = table.launch.args.size;
+    let start = &table.named(IMPALA)?.start;
+    let script = start.strip_suffix(&table.launch.args.for_launcher()[..]);
+    let launcher = table
+        .command(script.unwrap_or(start))
+        .arg(role.restart_option())
+        .args(args.for_launcher());
+    let job = Launching::new(Job::RestartDaemon { role, launcher }, table);
+    graph.then(impala_step(&format!("restart-{}", role.program()), "it was asked for").does(job));
+    Ok(())
+}
+
+fn impala_step(name: &str, why: &str) -> Step {
+    Step::new(name, Stage::Impala, why).starts_service()
+}
+
+fn before_impala(table: &Table, impala: &Service) -> impl Iterator<Item = Job> {
+    let check = Job::Preflight {
+        services: names(&[impala]),
+        restart: true,
+        scripts: Vec::new(),
+    };
+    // Otherwise the launcher may generate the configuration itself, without our properties.
+    let config = (!table.site.is_empty()).then(|| ensure_config(table, &[impala]));
+    std::iter::once(check).chain(config.into_iter().flatten())
 }
 
 /// After everything so far, starts `services` and what they need. Those that are ready are left alone.
@@ -130,7 +176,7 @@ pub fn start(graph: &mut Graph, table: &Table, services: &[&Service]) {
     let (external, mut own) = split_external(table, &services);
     graph.warnings.extend(table.site.warning());
     if table.run_all.is_none() {
-        graph.then(preflight(&services, false, &[]));
+        graph.then(preflight(table, &services, false, &[]));
     }
     start_each(graph, table, &external);
     // A checkout that goes back to run-all.sh has the configuration generated by that.
@@ -176,7 +222,7 @@ pub fn stop(graph: &mut Graph, table: &Table, services: &[&Service]) {
 /// Stops `services` and their dependents, and starts `again`, unless that is bound to fail.
 pub fn restart(graph: &mut Graph, table: &Table, services: &[&Service], again: &[&Service]) {
     let scripts = table.run_all.map(|_| RUN_ALL);
-    graph.then(preflight(again, true, scripts.as_slice()));
+    graph.then(preflight(table, again, true, scripts.as_slice()));
     stop(graph, table, services);
     start(graph, table, again);
 }
@@ -204,7 +250,7 @@ fn start_each(graph: &mut Graph, table: &Table, services: &[&Service]) {
         ids.insert(
             &service.name,
             graph.add(
-                step.does(start_job(table, service))
+                step.does(Launching::new(start_job(table, service), table))
                     .starts_service()
                     .repeated_on_resume(),
             ),
@@ -228,17 +274,18 @@ fn stop_job(table: &Table, services: &[&Service]) -> Job {
     }
 }
 
-fn preflight(services: &[&Service], restart: bool, scripts: &[&str]) -> Step {
+fn preflight(table: &Table, services: &[&Service], restart: bool, scripts: &[&str]) -> Step {
     let job = Job::Preflight {
         services: names(services),
         restart,
         scripts: scripts.iter().map(|script| script.to_string()).collect(),
     };
     let step = step("cluster-preflight", "before anything starts or stops");
-    step.does(job).guards(&[Stage::Cluster])
+    step.does(Launching::new(job, table))
+        .guards(&[Stage::Cluster])
 }
 
-fn ensure_config(table: &Table, services: &[&Service]) -> impl Iterator<Item = Job> {
+fn ensure_config(table: &Table, services: &[&Service]) -> impl Iterator<Item = Job> + use<> {
     let generate = Job::ConfigureIfMissing {
         services: names(services),
         command: table.command(&[CONFIGURE]),

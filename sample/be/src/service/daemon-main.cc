@@ -88,6 +88,10 @@ void Await(int port, const std::string& target) {
   }
 }
 
+void Subscribe() {
+  Await(Port("state_store_port"), "/subscribe?" + role + ":" + Flag("webserver_port"));
+}
+
 void Start() {
   Serve(Port("webserver_port"), Handle);
   if (role == "statestored") return Serve(Port("state_store_port"), Handle);
@@ -98,7 +102,7 @@ void Start() {
     Await(Port("catalog_service_port"), "/healthz");
     Serve(Port("hs2_port"), Handle);
   }
-  Await(Port("state_store_port"), "/subscribe?" + role + ":" + Flag("webserver_port"));
+  Subscribe();
 }
 
 }  // namespace
@@ -119,5 +123,9 @@ int main(int argc, char** argv) {
   }
   ready = true;
   fprintf(stderr, "%s is ready\n", role.c_str());
-  while (true) pause();
+  while (true) {
+    sleep(1);
+    // A statestored that was restarted knows nobody.
+    if (role != "statestored") Subscribe();
+  }
 }
