@@ -29,11 +29,20 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
                 .hint("check that this is the right file"),
         );
     }
-    let text = decode(bytes).map_err(|line| {
-        Error::usage(format!("{}:{line}: the text is not UTF-8", path.display()))
-            .hint("save the file as UTF-8; for GBK, `iconv -f GBK -t UTF-8` converts it")
-    })?;
-    let text = text.trim_start_matches('\u{feff}');
+    // A byte order mark selects UTF-16, as Notepad and PowerShell write it.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let line = text
+            .split('\u{fffd}')
+            .next()
+            .unwrap_or_default()
+            .split('\n')
+            .count();
+        return Err(
+            Error::usage(format!("{}:{line}: the text is not UTF-8", path.display()))
+                .hint("save the file as UTF-8; for GBK, `iconv -f GBK -t UTF-8` converts it"),
+        );
+    }
     Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
 }
 
@@ -48,22 +57,6 @@ pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
 /// A script or a system file that is only searched; empty if it cannot be read.
 pub fn read_lossy(path: &Path) -> String {
     String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
-}
-
-/// UTF-8, or UTF-16 as Notepad and PowerShell write it. The error is the first bad line.
-fn decode(bytes: Vec<u8>) -> Result<String, usize> {
-    let unit = match bytes[..] {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes).map_err(|error| {
-                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                memchr::memchr_iter(b'\n', valid).count() + 1
-            });
-        }
-    };
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16(&units).map_err(|_| 1)
 }
 
 /// Replaces `path` so that a kill leaves the old content or the new. It keeps the old file's mode

@@ -8,8 +8,10 @@ use serde_json::json;
 use super::App;
 use crate::base::error::Result;
 use crate::engine::task::Task;
-use crate::fetch::store::upkeep::Usage;
-use crate::fetch::store::{Cache, parse_size};
+use crate::fetch::cache::Cache;
+use crate::fetch::cache::maintenance::Usage;
+use crate::fetch::settings::parse_size;
+use crate::impala::deps;
 use crate::ui;
 
 const DEFAULT_MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -46,7 +48,7 @@ impl Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let cache = Cache::standalone(&app.host, &app.settings()?);
+    let cache = deps::cache::without_pins(&app.host, &app.settings()?);
     match args.command.unwrap_or(Command::Info) {
         Command::Info => info(app, &cache),
         Command::Verify => verify(app, cache),

@@ -7,9 +7,9 @@ use crate::base::error::Result;
 use crate::base::secret::SafeUrl;
 use crate::engine;
 use crate::engine::task::Task;
-use crate::fetch::store::manifest::Manifest;
-use crate::fetch::store::sha256_of;
+use crate::fetch::checksum::sha256_of;
 use crate::impala::deps::toolchain::{self, Archive};
+use crate::impala::deps::toolchain_file::ToolchainFile;
 use crate::impala::deps::{self, Part};
 use crate::impala::plan::deps::asked_for;
 use crate::impala::plan::{self, Facts, Graph};
@@ -87,7 +87,7 @@ fn list(app: &App, archives: &[Archive]) -> Result<()> {
     if app.globals.json {
         let row = |archive: &Archive| {
             let sources = archive
-                .want
+                .artifact
                 .sources
                 .iter()
                 .map(|url| SafeUrl(url).to_string());
@@ -128,7 +128,10 @@ fn lock(app: &App, platforms: Vec<String>) -> Result<()> {
     let pin = move |workspace: &Workspace, task: &Task| {
         let mut pins = toolchain::checksums(workspace, &platforms, task)?;
         pins.extend(deps::checksums(workspace, task)?);
-        Ok((Manifest::pin(&workspace.checkout.root, &pins)?, pins.len()))
+        Ok((
+            ToolchainFile::pin(&workspace.checkout.root, &pins)?,
+            pins.len(),
+        ))
     };
     let make_plan = |workspace: &mut Workspace| {
         // `locked = true` in the settings must not stand in the way of pinning.
@@ -152,7 +155,7 @@ fn lock(app: &App, platforms: Vec<String>) -> Result<()> {
 
 fn key(app: &App, workspace: &Workspace) -> Result<()> {
     let archives = toolchain::archives(workspace, None)?;
-    let mut inputs: Vec<String> = archives.into_iter().map(|it| it.want.origin).collect();
+    let mut inputs: Vec<String> = archives.into_iter().map(|it| it.artifact.origin).collect();
     inputs.extend(deps::key_inputs(workspace)?);
     inputs.sort();
     inputs.dedup();

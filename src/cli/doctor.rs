@@ -11,9 +11,10 @@ use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::files::Versioned;
 use crate::engine::task::Task;
-use crate::fetch::store::{Cache, Want};
+use crate::fetch::cache::Artifact;
+use crate::impala::deps;
 use crate::impala::doctor::fix::{self, Session};
-use crate::impala::doctor::{self, Change, Finding, Hands, Status, Subject, Tarball, render};
+use crate::impala::doctor::{self, Applier, Change, Finding, Status, Subject, Tarball, render};
 use crate::impala::settings::Settings;
 use crate::ui;
 
@@ -40,17 +41,17 @@ struct Findings<'a> {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
-    let mut visit = Visit {
+    let mut session = DoctorSession {
         root: app.location()?.root,
         settings: app.settings()?,
         cancel: Cancel::on_signals()?,
         app,
         args,
     };
-    let findings = if visit.args.fix {
-        mend(&mut visit)?
+    let findings = if session.args.fix {
+        mend(&mut session)?
     } else {
-        visit.examine()?
+        session.examine()?
     };
     if app.globals.json {
         ui::out_json(&Versioned {
@@ -72,7 +73,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     let names: Vec<_> = problems.iter().map(|finding| finding.check).collect();
     let error = Error::failed(format!("this machine is not ready: {}", names.join(", ")));
-    let mendable = !visit.args.fix && problems.iter().any(|finding| !finding.changes.is_empty());
+    let mendable = !session.args.fix && problems.iter().any(|finding| !finding.changes.is_empty());
     Err(if mendable {
         error.hint("`buildall doctor --fix` makes the changes shown")
     } else {
@@ -80,8 +81,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     })
 }
 
-fn mend(visit: &mut Visit) -> Result<Vec<Finding>> {
-    let outcome = fix::converge(visit)?;
+fn mend(session: &mut DoctorSession) -> Result<Vec<Finding>> {
+    let outcome = fix::converge(session)?;
     outcome.failures.iter().for_each(ui::error);
     ui::say(match (outcome.made, outcome.failures.len()) {
         (0, 0) => "Nothing to change.".to_owned(),
@@ -91,7 +92,7 @@ fn mend(visit: &mut Visit) -> Result<Vec<Finding>> {
     Ok(outcome.findings)
 }
 
-struct Visit<'a> {
+struct DoctorSession<'a> {
     app: &'a App,
     args: Args,
     root: PathBuf,
@@ -99,7 +100,7 @@ struct Visit<'a> {
     cancel: Cancel,
 }
 
-impl Session for Visit<'_> {
+impl Session for DoctorSession<'_> {
     fn examine(&mut self) -> Result<Vec<Finding>> {
         // Loaded anew each time: a fix may be what lets it load.
         let workspace = self.app.workspace();
@@ -142,29 +143,30 @@ impl Session for Visit<'_> {
 
     fn apply(&mut self, change: &Change) -> Result<()> {
         ui::say(format!("+ {change}"));
-        let hands = Hands {
+        let applier = Applier {
             env: &self.app.host.env,
             is_root: rustix::process::geteuid().is_root(),
             download: &|tarball| self.download(tarball),
         };
-        let outcome = hands.apply(change);
+        let outcome = applier.apply(change);
         self.cancel.check().and(outcome)
     }
 }
 
-impl Visit<'_> {
+impl DoctorSession<'_> {
     fn download(&self, tarball: &Tarball) -> Result<PathBuf> {
-        let cache = Arc::new(Cache::standalone(&self.app.host, &self.settings));
-        let want = Want {
+        let cache = Arc::new(deps::cache::without_pins(&self.app.host, &self.settings));
+        let artifact = Artifact {
             origin: tarball.origin.to_string(),
             name: tarball.name.clone(),
             sources: tarball.sources.clone(),
             expected: None,
+            may_be_split: false,
         };
-        let (origin, shared) = (want.origin.clone(), Arc::clone(&cache));
+        let (origin, shared) = (artifact.origin.clone(), Arc::clone(&cache));
         let cached = self
             .app
-            .perform("download", move |task| shared.fetch(&want, task))?;
+            .perform("download", move |task| shared.fetch(&artifact, task))?;
         if let Err(error) = tarball.verify(&cached.path) {
             cache.forget(&origin)?;
             return Err(error);

@@ -15,13 +15,14 @@ use crate::base::settings::edit::{self, SettingKey};
 use crate::base::settings::parse_toml;
 use crate::engine;
 use crate::engine::task::Task;
-use crate::fetch::mirrors::{Kind, PUBLIC, Preset};
-use crate::fetch::store;
+use crate::fetch::settings::parse_size;
 use crate::impala::deps::Part;
+use crate::impala::deps::probe::{self, Probe};
 use crate::impala::plan::{self, Facts, Graph};
 use crate::impala::settings::Settings;
+use crate::impala::settings::mirrors::{MirrorKind, PUBLIC, Preset};
 use crate::impala::workspace::Workspace;
-use crate::mirror::probe::{self, Probe};
+use crate::mirror::directory::Tally;
 use crate::mirror::serve::Server;
 use crate::mirror::sync;
 use crate::ui;
@@ -84,7 +85,7 @@ struct SyncArgs {
 }
 
 fn part_size(text: &str) -> Result<u64, String> {
-    match store::parse_size(text)? {
+    match parse_size(text)? {
         ..1000 => Err("a part must have at least 1kB; give a unit, as in 500MB".into()),
         size => Ok(size),
     }
@@ -125,7 +126,7 @@ fn list(app: &App) -> Result<()> {
     for (public, chosen, mirrors) in presets {
         let mark = if chosen { " (in use)" } else { "" };
         ui::out(format!("{}{mark}: {}", public.name, public.description()));
-        for kind in Kind::ALL {
+        for kind in MirrorKind::ALL {
             mirrors
                 .urls(kind)
                 .iter()
@@ -175,7 +176,7 @@ fn explain_choice(app: &App, preset: Preset) -> Result<()> {
 
 fn test(app: &App) -> Result<()> {
     let settings = app.settings()?;
-    if Kind::ALL
+    if MirrorKind::ALL
         .iter()
         .all(|&kind| settings.mirrors.urls(kind).is_empty())
     {
@@ -271,8 +272,8 @@ fn sync(app: &App, args: SyncArgs) -> Result<()> {
     app.run_for(make_plan, |tally| show_tally(app, &dir, tally))
 }
 
-fn show_tally(app: &App, dir: &Path, tally: sync::Tally) -> Result<()> {
-    let sync::Tally {
+fn show_tally(app: &App, dir: &Path, tally: Tally) -> Result<()> {
+    let Tally {
         added,
         added_bytes,
         kept,

@@ -1,9 +1,10 @@
-//! `[network]`, `[cache]` and `[archives]`.
+//! `[network]` and `[cache]`.
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
+use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
 use crate::base::host::Host;
@@ -17,7 +18,7 @@ pub struct Network {
     pub stall_seconds: NonZeroU32,
     /// Give up on a connection that is slower than this over `stall_seconds`; 0 never does.
     pub min_bytes_per_second: u64,
-    /// How many more times to go round the mirrors after failures that may pass.
+    /// How many more times to go round the mirrors after failures that may be temporary.
     pub retries: u32,
     /// The most connections to one host at a time.
     pub connections_per_host: NonZeroUsize,
@@ -72,13 +73,16 @@ impl Cache {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ArchiveRule {
-    /// Where to look for it first: a template with `${version}`, `${toolchain_host}` and the like.
-    pub url: Option<String>,
-    /// The mirror's archive has other bytes than the origin's, and a checksum of its own.
-    pub repacked: bool,
-    /// The SHA-256 of the repacked archive. It implies `repacked`.
-    pub sha256: Option<String>,
+/// Reads `500MB` or `2 GiB` as a number of bytes. A lone letter is a binary unit, as it is for `du`.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let unit = if text
+        .trim()
+        .ends_with(['k', 'm', 'g', 't', 'K', 'M', 'G', 'T'])
+    {
+        "iB"
+    } else {
+        ""
+    };
+    let size: Result<ByteSize, _> = format!("{}{unit}", text.trim()).parse();
+    (size.map(|size| size.0)).map_err(|_| format!("`{text}` is not a size such as 500MB or 20GiB"))
 }

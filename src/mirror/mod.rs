@@ -1,5 +1,5 @@
-//! Mirrors of our own: choosing, testing, writing and serving them.
+//! Mirrors of our own: writing and serving them.
 
-pub mod probe;
+pub mod directory;
 pub mod serve;
 pub mod sync;

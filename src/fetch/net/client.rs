@@ -9,17 +9,16 @@ use reqwest::header::{ACCEPT_ENCODING, IF_RANGE, LOCATION, RANGE};
 use reqwest::{NoProxy, Proxy, StatusCode, blocking};
 use url::Url;
 
-use super::credentials::{Credentials, Keyring};
-use super::failover::Reputation;
-use super::fault::{Fault, root_cause};
-use super::response::{OPEN, Patience, Response};
+use super::credentials::{CredentialSources, Credentials};
+use super::reputation::Reputation;
+use super::response::{OPEN, Response, Timeouts};
 use super::slots::{Slot, Slots};
 use crate::base::cancel::{Cancel, POLL};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Env, Host};
 use crate::base::secret;
+use crate::fetch::fault::{Fault, root_cause};
 use crate::fetch::settings::Network;
-use crate::impala::settings::Settings;
 
 const MAX_REDIRECTS: usize = 20;
 
@@ -32,7 +31,7 @@ pub(super) struct Shared {
     pub slots: Arc<Slots>,
     pub reputation: Reputation,
     env: Env,
-    keyring: Keyring,
+    credentials: CredentialSources,
     /// Built on first use: that starts a thread and reads every CA certificate.
     http: OnceLock<Result<blocking::Client>>,
 }
@@ -44,15 +43,14 @@ pub struct Page {
 }
 
 impl Client {
-    pub fn new(host: &Host, settings: &Settings) -> Client {
-        let network = settings.network.clone();
+    pub fn new(host: &Host, network: &Network) -> Client {
         Client(Arc::new(Shared {
             slots: Slots::new(network.connections_per_host.get()),
             reputation: Reputation::default(),
             env: host.env.clone(),
-            keyring: Keyring::new(host, &network.credentials),
+            credentials: CredentialSources::new(host, &network.credentials),
             http: OnceLock::new(),
-            network,
+            network: network.clone(),
         }))
     }
 
@@ -62,7 +60,7 @@ impl Client {
 
     /// The credentials that name this host; never netrc's `default`.
     pub fn credentials(&self, url: &Url) -> Result<Option<Credentials>> {
-        self.0.keyring.named(url)
+        self.0.credentials.named(url)
     }
 
     /// One try at a whole document of at most `limit` bytes.
@@ -120,7 +118,7 @@ impl Client {
         validator: Option<&str>,
     ) -> Result<Response, Fault> {
         if first.scheme() == "file" {
-            return Response::from_file(first, range.unwrap_or(0..OPEN), self.patience());
+            return Response::from_file(first, range.unwrap_or(0..OPEN), self.timeouts());
         }
         if self.is_offline() {
             return Err(Fault::Offline);
@@ -136,7 +134,7 @@ impl Client {
             if answer.status() == StatusCode::UNAUTHORIZED && anonymous && !downgraded {
                 // Signed storage refuses credentials, so another server gets its own only now.
                 let asked = match at_home {
-                    true => self.0.keyring.fallback()?,
+                    true => self.0.credentials.fallback()?,
                     false => self.credentials(&url)?,
                 };
                 if asked.is_some() {
@@ -144,7 +142,7 @@ impl Client {
                 }
             }
             if !answer.status().is_redirection() {
-                return Response::from_http(url, answer, self.patience());
+                return Response::from_http(url, answer, self.timeouts());
             }
             url = (answer.headers().get(LOCATION))
                 .and_then(|to| url.join(&String::from_utf8_lossy(to.as_bytes())).ok())
@@ -197,8 +195,8 @@ impl Client {
         })
     }
 
-    fn patience(&self) -> Patience {
-        Patience {
+    fn timeouts(&self) -> Timeouts {
+        Timeouts {
             stall: Duration::from_secs(self.0.network.stall_seconds.get().into()),
             min_bytes_per_second: self.0.network.min_bytes_per_second,
         }
@@ -233,7 +231,7 @@ impl Client {
             .user_agent(concat!("buildall/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             // On the client, this limits each read and not the whole download.
-            .timeout(self.patience().stall)
+            .timeout(self.timeouts().stall)
             .no_proxy();
         for name in ["http_proxy", "https_proxy"] {
             let Some(address) = variable(name) else {

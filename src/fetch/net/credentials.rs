@@ -19,17 +19,20 @@ pub enum Credentials {
     Bearer(String),
 }
 
-pub(super) struct Keyring {
+pub(super) struct CredentialSources {
     env: Env,
     variables: BTreeMap<String, CredentialVariables>,
     netrc_path: PathBuf,
     netrc: OnceLock<Result<Netrc>>,
 }
 
-impl Keyring {
-    pub fn new(host: &Host, variables: &BTreeMap<String, CredentialVariables>) -> Keyring {
+impl CredentialSources {
+    pub fn new(
+        host: &Host,
+        variables: &BTreeMap<String, CredentialVariables>,
+    ) -> CredentialSources {
         let netrc_path = host.env.path("NETRC");
-        Keyring {
+        CredentialSources {
             env: host.env.clone(),
             variables: variables.clone(),
             netrc_path: netrc_path.unwrap_or_else(|| host.home().join(".netrc")),
@@ -99,7 +102,7 @@ impl Keyring {
 /// Masks netrc's passwords even in a run that downloads nothing, since a child may print them.
 pub fn register_netrc(host: &Host) {
     // A mistake in the file is reported when a download needs it.
-    if let Ok(netrc) = Keyring::new(host, &BTreeMap::new()).netrc() {
+    if let Ok(netrc) = CredentialSources::new(host, &BTreeMap::new()).netrc() {
         for (_, login) in &netrc.entries {
             secret::register(&login.password);
         }

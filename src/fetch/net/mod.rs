@@ -3,8 +3,8 @@
 mod client;
 mod credentials;
 mod failover;
-mod fault;
 mod netrc;
+mod reputation;
 mod response;
 mod slots;
 mod spans;
@@ -15,7 +15,6 @@ use url::Url;
 
 pub use client::Client;
 pub use credentials::{Credentials, register_netrc};
-pub use fault::{Fault, disk_error};
 pub use transfer::Download;
 
 use crate::base::error::{Error, Result};

@@ -9,7 +9,7 @@ use reqwest::header::{CONTENT_RANGE, ETAG, LAST_MODIFIED, RETRY_AFTER};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::fault::{Fault, root_cause};
+use crate::fetch::fault::{Fault, root_cause};
 
 /// The end of a range that runs to the end of a file of unknown size.
 pub(super) const OPEN: u64 = u64::MAX;
@@ -32,7 +32,7 @@ impl Version {
 
 /// When a connection counts as dead.
 #[derive(Clone, Copy)]
-pub(super) struct Patience {
+pub(super) struct Timeouts {
     pub stall: Duration,
     pub min_bytes_per_second: u64,
 }
@@ -46,7 +46,7 @@ pub(super) struct Response {
     /// Whether the server honoured `Range`.
     pub ranged: bool,
     body: Box<dyn Read + Send>,
-    patience: Patience,
+    timeouts: Timeouts,
     /// Time spent waiting for the body, and bytes got, since its speed was last judged.
     window: (Duration, u64),
 }
@@ -55,7 +55,7 @@ impl Response {
     pub fn from_http(
         url: Url,
         answer: reqwest::blocking::Response,
-        patience: Patience,
+        timeouts: Timeouts,
     ) -> Result<Response, Fault> {
         let header = |name| Some(answer.headers().get(name)?.to_str().ok()?.to_owned());
         let (unread, size, ranged) = match answer.status().as_u16() {
@@ -85,13 +85,13 @@ impl Response {
             unread,
             ranged,
             body: Box::new(answer),
-            patience,
+            timeouts,
             window: Default::default(),
         })
     }
 
     /// A directory is read as a web server would serve it.
-    pub fn from_file(url: &Url, range: Range<u64>, patience: Patience) -> Result<Response, Fault> {
+    pub fn from_file(url: &Url, range: Range<u64>, timeouts: Timeouts) -> Result<Response, Fault> {
         let invalid = |()| Fault::Refused("a file address reads file:///absolute/path".into());
         let (mut path, mut url) = (url.to_file_path().map_err(invalid)?, url.clone());
         if path.is_dir() {
@@ -117,7 +117,7 @@ impl Response {
             unread: range.start..range.end.min(found.len()),
             ranged: true,
             body: Box::new(file),
-            patience,
+            timeouts,
             window: Default::default(),
         })
     }
@@ -132,7 +132,7 @@ impl Response {
         let started = Instant::now();
         let outcome = self.body.read(&mut buffer[..room]);
         let waited = started.elapsed();
-        let stall = self.patience.stall;
+        let stall = self.timeouts.stall;
         let count = match outcome {
             Err(_) if waited >= stall => {
                 let seconds = stall.as_secs();
@@ -165,13 +165,13 @@ impl Response {
 
     fn judge_speed(&mut self, waited: Duration, count: usize) -> Result<(), Fault> {
         let (waited, bytes) = (self.window.0 + waited, self.window.1 + count as u64);
-        if waited < self.patience.stall {
+        if waited < self.timeouts.stall {
             self.window = (waited, bytes);
             return Ok(());
         }
         self.window = Default::default();
         let speed = (bytes as f64 / waited.as_secs_f64()) as u64;
-        if speed < self.patience.min_bytes_per_second {
+        if speed < self.timeouts.min_bytes_per_second {
             return Err(Fault::Slow(format!("too slow: {speed} bytes a second")));
         }
         Ok(())

@@ -10,36 +10,36 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Fault;
 use super::response::{OPEN, Version};
 use super::spans::Spans;
 use crate::base::files::{self, Stored};
+use crate::fetch::fault::Fault;
 
 /// Which bytes of which version a partial file holds. It is saved after they are written.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Checkpoint {
+pub(super) struct ResumePoint {
     pub remote: Version,
     pub have: Spans,
 }
 
-impl Stored for Checkpoint {
+impl Stored for ResumePoint {
     const VERSION: u32 = 1;
 }
 
-impl Checkpoint {
+impl ResumePoint {
     pub fn path(partial: &Path) -> PathBuf {
         partial.with_extension("json")
     }
 
     /// `None` if there is nothing to trust: the download then starts again.
-    pub fn of(partial: &Path) -> Option<Checkpoint> {
-        let saved = Checkpoint::load(&Checkpoint::path(partial)).ok()??;
+    pub fn of(partial: &Path) -> Option<ResumePoint> {
+        let saved = ResumePoint::load(&ResumePoint::path(partial)).ok()??;
         let length = partial.metadata().ok()?.len();
         (saved.have.end() <= length && length <= saved.remote.size?).then_some(saved)
     }
 
     pub fn discard(partial: &Path) -> Result<(), Fault> {
-        files::remove(&Checkpoint::path(partial))?;
+        files::remove(&ResumePoint::path(partial))?;
         Ok(files::remove(partial)?)
     }
 }

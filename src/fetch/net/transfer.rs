@@ -8,23 +8,24 @@ use std::time::{Duration, Instant};
 
 use url::Url;
 
+use super::client::Client;
 use super::response::{OPEN, Response, Version};
 use super::slots::Slot;
 use super::spans::Spans;
-use super::spool::{Checkpoint, Spool};
-use super::{Client, Fault};
+use super::spool::{ResumePoint, Spool};
 use crate::base::cancel::{Cancel, POLL};
 use crate::base::files::Stored;
 use crate::base::parallel;
 use crate::engine::task::Meter;
+use crate::fetch::fault::Fault;
 
-/// Many times the largest archive that Impala has ever wanted.
+/// Many times the size of any real archive.
 const MAX_SIZE: u64 = 64 << 30;
 /// Smaller ranges waste round trips; larger ones keep the reader waiting for the first.
 const RANGE_SIZE: Range<u64> = 1 << 20..8 << 20;
 /// A connection that was cut after this many bytes is worth making again at once.
-const HEADWAY: u64 = 16 << 10;
-const CHECKPOINT_INTERVAL: Duration = Duration::from_millis(200);
+const PROGRESS: u64 = 16 << 10;
+const SAVE_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Download<'a> {
     pub url: &'a Url,
@@ -43,7 +44,7 @@ impl Download<'_> {
         client: &Client,
         mut consume: impl FnMut(&mut (dyn Read + Send)) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let saved = Checkpoint::of(self.partial);
+        let saved = ResumePoint::of(self.partial);
         let resumed = saved.is_some();
         let connections = client.0.network.connections_per_file.get();
         match self.attempt(client, saved, connections, &mut consume) {
@@ -57,7 +58,7 @@ impl Download<'_> {
     fn attempt<T>(
         &self,
         client: &Client,
-        saved: Option<Checkpoint>,
+        saved: Option<ResumePoint>,
         connections: usize,
         consume: &mut impl FnMut(&mut (dyn Read + Send)) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
@@ -81,12 +82,12 @@ impl Download<'_> {
             (Err(fault), _) => fault,
         };
         if !transfer.joinable || matches!(fault, Fault::Changed | Fault::Content(_)) {
-            Checkpoint::discard(self.partial)?;
+            ResumePoint::discard(self.partial)?;
             return Err(fault);
         }
         self.save(&transfer);
-        let headway = spool.state().have.count() - had >= 16 * HEADWAY;
-        Err(if headway && fault.may_pass() {
+        let progress = spool.state().have.count() - had >= 16 * PROGRESS;
+        Err(if progress && fault.is_retryable() {
             Fault::Midway(fault.into())
         } else {
             fault
@@ -97,7 +98,7 @@ impl Download<'_> {
     fn start(
         &self,
         client: &Client,
-        saved: Option<Checkpoint>,
+        saved: Option<ResumePoint>,
         connections: usize,
     ) -> Result<Arc<Transfer>, Fault> {
         let (remote, have) = saved.map_or_else(Default::default, |it| (it.remote, it.have));
@@ -123,7 +124,7 @@ impl Download<'_> {
                 (remote, have, true)
             }
             Some((it, _)) if it.unread.start == 0 => {
-                Checkpoint::discard(self.partial)?;
+                ResumePoint::discard(self.partial)?;
                 (it.version.clone(), Spans::default(), it.ranged)
             }
             Some(_) => return Err(Fault::Changed),
@@ -170,7 +171,7 @@ impl Download<'_> {
             self.meter.set(done);
             self.cancel.check()?;
 
-            let mut reconnect = transfer.joinable && done - at_last_start >= HEADWAY;
+            let mut reconnect = transfer.joinable && done - at_last_start >= PROGRESS;
             let mut last = Fault::Cut("the server sent only a part".into());
             for fault in faults {
                 match fault {
@@ -195,7 +196,7 @@ impl Download<'_> {
                     transfer.connect(None, slot);
                 }
             }
-            if transfer.joinable && saved.elapsed() >= CHECKPOINT_INTERVAL {
+            if transfer.joinable && saved.elapsed() >= SAVE_INTERVAL {
                 self.save(transfer);
                 saved = Instant::now();
             }
@@ -203,12 +204,12 @@ impl Download<'_> {
     }
 
     fn save(&self, transfer: &Transfer) {
-        let checkpoint = Checkpoint {
+        let point = ResumePoint {
             remote: transfer.remote.clone(),
             have: transfer.spool.state().have.clone(),
         };
         // Without it the next run downloads more, nothing worse.
-        let _ = checkpoint.save(&Checkpoint::path(self.partial));
+        let _ = point.save(&ResumePoint::path(self.partial));
     }
 }
 

@@ -5,20 +5,21 @@ use std::path::PathBuf;
 use regex::Regex;
 use url::Url;
 
-use super::toolchain;
+use super::{cache, toolchain};
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::parallel;
 use crate::engine::task::Task;
-use crate::fetch::mirrors::Kind;
-use crate::fetch::store::{self, Cache, Cached, Want};
+use crate::fetch::cache::{Artifact, Cache, Cached};
+use crate::fetch::checksum;
+use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
 #[derive(Clone, Debug)]
 pub struct Jar {
     pub origin: String,
     /// The kind of mirror that holds it, and its path there.
-    pub kind: Kind,
+    pub kind: MirrorKind,
     pub path: String,
     /// Where the script looks before it downloads.
     pub place: PathBuf,
@@ -31,22 +32,23 @@ impl Jar {
     }
 
     fn matches_pin(&self, cache: &Cache) -> bool {
-        let pinned = |bytes| cache.pin(&self.origin) == Some(&store::sha256_of(bytes));
+        let pinned = |bytes| cache.pin(&self.origin) == Some(&checksum::sha256_of(bytes));
         std::fs::read(&self.place).is_ok_and(pinned)
     }
 
     pub fn fetch(&self, workspace: &Workspace, cache: &Cache, task: &Task) -> Result<Cached> {
-        let want = Want {
+        let artifact = Artifact {
             origin: self.origin.clone(),
             name: self.path.rsplit('/').next().unwrap_or_default().into(),
             sources: self.sources(workspace)?,
             expected: None,
+            may_be_split: false,
         };
-        cache.fetch(&want, task)
+        cache.fetch(&artifact, task)
     }
 
     fn sources(&self, workspace: &Workspace) -> Result<Vec<Url>> {
-        if self.kind == Kind::Toolchain {
+        if self.kind == MirrorKind::Toolchain {
             return toolchain::sources(workspace, &self.origin);
         }
         let mirrors = &workspace.settings.mirrors;
@@ -83,7 +85,7 @@ fn parser_generator(workspace: &Workspace, script: &str) -> Option<Vec<Jar>> {
     let names = Regex::new(r#"(?m)^JAVA_CUP[A-Z_]*="?([A-Za-z0-9._-]+\.jar)"#).ok()?;
     let jars = names.captures_iter(script).map(|name| Jar {
         origin: format!("https://{host}/{folder}/{}", &name[1]),
-        kind: Kind::Toolchain,
+        kind: MirrorKind::Toolchain,
         path: format!("{folder}/{}", &name[1]),
         place: toolchain.join("java_cup").join(&name[1]),
     });
@@ -99,7 +101,7 @@ fn jdbc_driver(workspace: &Workspace, script: &str) -> Option<Jar> {
     let path = format!("{ARTIFACT}/{version}/postgresql-{version}.jar");
     Some(Jar {
         origin: format!("{repository}{path}"),
-        kind: Kind::Maven,
+        kind: MirrorKind::Maven,
         path,
         place: env.path("POSTGRES_JDBC_DRIVER")?,
     })
@@ -109,9 +111,9 @@ fn jdbc_driver(workspace: &Workspace, script: &str) -> Option<Jar> {
 ///
 /// The build can still get them itself, so a failure is a warning, except offline. Under
 /// `--locked` it is an error too, and a jar counts as missing unless it matches its pin.
-pub fn install(workspace: &Workspace, kinds: &[Kind], task: &Task) -> Result<()> {
+pub fn install(workspace: &Workspace, kinds: &[MirrorKind], task: &Task) -> Result<()> {
     let mut jars = list(workspace)?;
-    let (cache, locked) = (Cache::open(workspace)?, workspace.settings.locked);
+    let (cache, locked) = (cache::open(workspace)?, workspace.settings.locked);
     let sound = |jar: &Jar| jar.is_in_place() && (!locked || jar.matches_pin(&cache));
     jars.retain(|jar| kinds.contains(&jar.kind) && !sound(jar));
     let results = parallel::all_at_once(&jars, |jar| {
@@ -120,7 +122,10 @@ pub fn install(workspace: &Workspace, kinds: &[Kind], task: &Task) -> Result<()>
     });
     let outcomes = jars.iter().zip(results).map(|(jar, result)| match result {
         // Maven brings the driver too, from its local repository if need be.
-        Err(error) if !locked && (jar.kind == Kind::Maven || !cache.client().is_offline()) => {
+        Err(error)
+            if !locked
+                && (jar.kind == MirrorKind::Maven || !workspace.settings.network.offline) =>
+        {
             super::tolerate(error, "the build will try to get it", task)
         }
         other => other,

@@ -1,9 +1,12 @@
 //! What a build needs from elsewhere: the toolchain, Python packages and Maven artifacts.
 
+pub mod cache;
 pub mod jars;
 pub mod maven;
+pub mod probe;
 pub mod python;
 pub mod toolchain;
+pub mod toolchain_file;
 
 use self::jars::Jar;
 use self::python::script::Script;
@@ -11,8 +14,7 @@ use crate::base::error::{self, Error, Result};
 use crate::base::parallel;
 use crate::engine::Action;
 use crate::engine::task::Task;
-use crate::fetch::mirrors::Kind;
-use crate::fetch::store::Cache;
+use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
 /// A share of the dependencies that can be asked for alone.
@@ -37,7 +39,7 @@ pub enum Job {
     Toolchain {
         with_maven: bool,
     },
-    Jars(Vec<Kind>),
+    Jars(Vec<MirrorKind>),
     Maven,
 }
 
@@ -95,7 +97,7 @@ pub struct Facts {
     pub lacks_kudu_repository: bool,
     /// The kind of each loose jar, and whether it is in place. Under `--locked` none counts as
     /// that until the step has checked it.
-    pub jars: Vec<(Kind, bool)>,
+    pub jars: Vec<(MirrorKind, bool)>,
 }
 
 impl Facts {
@@ -138,7 +140,7 @@ pub fn prepare(workspace: &Workspace) -> Result<()> {
 
 /// The Python pins and the loose jars, for a cache key: no paths of this machine, no network.
 pub fn key_inputs(workspace: &Workspace) -> Result<Vec<String>> {
-    let pins = Script::read(&workspace.checkout.root)?.map(|script| script.pins);
+    let pins = Script::read(&workspace.checkout.root)?.map(|script| script.requirements);
     let pins = pins.iter().flatten().map(ToString::to_string);
     let jars = jars::list(workspace)?.into_iter().map(|jar| jar.origin);
     Ok(pins.chain(jars).collect())
@@ -146,7 +148,7 @@ pub fn key_inputs(workspace: &Workspace) -> Result<Vec<String>> {
 
 /// The origin and the SHA-256 of every sdist and loose jar, downloading those that are missing.
 pub fn checksums(workspace: &Workspace, task: &Task) -> Result<Vec<(String, String)>> {
-    let cache = Cache::open(workspace)?;
+    let cache = cache::open(workspace)?;
     let checksum = |jar: &Jar| {
         Ok((
             jar.origin.clone(),

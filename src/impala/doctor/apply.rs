@@ -13,14 +13,14 @@ use crate::engine::process::Command;
 
 const PROXIES: [&str; 3] = ["http_proxy", "https_proxy", "no_proxy"];
 
-pub struct Hands<'a> {
+pub struct Applier<'a> {
     pub env: &'a Env,
     pub is_root: bool,
     /// Gets a tarball into the cache, and says where it is.
     pub download: &'a dyn Fn(&Tarball) -> Result<PathBuf>,
 }
 
-impl Hands<'_> {
+impl Applier<'_> {
     pub fn apply(&self, change: &Change) -> Result<()> {
         match change {
             Change::Run(user, command) => self.run(*user, command.clone()),
@@ -139,7 +139,7 @@ mod tests {
     fn apply(change: &Change) -> Result<()> {
         let env = std::env::vars_os().collect();
         let download = |_: &Tarball| Err(Error::network("no downloads here"));
-        Hands {
+        Applier {
             env: &env,
             is_root: true,
             download: &download,

@@ -14,6 +14,13 @@ pub enum Manager {
     Dnf(&'static str),
 }
 
+impl Subject<'_> {
+    /// The changes that install a package, by its apt or dnf name; none with another manager.
+    pub fn install(&self, apt: &str, dnf: &str) -> Vec<Change> {
+        Manager::find(self).map_or(Vec::new(), |it| it.install(&[it.pick(apt, dnf)]))
+    }
+}
+
 impl Manager {
     pub fn find(subject: &Subject) -> Option<Self> {
         if subject.has("apt-get") && subject.has("dpkg-query") {

@@ -14,7 +14,7 @@ mod subject;
 
 use std::path::Path;
 
-pub use apply::Hands;
+pub use apply::Applier;
 pub use change::{Change, Tarball};
 use checks::CHECKS;
 pub use finding::{Finding, Status};

@@ -3,10 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::change::Change;
 use super::finding::Finding;
 use super::machine::Machine;
-use super::manager::Manager;
 use super::prerequisites::Prerequisites;
 use super::script::{self, Script};
 use crate::base::error::{Error, Result};
@@ -17,7 +15,7 @@ use crate::engine::task::Task;
 use crate::impala::settings::Settings;
 use crate::impala::workspace::Workspace;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Subject<'a> {
     pub host: &'a Host,
@@ -76,20 +74,12 @@ impl<'a> Subject<'a> {
 
     /// Runs a command that changes nothing, in the language that we parse.
     pub fn ask(&self, command: Command) -> Result<Output> {
-        let command = command.env("LC_ALL", "C").timeout(PATIENCE);
+        let command = command.env("LC_ALL", "C").timeout(TIMEOUT);
         command.capture_until(self.env(), &self.task.cancel)
     }
 
     pub fn read(&self, command: Command) -> Result<String> {
         self.ask(command.clone())?.checked(&command)
-    }
-
-    /// The changes that install a package, by its apt or dnf name; none with another manager.
-    pub fn install(&self, apt: &str, dnf: &str) -> Vec<Change> {
-        let manager = Manager::find(self);
-        manager
-            .map(|manager| manager.install(&[manager.pick(apt, dnf)]))
-            .unwrap_or_default()
     }
 
     /// The finding for something that this checkout's bootstrap script does not set up.

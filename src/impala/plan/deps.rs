@@ -3,8 +3,8 @@
 use super::{Facts, Graph, Step, native};
 use crate::base::error::Result;
 use crate::engine::StepId;
-use crate::fetch::mirrors::Kind;
 use crate::impala::deps::{Job, Part};
+use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::stage::Stage;
 
 /// When to run the steps that take long even with nothing to do: a toolchain's own build, and the
@@ -117,9 +117,9 @@ fn toolchain(
 }
 
 fn jars(from_toolchain_host: bool, cleans: bool, facts: &Facts) -> Option<Step> {
-    let wanted = |&&(kind, in_place): &&(Kind, bool)| match kind {
+    let wanted = |&&(kind, in_place): &&(MirrorKind, bool)| match kind {
         // The JDBC driver lies in fe/target, which clean removes.
-        Kind::Maven => {
+        MirrorKind::Maven => {
             (cleans || !in_place)
                 && (facts.settings.locked || !facts.settings.mirrors.maven.is_empty())
         }
@@ -127,7 +127,7 @@ fn jars(from_toolchain_host: bool, cleans: bool, facts: &Facts) -> Option<Step> 
             !in_place && from_toolchain_host && !facts.checkout.is_true("SKIP_TOOLCHAIN_BOOTSTRAP")
         }
     };
-    let mut kinds: Vec<Kind> = facts
+    let mut kinds: Vec<MirrorKind> = facts
         .deps
         .jars
         .iter()

@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use toml::Value;
 
-use super::Settings;
+use super::{Settings, mirrors};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::host::Host;
 use crate::base::settings::{Layer, Layers};
-use crate::fetch::mirrors;
 
 /// Our variables, the setting that each stands for, and whether it is a switch.
 const VARIABLES: [(&str, &[&str], bool); 6] = [

@@ -4,16 +4,16 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::shelf::Shelf;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::engine::task::Task;
-use crate::fetch::mirrors::Kind;
-use crate::fetch::store;
+use crate::fetch::checksum;
 use crate::impala::deps::maven::{self, settings};
+use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
+use crate::mirror::directory::MirrorDir;
 
-pub fn sync(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
+pub fn sync(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
     if !maven::project(workspace).join("pom.xml").is_file() {
         return Ok(());
     }
@@ -22,7 +22,7 @@ pub fn sync(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
     let resolved = maven::resolve(workspace, Some(&repository), task)
         .and_then(|()| resolve_test_runner(&repository, task));
     if repository.is_dir() {
-        publish(&repository, settings::cdp_path(workspace), shelf, task)?;
+        publish(&repository, settings::cdp_path(workspace), mirror, task)?;
     }
     resolved
 }
@@ -62,14 +62,19 @@ fn resolve_test_runner(repository: &Path, task: &Task) -> Result<()> {
     Ok(())
 }
 
-fn publish(repository: &Path, cdp_path: Option<&str>, shelf: &Shelf, task: &Task) -> Result<()> {
+fn publish(
+    repository: &Path,
+    cdp_path: Option<&str>,
+    mirror: &MirrorDir,
+    task: &Task,
+) -> Result<()> {
     for entry in WalkDir::new(repository) {
         let entry = entry?;
         let dir = entry.path().parent().unwrap_or(repository);
         let name = entry.file_name().to_string_lossy();
         for Download { file, name, from } in downloads(entry.path(), &name)? {
             let source = dir.join(file);
-            if from == "local" || from == settings::KUDU_REPOSITORY || !source.is_file() {
+            if from == "local" || from == maven::KUDU_REPOSITORY || !source.is_file() {
                 continue;
             }
             let path = dir
@@ -78,12 +83,12 @@ fn publish(repository: &Path, cdp_path: Option<&str>, shelf: &Shelf, task: &Task
                 .display()
                 .to_string();
             let (kind, path) = match cdp_path.filter(|_| from == settings::CDP_REPOSITORY) {
-                Some(cdp) => (Kind::Toolchain, format!("{cdp}/{path}")),
-                None => (Kind::Maven, path),
+                Some(cdp) => (MirrorKind::Toolchain, format!("{cdp}/{path}")),
+                None => (MirrorKind::Maven, path),
             };
-            let (sha256, sha1) = store::sha256_and_sha1(&source, &task.cancel)?;
-            shelf.put(kind, &path, &source, &sha256, task)?;
-            shelf.write(kind, &format!("{path}.sha1"), &sha1)?;
+            let (sha256, sha1) = checksum::sha256_and_sha1(&source, &task.cancel)?;
+            mirror.put(kind, &path, &source, &sha256, task)?;
+            mirror.write(kind, &format!("{path}.sha1"), &sha1)?;
         }
     }
     Ok(())

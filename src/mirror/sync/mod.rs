@@ -2,18 +2,15 @@
 
 mod maven;
 mod pypi;
-mod shelf;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use self::shelf::Shelf;
-pub use self::shelf::Tally;
+use super::directory::{MirrorDir, Tally};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::engine::task::Task;
-use crate::fetch::store::Cache;
-use crate::impala::deps::{Part, jars, toolchain};
+use crate::impala::deps::{Part, cache, jars, toolchain};
 use crate::impala::workspace::Workspace;
 
 const ARCHIVES_AT_ONCE: usize = 4;
@@ -28,24 +25,24 @@ pub struct Options {
 
 /// Adds to the mirror what it lacks. One failure does not stop the rest.
 pub fn sync(workspace: &Workspace, options: &Options, task: &Task) -> Result<Tally> {
-    let shelf = Shelf::open(&options.dir, options.max_file_size)?;
+    let mirror = MirrorDir::open(&options.dir, options.max_file_size)?;
     let results = parallel::all_at_once(&options.parts, |part| match part {
-        Part::Toolchain => archives_and_jars(workspace, &options.platforms, &shelf, task),
-        Part::Python => pypi::sync(workspace, &shelf, task),
-        Part::Maven => maven::sync(workspace, &shelf, task),
+        Part::Toolchain => archives_and_jars(workspace, &options.platforms, &mirror, task),
+        Part::Python => pypi::sync(workspace, &mirror, task),
+        Part::Maven => maven::sync(workspace, &mirror, task),
     });
-    shelf.save()?;
+    mirror.save()?;
     parallel::all_or_report(results)?;
-    Ok(shelf.tally())
+    Ok(mirror.tally())
 }
 
 fn archives_and_jars(
     workspace: &Workspace,
     platforms: &[String],
-    shelf: &Shelf,
+    mirror: &MirrorDir,
     task: &Task,
 ) -> Result<()> {
-    let cache = Cache::open(workspace)?;
+    let cache = cache::open(workspace)?;
     let mut labels: Vec<_> = platforms.iter().map(|label| Some(label.as_str())).collect();
     if labels.is_empty() {
         labels.push(None);
@@ -70,24 +67,24 @@ fn archives_and_jars(
             ));
             return Ok(());
         };
-        if shelf.keeps(
+        if mirror.keeps(
             *kind,
             path,
-            cache.checksum(&archive.want.origin)?.as_deref(),
+            cache.checksum(&archive.artifact.origin)?.as_deref(),
         ) {
             return Ok(());
         }
         let cached = toolchain::fetch(&cache, archive, task)?;
-        shelf.put(*kind, path, &cached.path, &cached.sha256, task)?;
+        mirror.put(*kind, path, &cached.path, &cached.sha256, task)?;
         // These take long enough to be worth remembering across a kill.
-        shelf.save()
+        mirror.save()
     });
     results.extend(jars::list(workspace)?.iter().map(|jar| {
-        if shelf.keeps(jar.kind, &jar.path, cache.checksum(&jar.origin)?.as_deref()) {
+        if mirror.keeps(jar.kind, &jar.path, cache.checksum(&jar.origin)?.as_deref()) {
             return Ok(());
         }
         let cached = jar.fetch(workspace, &cache, task)?;
-        shelf.put(jar.kind, &jar.path, &cached.path, &cached.sha256, task)
+        mirror.put(jar.kind, &jar.path, &cached.path, &cached.sha256, task)
     }));
     parallel::all_or_report(results).map(drop)
 }

@@ -6,43 +6,44 @@ use std::path::PathBuf;
 use quick_xml::escape::escape;
 use regex::Regex;
 
-use super::shelf::Shelf;
 use crate::base::error::{Context, Result};
 use crate::base::files;
 use crate::base::parallel;
 use crate::engine::task::Task;
-use crate::fetch::mirrors::Kind;
-use crate::fetch::store;
-use crate::impala::deps::python::{self, pip, requirements::normalise, script::Script, sdist};
+use crate::fetch::checksum;
+use crate::fetch::pypi::{requirements::normalise, sdist};
+use crate::impala::deps::python::{self, pip, script::Script};
+use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
+use crate::mirror::directory::MirrorDir;
 
 /// Where the shell's dependencies are listed: on master, and up to 4.5.
 const SHELL_REQUIREMENTS: [&str; 2] =
     ["shell/requirements.txt", "shell/packaging/requirements.txt"];
 
-pub fn sync(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
+pub fn sync(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
     let results = vec![
-        pinned(workspace, shelf, task),
-        for_make(workspace, shelf, task),
+        pinned(workspace, mirror, task),
+        for_make(workspace, mirror, task),
     ];
-    write_index(shelf)?;
+    write_index(mirror)?;
     parallel::all_or_report(results).map(drop)
 }
 
-fn pinned(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
+fn pinned(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
     if Script::read(&workspace.checkout.root)?.is_none() {
         task.warn("the sdists are left out: pip_download.py has no plain REQUIREMENTS_FILES list");
         return Ok(());
     }
     for sdist in python::install(workspace, task)? {
-        let path = format!("packages/{}/{}", sdist.pin.project, sdist.file);
-        shelf.put(Kind::Pypi, &path, &sdist.path, &sdist.sha256, task)?;
+        let path = format!("packages/{}/{}", sdist.requirement.project, sdist.file);
+        mirror.put(MirrorKind::Pypi, &path, &sdist.path, &sdist.sha256, task)?;
     }
     Ok(())
 }
 
 /// These have no pins, or depend on others that have none, so only pip can tell the files.
-fn for_make(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
+fn for_make(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
     let text = |path| files::read_text(&workspace.checkout.path(path));
     let mut named = installed_by(&text("shell/CMakeLists.txt")?.unwrap_or_default())?;
     // Any sdist is built with these two, and so is the checkout's own lib/python.
@@ -62,8 +63,8 @@ fn for_make(workspace: &Workspace, shelf: &Shelf, task: &Task) -> Result<()> {
             lists.extend(to_build.map(|needs| needs.join("\n")));
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let place = format!("packages/{}/{name}", project_of(&name));
-            let (sha256, _) = store::sha256_and_sha1(&path, &task.cancel)?;
-            shelf.put(Kind::Pypi, &place, &path, &sha256, task)?;
+            let (sha256, _) = checksum::sha256_and_sha1(&path, &task.cancel)?;
+            mirror.put(MirrorKind::Pypi, &place, &path, &sha256, task)?;
         }
     }
     Ok(())
@@ -77,7 +78,7 @@ fn download(workspace: &Workspace, list: &str, task: &Task) -> Result<PathBuf> {
         .read(&pip.clone().arg("--version"))
         .hint("install pip for python3")?;
     let kept = workspace.checkout.state_dir().join("sync/pip");
-    let dir = kept.join(&store::sha256_of(format!("{version}\n{list}"))[..16]);
+    let dir = kept.join(&checksum::sha256_of(format!("{version}\n{list}"))[..16]);
     if workspace.force || !dir.is_dir() {
         fs_err::create_dir_all(&kept)?;
         let stage = tempfile::tempdir_in(&kept)?;
@@ -134,14 +135,14 @@ fn project_of(file: &str) -> String {
     normalise(&first.into_iter().chain(more).collect::<Vec<_>>().join("-"))
 }
 
-fn write_index(shelf: &Shelf) -> Result<()> {
+fn write_index(mirror: &MirrorDir) -> Result<()> {
     let mut projects = BTreeMap::<String, String>::new();
-    for (path, item) in shelf.items(Kind::Pypi) {
+    for (path, item) in mirror.items(MirrorKind::Pypi) {
         let ["packages", project, file] = path.split('/').collect::<Vec<_>>()[..] else {
             continue;
         };
         // Without this, an old system Python would choose an sdist pinned for the toolchain's.
-        let python = sdist::requires_python(&shelf.path(Kind::Pypi, &path))
+        let python = sdist::requires_python(&mirror.path(MirrorKind::Pypi, &path))
             .map(|versions| format!(" data-requires-python=\"{}\"", escape(versions)));
         *projects.entry(project.into()).or_default() += &format!(
             "<a href=\"../../{}#sha256={}\"{}>{}</a><br>\n",
@@ -154,14 +155,14 @@ fn write_index(shelf: &Shelf) -> Result<()> {
     let page = |links: &str| format!("<!DOCTYPE html>\n<html><body>\n{links}</body></html>\n");
     let mut all = String::new();
     for (project, links) in &projects {
-        shelf.write(
-            Kind::Pypi,
+        mirror.write(
+            MirrorKind::Pypi,
             &format!("simple/{project}/index.html"),
             &page(links),
         )?;
         all += &format!("<a href=\"{0}/\">{0}</a><br>\n", escape(project));
     }
-    shelf.write(Kind::Pypi, "simple/index.html", &page(&all))
+    mirror.write(MirrorKind::Pypi, "simple/index.html", &page(&all))
 }
 
 #[cfg(test)]

@@ -250,11 +250,11 @@ fn no_limit_is_asked_for_that_would_make_logins_fail() {
     let machine = Machine::bare();
     machine.system_file("proc/self/uid_map", "0 0 4294967295\n");
     machine.system_file("proc/sys/fs/nr_open", "1048576\n");
-    machine.system_file("proc/self/status", "CapBnd:\t000001ffffffffff\n");
+    machine.proc_row("self/status", "CapBnd:", "\t000001ffffffffff");
     machine
         .examine()
         .has("limits", "warning", "+ dev - nofile 50000");
-    machine.system_file("proc/self/status", "CapBnd:\t000001fffeffffff\n");
+    machine.proc_row("self/status", "CapBnd:", "\t000001fffeffffff");
     machine
         .examine()
         .has("limits", "warning", "+ dev - nofile 4096");

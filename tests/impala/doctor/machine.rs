@@ -71,8 +71,8 @@ impl Machine {
         machine.system_file("etc/os-release", "ID=debian\nVERSION_ID=\"12\"\n");
         machine.system_file("etc/hosts", "127.0.0.1 localhost\n127.0.1.1 box\n");
         machine.system_file("proc/sys/kernel/hostname", "box\n");
-        machine.system_file("proc/meminfo", "MemTotal: 8000000 kB\n");
-        machine.system_file("proc/self/limits", "Max open files 1024 4096 files\n");
+        machine.proc_row("meminfo", "MemTotal:", " 8000000 kB");
+        machine.proc_row("self/limits", "Max open files", " 1024 4096 files");
         machine.program_says("dpkg-query", "installed bash, ");
         machine.program_says("apt-cache", "");
         machine.program_says("locale", "C");
@@ -100,12 +100,31 @@ impl Machine {
         let jdk = machine.jdk("java-11-openjdk", "11.0.2");
         machine.set("JAVA_HOME", jdk);
         machine.system_file("etc/hosts", "127.0.0.1 localhost box\n::1 six.test\n");
-        machine.system_file("proc/meminfo", "MemTotal: 16300000 kB\n");
-        machine.system_file("proc/self/limits", "Max open files 50000 unlimited files\n");
+        machine.proc_row("meminfo", "MemTotal:", " 16300000 kB");
+        machine.proc_row("self/limits", "Max open files", " 50000 unlimited files");
         let sockets = machine.path("machine/var/lib/hadoop-hdfs");
         std::fs::create_dir_all(&sockets).unwrap();
         std::fs::set_permissions(sockets, PermissionsExt::from_mode(0o755)).unwrap();
         machine
+    }
+
+    /// This machine's own file of /proc, with another value in one row.
+    pub fn proc_row(&self, file: &str, row: &str, value: &str) {
+        let real = std::fs::read_to_string(format!("/proc/{file}")).unwrap();
+        let line = |line: &str| match line.starts_with(row) {
+            true => format!("{row}{value}\n"),
+            false if line.starts_with("Max locked") => {
+                "Max locked memory unlimited unlimited bytes\n".into()
+            }
+            false if line.starts_with("Max processes") => {
+                "Max processes unlimited unlimited processes\n".into()
+            }
+            false => format!("{line}\n"),
+        };
+        self.system_file(
+            &format!("proc/{file}"),
+            &real.lines().map(line).collect::<String>(),
+        );
     }
 
     pub fn system_file(&self, path: &str, text: &str) {

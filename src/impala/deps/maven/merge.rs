@@ -7,7 +7,8 @@ use quick_xml::escape::{escape, unescape};
 use quick_xml::events::Event;
 use url::Url;
 
-use super::settings::KUDU_REPOSITORY;
+/// A directory of the toolchain: no mirror has its artifacts.
+pub const KUDU_REPOSITORY: &str = "impala.toolchain.kudu.repo";
 
 /// A `<mirror>` to add.
 pub struct Mirror {

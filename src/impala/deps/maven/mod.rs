@@ -11,6 +11,7 @@ mod unresolved;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use merge::KUDU_REPOSITORY;
 use regex::Regex;
 use walkdir::WalkDir;
 
@@ -142,7 +143,7 @@ fn rehearse(
     if !missing.is_empty() {
         return Err(Error::network("Maven could not get all that the build needs")
             .evidence(unresolved::digest(&missing)?)
-            .hint("check `maven` and `maven_mirror_of` in [mirrors]; `buildall mirror test` tries them"));
+            .hint("`buildall mirror test` tries the mirrors, and `buildall config set mirrors.maven URL` names another"));
     }
     for error in other {
         task.warn(format!(

@@ -9,14 +9,12 @@ use super::merge::{self, Mirror};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::secret;
-use crate::fetch::mirrors::Kind;
 use crate::fetch::net::{Client, Credentials};
+use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
 pub const OPTIONS: &str = "IMPALA_MAVEN_OPTIONS";
 pub const CDP_REPOSITORY: &str = "impala.cdp.repo";
-/// A directory of the toolchain: no mirror has its artifacts.
-pub const KUDU_REPOSITORY: &str = "impala.toolchain.kudu.repo";
 
 /// Remembers the user's own file once ours has taken its place in the options.
 const THEIR_FILE: &str = "BUILDALL_MAVEN_SETTINGS";
@@ -64,7 +62,7 @@ pub fn write(workspace: &Workspace) -> Result<()> {
     if mirrors.is_empty() {
         return Ok(());
     }
-    let client = Client::new(&workspace.host, &workspace.settings);
+    let client = Client::new(&workspace.host, &workspace.settings.network);
     for mirror in &mut mirrors {
         mirror.login = client.credentials(&mirror.url)?.map(login);
         // Maven logs addresses.
@@ -97,10 +95,10 @@ fn mirrors(workspace: &Workspace) -> Result<Vec<Mirror>> {
             .cloned()
     };
     let mut wanted = Vec::new();
-    if let Some((root, path)) = first(Kind::Toolchain).zip(cdp_path(workspace)) {
+    if let Some((root, path)) = first(MirrorKind::Toolchain).zip(cdp_path(workspace)) {
         wanted.push((CDP_REPOSITORY, CDP_REPOSITORY, root.join(path)?));
     }
-    if let Some(url) = first(Kind::Maven) {
+    if let Some(url) = first(MirrorKind::Maven) {
         wanted.push(("central", settings.maven_mirror_of(), url));
     }
     let mirror = |(id, of, url): (_, &str, _)| Mirror {

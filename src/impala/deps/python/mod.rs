@@ -1,10 +1,7 @@
 //! The source distributions that a checkout installs into its virtualenv.
 
-pub mod page;
 pub mod pip;
-pub mod requirements;
 pub mod script;
-pub mod sdist;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -13,18 +10,20 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use self::page::Link;
-use self::requirements::Pin;
 use self::script::Script;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::files::{self, FileState, Stored};
 use crate::base::parallel;
-use crate::base::secret;
 use crate::engine::event::Unit;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
-use crate::fetch::net::{Client, Fault};
-use crate::fetch::store::{self, Cache, Want};
+use crate::fetch::cache::{Artifact, Cache, Cached};
+use crate::fetch::checksum;
+use crate::fetch::fault::Fault;
+use crate::fetch::net::Client;
+use crate::fetch::pypi::requirements::Requirement;
+use crate::fetch::pypi::{Link, look_up, page_of, sdist};
+use crate::impala::deps::cache;
 use crate::impala::workspace::Workspace;
 
 /// Sdists are small, so the time goes into round trips. This is more than the connections that
@@ -33,7 +32,7 @@ const AT_ONCE: usize = 32;
 
 /// A file in the checkout's directory of sdists.
 pub struct Sdist {
-    pub pin: Pin,
+    pub requirement: Requirement,
     pub file: String,
     pub path: PathBuf,
     pub sha256: String,
@@ -79,9 +78,10 @@ impl Stored for Names {
 
 /// Does the work of `download_requirements`, and lists what is in place afterwards.
 pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
-    let cache = Cache::open(workspace)?;
+    let client = cache::client(workspace);
+    let cache = cache::open_with(workspace, client.clone())?;
     let Some(script) = Script::read(&workspace.checkout.root)? else {
-        run_their_script(workspace, cache.client(), task)?;
+        run_their_script(workspace, &client, task)?;
         return Ok(Vec::new());
     };
     let checked_path = workspace.checkout.create_state_dir()?.join("python.json");
@@ -96,6 +96,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
         task,
         script: &script,
         cache: &cache,
+        client: &client,
         listing,
         checked: Checked::load(&checked_path)
             .ok()
@@ -105,13 +106,14 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
         names: Names::load(&names_path).ok().flatten().unwrap_or_default(),
         indexes: OnceLock::new(),
     };
-    let progress = task.progress(Some(script.pins.len() as u64), Unit::Items);
-    let results = parallel::side_by_side(&script.pins, AT_ONCE, |pin| {
-        installer.provide(pin).inspect(|_| progress.add(1))
+    let progress = task.progress(Some(script.requirements.len() as u64), Unit::Items);
+    let results = parallel::side_by_side(&script.requirements, AT_ONCE, |requirement| {
+        installer.provide(requirement).inspect(|_| progress.add(1))
     });
 
-    let found = script.pins.iter().zip(&results);
-    let found = found.filter_map(|(pin, entry)| Some((pin.to_string(), entry.clone().ok()?)));
+    let found = script.requirements.iter().zip(&results);
+    let found = found
+        .filter_map(|(requirement, entry)| Some((requirement.to_string(), entry.clone().ok()?)));
     let checked = Checked {
         sdists: found.collect(),
     };
@@ -122,7 +124,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
             checked
                 .sdists
                 .into_iter()
-                .map(|(pin, entry)| (pin, entry.file)),
+                .map(|(requirement, entry)| (requirement, entry.file)),
         );
         if let Err(error) = names.save(&names_path) {
             task.log(error.message);
@@ -132,16 +134,17 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
         return Err(error);
     }
     let entries = parallel::all_or_report(results)?;
-    let sdists = script
-        .pins
-        .iter()
-        .zip(entries)
-        .map(|(pin, Entry { file, sha256, .. })| Sdist {
-            pin: pin.clone(),
-            path: script.dir.join(&file),
-            file,
-            sha256,
-        });
+    let sdists =
+        script
+            .requirements
+            .iter()
+            .zip(entries)
+            .map(|(requirement, Entry { file, sha256, .. })| Sdist {
+                requirement: requirement.clone(),
+                path: script.dir.join(&file),
+                file,
+                sha256,
+            });
     Ok(sdists.collect())
 }
 
@@ -161,27 +164,12 @@ fn run_their_script(workspace: &Workspace, client: &Client, task: &Task) -> Resu
     task.run(&Command::new(dir.join("download_requirements")))
 }
 
-/// The sdist for `pin` on the index page at `address`.
-pub fn look_up(client: &Client, address: &Url, pin: &Pin, task: &Task) -> Result<Link, Fault> {
-    let page = client.page(address, page::MAX_PAGE_BYTES, &task.cancel)?;
-    let mut link = page::pick(&String::from_utf8_lossy(&page.body), &page.url, pin)
-        .ok_or_else(|| Fault::Content(format!("lists no sdist of version {}", pin.version)))?;
-    // An absolute link or redirect drops the login that the index's address holds.
-    if link.url.origin() == address.origin() && !secret::has_login(&link.url) {
-        link.url = secret::with_login(&link.url, address.username(), address.password());
-    }
-    Ok(link)
-}
-
-pub fn page_of(index: &Url, pin: &Pin) -> Result<Url> {
-    Ok(index.join(&format!("simple/{}/", pin.project))?)
-}
-
 struct Installer<'a> {
     workspace: &'a Workspace,
     task: &'a Task,
     script: &'a Script,
     cache: &'a Cache,
+    client: &'a Client,
     listing: Vec<String>,
     checked: Checked,
     names: Names,
@@ -190,20 +178,20 @@ struct Installer<'a> {
 }
 
 impl Installer<'_> {
-    fn provide(&self, pin: &Pin) -> Result<Entry> {
+    fn provide(&self, requirement: &Requirement) -> Result<Entry> {
         self.task.cancel.check()?;
-        if let Some(entry) = self.present(pin)? {
+        if let Some(entry) = self.present(requirement)? {
             return Ok(entry);
         }
-        let name = self.names.files.get(&pin.to_string());
-        let cached = match name.filter(|file| pin.names(file)) {
+        let name = self.names.files.get(&requirement.to_string());
+        let cached = match name.filter(|file| requirement.names(file)) {
             Some(file) => self
                 .cache
                 .find(&origin(file))?
                 .map(|found| (file.clone(), found)),
             None => None,
         };
-        let (file, cached) = cached.map_or_else(|| self.download(pin), Ok)?;
+        let (file, cached) = cached.map_or_else(|| self.download(requirement), Ok)?;
         let path = self.script.dir.join(&file);
         files::write_atomic(&path, fs_err::read(&cached.path)?)?;
         Ok(Entry {
@@ -213,13 +201,14 @@ impl Installer<'_> {
         })
     }
 
-    /// A sound file for `pin` in the checkout, whoever put it there.
-    fn present(&self, pin: &Pin) -> Result<Option<Entry>> {
-        let before = self.checked.sdists.get(&pin.to_string());
+    /// A sound file for `requirement` in the checkout, whoever put it there.
+    fn present(&self, requirement: &Requirement) -> Result<Option<Entry>> {
+        let before = self.checked.sdists.get(&requirement.to_string());
         let known = before
             .map(|entry| &entry.file)
             .filter(|file| self.listing.contains(file));
-        let Some(file) = known.or_else(|| self.listing.iter().find(|file| pin.names(file))) else {
+        let Some(file) = known.or_else(|| self.listing.iter().find(|file| requirement.names(file)))
+        else {
             return Ok(None);
         };
         self.cache.check_locked(&origin(file))?;
@@ -230,7 +219,7 @@ impl Installer<'_> {
             Some(unchanged) => Some(unchanged.clone()),
             None => {
                 let bytes = std::fs::read(&path).unwrap_or_default();
-                let sha256 = store::sha256_of(&bytes);
+                let sha256 = checksum::sha256_of(&bytes);
                 (expected.is_some() || sdist::is_whole(file, &bytes)).then(|| Entry {
                     file: file.clone(),
                     sha256,
@@ -245,7 +234,7 @@ impl Installer<'_> {
         Ok(sound)
     }
 
-    fn download(&self, pin: &Pin) -> Result<(String, store::Cached)> {
+    fn download(&self, requirement: &Requirement) -> Result<(String, Cached)> {
         let default = self.script.default_index.as_deref();
         let indexes = self
             .indexes
@@ -253,46 +242,42 @@ impl Installer<'_> {
         let indexes = indexes.as_ref().map_err(Error::clone)?;
         let pages: Vec<_> = indexes
             .iter()
-            .map(|index| page_of(index, pin))
+            .map(|index| page_of(index, requirement))
             .collect::<Result<_>>()?;
-        let client = self.cache.client();
-        client.first_of(&pin.to_string(), &pages, &self.task.cancel, |page| {
-            let Link { file, url, hash } = look_up(client, page, pin, self.task)?;
-            let want = Want {
-                origin: origin(&file),
-                name: file.clone(),
-                sources: vec![url],
-                expected: hash,
-            };
-            let unverified = want.expected.is_none()
-                && self
-                    .cache
-                    .checksum(&want.origin)
-                    .is_ok_and(|known| known.is_none());
-            match self.cache.fetch(&want, self.task) {
-                // Another index may have a good copy.
-                Err(error) if error.kind == Kind::Network => {
-                    let reasons = [error.message].into_iter().chain(error.evidence);
-                    Err(Fault::Content(reasons.collect::<Vec<_>>().join(": ")))
-                }
-                outcome => {
-                    if unverified && outcome.is_ok() {
-                        self.task
-                            .warn(format!("{file} is unverified: the index gives no hash"));
+        let client = self.client;
+        client.first_of(
+            &requirement.to_string(),
+            &pages,
+            &self.task.cancel,
+            |page| {
+                let Link { file, url, hash } = look_up(client, page, requirement, self.task)?;
+                let artifact = Artifact {
+                    origin: origin(&file),
+                    name: file.clone(),
+                    sources: vec![url],
+                    expected: hash,
+                    may_be_split: false,
+                };
+                let unverified = artifact.expected.is_none()
+                    && self
+                        .cache
+                        .checksum(&artifact.origin)
+                        .is_ok_and(|known| known.is_none());
+                match self.cache.fetch(&artifact, self.task) {
+                    // Another index may have a good copy.
+                    Err(error) if error.kind == Kind::Network => {
+                        let reasons = [error.message].into_iter().chain(error.evidence);
+                        Err(Fault::Content(reasons.collect::<Vec<_>>().join(": ")))
                     }
-                    Ok(outcome.map(|cached| (file, cached)))
+                    outcome => {
+                        if unverified && outcome.is_ok() {
+                            self.task
+                                .warn(format!("{file} is unverified: the index gives no hash"));
+                        }
+                        Ok(outcome.map(|cached| (file, cached)))
+                    }
                 }
-            }
-        })?
-    }
-}
-
-/// Makes the property tests of the parsers repeatable.
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(503),
-        failure_persistence: None,
-        ..Default::default()
+            },
+        )?
     }
 }

@@ -9,8 +9,9 @@ use crate::base::error::{Context, Error, Result};
 use crate::base::secret::{self, SafeUrl};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
-use crate::fetch::mirrors::{Address, Kind};
+use crate::fetch::address::Address;
 use crate::fetch::net::{Client, Credentials};
+use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
 /// The index in PYPI_MIRROR, unless it is one from the settings, as it is once we have set it.
@@ -19,7 +20,11 @@ fn their_mirror(workspace: &Workspace) -> Result<Option<Url>> {
     let theirs = theirs.map(root).transpose().context("PYPI_MIRROR")?;
     let is_ours = |theirs: &Url| {
         let place = |url: &Url| SafeUrl(url).to_string();
-        let ours = workspace.settings.mirrors.urls(Kind::Pypi).into_iter();
+        let ours = workspace
+            .settings
+            .mirrors
+            .urls(MirrorKind::Pypi)
+            .into_iter();
         // A login that we could not have added is the user's, and must not be lost.
         ours.filter(|ours| place(ours) == place(theirs))
             .any(|ours| {
@@ -30,7 +35,7 @@ fn their_mirror(workspace: &Workspace) -> Result<Option<Url>> {
 }
 
 fn mirrors(workspace: &Workspace) -> Result<Vec<Url>> {
-    let ours = workspace.settings.mirrors.urls(Kind::Pypi);
+    let ours = workspace.settings.mirrors.urls(MirrorKind::Pypi);
     Ok(their_mirror(workspace)?.into_iter().chain(ours).collect())
 }
 
@@ -47,7 +52,7 @@ pub fn indexes(workspace: &Workspace, default: Option<&str>, task: &Task) -> Res
     }
     if roots.is_empty() {
         return Err(Error::usage("there is no Python index to download from")
-            .hint("set `pypi` in [mirrors], or remove `origin = false`"));
+            .hint("name one with `buildall config set mirrors.pypi URL`"));
     }
     Ok(roots)
 }
@@ -56,12 +61,12 @@ fn root(address: &str) -> Result<Url> {
     Ok(address
         .parse::<Address>()
         .map_err(Error::usage)?
-        .root(Kind::Pypi))
+        .index_root())
 }
 
 /// The index that pip would use; its help shows the value after all its settings are read.
 fn own_index(workspace: &Workspace, task: &Task) -> Result<Url> {
-    let hint = "install pip, or name an index with `pypi` in [mirrors]";
+    let hint = "install pip, or name an index with `buildall config set mirrors.pypi URL`";
     if let Some(index) = workspace.host.env.get("PIP_INDEX_URL") {
         return root(index);
     }
@@ -115,7 +120,7 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
 
 /// pip cannot read our settings, so a login travels in the address, which pip masks in its output.
 fn logged_in(workspace: &Workspace, mut index: Url) -> Url {
-    let client = Client::new(&workspace.host, &workspace.settings);
+    let client = Client::new(&workspace.host, &workspace.settings.network);
     // A download reports a login that cannot be read; other commands need not fail of it.
     let login = client.credentials(&index).ok().flatten();
     if let Some(Credentials::Basic { username, password }) = login {

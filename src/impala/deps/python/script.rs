@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use super::requirements::{self, Pin};
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::fetch::pypi::requirements::{self, Requirement};
 
 pub const DIR: &str = "infra/python/deps";
 
 pub struct Script {
     /// Where the sdists belong.
     pub dir: PathBuf,
-    pub pins: Vec<Pin>,
+    pub requirements: Vec<Requirement>,
     /// The index that it uses when PYPI_MIRROR is not set.
     pub default_index: Option<String>,
 }
@@ -27,18 +27,18 @@ impl Script {
         let Some(names) = requirement_files(&text)? else {
             return Ok(None);
         };
-        let mut pins = BTreeSet::new();
+        let mut requirements = BTreeSet::new();
         for path in names.iter().map(|name| dir.join(name)) {
             let text = files::read_text(&path)?.ok_or_else(|| {
                 Error::failed(format!("{} is missing", path.display()))
                     .hint("restore it, or take it out of REQUIREMENTS_FILES in pip_download.py")
             })?;
-            pins.extend(requirements::parse(&text, &path)?);
+            requirements.extend(requirements::parse(&text, &path)?);
         }
         let default = Regex::new(r#"['"]PYPI_MIRROR['"]\s*,\s*['"]([^'"]+)['"]"#)?;
         Ok(Some(Script {
             dir,
-            pins: pins.into_iter().collect(),
+            requirements: requirements.into_iter().collect(),
             default_index: default.captures(&text).map(|found| found[1].into()),
         }))
     }

@@ -6,8 +6,8 @@ use super::listing::Item;
 use super::sources::{self, Place};
 use crate::base::error::{Error, Result};
 use crate::base::files::{FileState, Stored};
-use crate::fetch::store::shelf::Receipt;
-use crate::fetch::store::{Package, Sharing, Want};
+use crate::fetch::cache::{Artifact, Package, Sharing};
+use crate::fetch::install::Receipt;
 use crate::impala::workspace::Workspace;
 
 /// Where Impala's script notes which archive a native package came from.
@@ -25,7 +25,7 @@ pub struct Archive {
     pub marker: Option<String>,
     /// What else must be in the directory, as Kudu's `debug`.
     pub(super) requires: Option<String>,
-    pub want: Want,
+    pub artifact: Artifact,
     pub place: Option<Place>,
 }
 
@@ -39,16 +39,21 @@ impl Archive {
             let message = format!("{} would go to `{}`", item.name, item.dir.display());
             return Err(Error::usage(message).hint("set IMPALA_TOOLCHAIN to an absolute path"));
         }
-        let (want, place) = sources::locate(workspace, &item, platform)?;
+        let (artifact, place) = sources::locate(workspace, &item, platform)?;
         Ok(Archive {
-            url: want.origin.split('#').next().unwrap_or_default().to_owned(),
+            url: artifact
+                .origin
+                .split('#')
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
             name: item.name,
             version: item.version,
             dir: item.dir,
             makedir: item.makedir,
             marker: item.marker,
             requires: item.requires,
-            want,
+            artifact,
             place,
         })
     }
@@ -73,13 +78,13 @@ impl Archive {
             .unwrap_or(&self.name)
     }
 
-    pub(super) fn shelf(&self) -> &Path {
+    pub(super) fn parent(&self) -> &Path {
         self.dir.parent().unwrap_or(&self.dir)
     }
 
     pub(super) fn package(&self) -> Package<'_> {
         Package {
-            want: &self.want,
+            artifact: &self.artifact,
             top: (!self.makedir).then(|| self.title()),
             sharing: match self.marker {
                 Some(_) => Sharing::Shared,
@@ -117,7 +122,7 @@ impl Archive {
         // Impala's script deletes the archive once tar has finished.
         if installed.is_none()
             && self.marker.is_none()
-            && self.shelf().join(&self.want.name).exists()
+            && self.parent().join(&self.artifact.name).exists()
         {
             return Some(format!(
                 "{title} may be half unpacked: its archive still lies beside it"

@@ -8,9 +8,9 @@ use crate::base::error::{Error, Result, nearest};
 use crate::base::parallel::{all_or_report, side_by_side};
 use crate::engine::event::Unit;
 use crate::engine::task::Task;
-use crate::fetch::net::disk_error;
-use crate::fetch::store::Cache;
-use crate::fetch::store::shelf::{Shelf, Stage};
+use crate::fetch::cache::Cache;
+use crate::fetch::fault::disk_error;
+use crate::fetch::install::{InstallLock, StagedPackage};
 
 /// Enough to hide the round trips of small files. The cap for a host limits connections.
 pub(super) const FILES_AT_ONCE: usize = 8;
@@ -19,7 +19,7 @@ pub(super) fn prefetch(cache: &Cache, archives: &[Archive], task: &Task) -> Resu
     check_locked(cache, archives)?;
     let missing = archives.iter().filter(|archive| !archive.is_installed());
     each(cache, missing, task, |archive| {
-        cache.prepare(&archive.package(), archive.shelf(), task)
+        cache.prepare(&archive.package(), archive.parent(), task)
     })?;
     Ok(())
 }
@@ -33,26 +33,28 @@ pub(super) fn install(
 ) -> Result<()> {
     check_locked(cache, archives)?;
     let wanted = || archives.iter().filter(|it| !it.is_installed() || again(it));
-    let shelves: BTreeSet<_> = archives.iter().map(Archive::shelf).collect();
-    let untidy = shelves.into_iter().filter(|dir| Shelf::is_untidy(dir));
+    let parents: BTreeSet<_> = archives.iter().map(Archive::parent).collect();
+    let untidy = parents
+        .into_iter()
+        .filter(|dir| InstallLock::has_leftovers(dir));
     // By their real paths and in order, so that no two runs wait for each other.
     let mut to_lock = BTreeSet::new();
-    for dir in wanted().map(Archive::shelf).chain(untidy) {
+    for dir in wanted().map(Archive::parent).chain(untidy) {
         std::fs::create_dir_all(dir).map_err(|error| disk_error(dir, error))?;
         to_lock.insert(fs_err::canonicalize(dir)?);
     }
     if !to_lock.is_empty() {
-        let locks = to_lock.iter().map(|dir| Shelf::lock(dir, task));
+        let locks = to_lock.iter().map(|dir| InstallLock::take(dir, task));
         let _locks = locks.collect::<Result<Vec<_>>>()?;
         // Asked again: the run that we waited for may have installed them.
         let locked = |it: &&Archive| {
-            it.shelf()
+            it.parent()
                 .canonicalize()
                 .is_ok_and(|dir| to_lock.contains(&dir))
         };
         let count = each(cache, wanted().filter(locked), task, |it| {
             if again(it) {
-                cache.drop_tree(&it.want, task)?;
+                cache.drop_tree(&it.artifact, task)?;
             }
             install_one(cache, it, task)
         })?;
@@ -68,7 +70,7 @@ pub(super) fn install(
     }
     let drift = archives
         .iter()
-        .filter_map(|it| it.drift(cache.pin(&it.want.origin)));
+        .filter_map(|it| it.drift(cache.pin(&it.artifact.origin)));
     warn_of_drift(&drift.collect::<Vec<_>>(), task);
     Ok(())
 }
@@ -95,7 +97,7 @@ pub(super) fn refresh(
         );
     }
     let again = |archive: &Archive| match names {
-        [] => archive.drift(cache.pin(&archive.want.origin)).is_some(),
+        [] => archive.drift(cache.pin(&archive.artifact.origin)).is_some(),
         names => names.iter().any(|name| is_called(archive, name)),
     };
     install(cache, archives, again, task)
@@ -104,7 +106,7 @@ pub(super) fn refresh(
 fn check_locked(cache: &Cache, archives: &[Archive]) -> Result<()> {
     let unpinned = archives
         .iter()
-        .filter_map(|it| cache.check_locked(&it.want.origin).err());
+        .filter_map(|it| cache.check_locked(&it.artifact.origin).err());
     let mut unpinned = unpinned.peekable();
     match unpinned.next() {
         None => Ok(()),
@@ -131,7 +133,7 @@ fn each<'a>(
     archives.sort_by_cached_key(|it| {
         let large = leaders.contains(&&it.dir) || it.marker.is_none() || it.requires.is_some();
         let guess = if large { 300 << 20 } else { 10 << 20 };
-        Reverse(cache.known_size(&it.want.origin).unwrap_or(guess))
+        Reverse(cache.known_size(&it.artifact.origin).unwrap_or(guess))
     });
     let progress = task.progress(Some(archives.len() as u64), Unit::Items);
     let results = side_by_side(&archives, FILES_AT_ONCE, |archive| {
@@ -142,7 +144,7 @@ fn each<'a>(
 }
 
 fn install_one(cache: &Cache, archive: &Archive, task: &Task) -> Result<()> {
-    let stage = Stage::of(&archive.dir);
+    let stage = StagedPackage::of(&archive.dir);
     let sha256 = match build(cache, archive, &stage, task) {
         Ok(sha256) => sha256,
         // After Ctrl-C there is no time to tidy; the next run does.
@@ -160,14 +162,14 @@ fn install_one(cache: &Cache, archive: &Archive, task: &Task) -> Result<()> {
     archive.write_receipt(Some(sha256))
 }
 
-fn build(cache: &Cache, archive: &Archive, stage: &Stage, task: &Task) -> Result<String> {
+fn build(cache: &Cache, archive: &Archive, stage: &StagedPackage, task: &Task) -> Result<String> {
     let sha256 = cache.place(&archive.package(), &stage.path, task)?;
     if let Some(required) = &archive.requires
         && !stage.path.join(required).exists()
     {
         // Or the cache would go on serving it after the mirror is mended.
-        cache.forget(&archive.want.origin)?;
-        let message = format!("{} has no `{required}` directory", archive.want.name);
+        cache.forget(&archive.artifact.origin)?;
+        let message = format!("{} has no `{required}` directory", archive.artifact.name);
         return Err(Error::failed(message).hint("the checkout needs it; keep it when repacking"));
     }
     if let Some(marker) = &archive.marker {

@@ -12,8 +12,8 @@ use crate::base::error::{Error, Result};
 use crate::base::files::Stored;
 use crate::base::host::Env;
 use crate::engine::process::{Command, last_lines};
-use crate::fetch::store::manifest::{AddedPackage, Manifest};
-use crate::fetch::store::sha256_of;
+use crate::fetch::checksum::sha256_of;
+use crate::impala::deps::toolchain_file::{AddedPackage, ToolchainFile};
 use crate::impala::workspace::Workspace;
 
 const ASK: &str = include_str!("ask.py");
@@ -71,7 +71,7 @@ pub(super) fn ask(workspace: &Workspace, platform: Option<&str>) -> Result<Asked
         platform: platform.or(workspace.settings.platform.as_deref()),
         arch: &checkout.arch,
         lsb_release: format!("{id}\n{version}\n"),
-        packages: Manifest::of_checkout(&checkout.root)?.packages,
+        packages: ToolchainFile::of_checkout(&checkout.root)?.packages,
     })?;
     let env = script_env(workspace, &workspace.checkout.env);
     let script = checkout.path(SCRIPT);

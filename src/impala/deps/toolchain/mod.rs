@@ -17,7 +17,8 @@ pub use sources::sources;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::parallel::{all_or_report, side_by_side};
 use crate::engine::task::Task;
-use crate::fetch::store::{Cache, Cached};
+use crate::fetch::cache::{Cache, Cached};
+use crate::impala::deps::cache;
 use crate::impala::workspace::Workspace;
 
 const SCRIPT: &str = "bin/bootstrap_toolchain.py";
@@ -33,7 +34,7 @@ pub fn archives(workspace: &Workspace, platform: Option<&str>) -> Result<Vec<Arc
 /// Fills the cache for [`install`] and touches nothing in the checkout, so it can overlap clean.
 pub fn prefetch(workspace: &Workspace, task: &Task) -> Result<()> {
     match ask(workspace, None)? {
-        Asked::Answered(archives) => install::prefetch(&Cache::open(workspace)?, &archives, task),
+        Asked::Answered(archives) => install::prefetch(&cache::open(workspace)?, &archives, task),
         Asked::Refused(_) => Ok(()),
     }
 }
@@ -43,7 +44,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<()> {
     match ask(workspace, None)? {
         Asked::Answered(archives) => {
             warn_of_unknown_rules(workspace, &archives, task);
-            install::install(&Cache::open(workspace)?, &archives, |_| false, task)
+            install::install(&cache::open(workspace)?, &archives, |_| false, task)
         }
         Asked::Refused(error) => run_script(workspace, error, task),
     }
@@ -52,7 +53,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<()> {
 /// Installs again the packages that are named, or else those that have drifted.
 pub fn refresh(workspace: &Workspace, names: &[String], task: &Task) -> Result<()> {
     install::refresh(
-        &Cache::open(workspace)?,
+        &cache::open(workspace)?,
         &archives(workspace, None)?,
         names,
         task,
@@ -80,10 +81,10 @@ pub fn checksums(
         all.extend(archives(workspace, Some(platform))?);
     }
     let mut seen = HashSet::new();
-    all.retain(|archive| seen.insert(archive.want.origin.clone()));
-    let cache = Cache::open(workspace)?;
+    all.retain(|archive| seen.insert(archive.artifact.origin.clone()));
+    let cache = cache::open(workspace)?;
     all_or_report(side_by_side(&all, install::FILES_AT_ONCE, |archive| {
-        let origin = archive.want.origin.clone();
+        let origin = archive.artifact.origin.clone();
         match cache.checksum(&origin)? {
             Some(known) => Ok((origin, known)),
             None => Ok((origin, fetch(&cache, archive, task)?.sha256)),

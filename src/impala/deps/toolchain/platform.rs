@@ -3,7 +3,7 @@
 use super::listing::{self, Answer, Asked};
 use crate::base::distribution::Distribution;
 use crate::base::error::{Error, Result, nearest};
-use crate::fetch::store::manifest::Manifest;
+use crate::impala::deps::toolchain_file::ToolchainFile;
 use crate::impala::workspace::Workspace;
 
 /// The toolchain's label for this machine; `None` if no native package is wanted.
@@ -17,13 +17,13 @@ pub fn label(workspace: &Workspace) -> Result<Option<String>> {
 
 /// The best of `labels` for a distribution that has no build of its own.
 pub fn suggestion(distribution: &Distribution, labels: &[String]) -> Option<String> {
-    suggest(&Manifest::embedded().ok()?, distribution, labels)
+    suggest(&ToolchainFile::embedded().ok()?, distribution, labels)
 }
 
-fn suggest(manifest: &Manifest, distribution: &Distribution, labels: &[String]) -> Option<String> {
+fn suggest(file: &ToolchainFile, distribution: &Distribution, labels: &[String]) -> Option<String> {
     let release = distribution.release().to_lowercase();
     let any_version = release.trim_end_matches(|c: char| c.is_ascii_digit());
-    let rows = [&release, any_version].map(|key| manifest.platforms.get(key));
+    let rows = [&release, any_version].map(|key| file.platforms.get(key));
     let mut candidates = rows.into_iter().flatten().flatten();
     candidates.find(|label| labels.contains(label)).cloned()
 }
@@ -42,7 +42,7 @@ pub(super) fn refuse(workspace: &Workspace, asked: Option<&str>, answer: &Answer
         None => {
             let distribution = Distribution::current();
             let release = distribution.release();
-            let own = Manifest::of_checkout(&workspace.checkout.root).unwrap_or_default();
+            let own = ToolchainFile::of_checkout(&workspace.checkout.root).unwrap_or_default();
             let file = workspace.host.config_file();
             let setting = |label: &str| {
                 format!(

@@ -6,10 +6,10 @@ use super::listing::Item;
 use super::template;
 use crate::base::error::{Error, Result};
 use crate::base::secret::SafeUrl;
-use crate::fetch::mirrors::Kind;
+use crate::fetch::cache::Artifact;
+use crate::fetch::checksum::{Digest, is_sha256};
 use crate::fetch::net;
-use crate::fetch::settings::ArchiveRule;
-use crate::fetch::store::{Digest, Want, is_sha256};
+use crate::impala::settings::mirrors::{ArchiveRule, MirrorKind};
 use crate::impala::workspace::Workspace;
 
 /// Keeps the releases that Apache's mirrors drop, but is slow.
@@ -18,7 +18,7 @@ const APACHE_ARCHIVE: &str = "https://archive.apache.org/dist";
 const APACHE_CHOOSER: &str = "closer.cgi";
 
 /// A kind of mirror, and a path below its root.
-pub type Place = (Kind, String);
+pub type Place = (MirrorKind, String);
 
 /// The mirrors of `url`, then `url` itself if the settings allow it or no mirror could have it.
 pub fn sources(workspace: &Workspace, url: &str) -> Result<Vec<Url>> {
@@ -55,7 +55,11 @@ fn place_of(workspace: &Workspace, url: &str) -> Option<Place> {
         .var("IMPALA_TOOLCHAIN_HOST")
         .map(|host| format!("https://{host}"));
     let apache = checkout.var("APACHE_MIRROR").map(str::to_owned);
-    let mut roots = [(Kind::Apache, apache), (Kind::Toolchain, toolchain)].into_iter();
+    let mut roots = [
+        (MirrorKind::Apache, apache),
+        (MirrorKind::Toolchain, toolchain),
+    ]
+    .into_iter();
     roots.find_map(|(kind, root)| {
         let path = url
             .strip_prefix(root?.trim_end_matches('/'))?
@@ -76,9 +80,9 @@ pub(super) fn locate(
     workspace: &Workspace,
     item: &Item,
     platform: Option<&str>,
-) -> Result<(Want, Option<Place>)> {
+) -> Result<(Artifact, Option<Place>)> {
     let url = net::parse(&item.url)?;
-    let mut want = Want {
+    let mut artifact = Artifact {
         // A query may hold a secret, but also be all that tells two files apart.
         origin: match url.query() {
             Some(_) => format!("{}#{}", SafeUrl(&url), item.file),
@@ -87,10 +91,11 @@ pub(super) fn locate(
         name: item.file.clone(),
         sources: sources(workspace, &item.url)?,
         expected: None,
+        may_be_split: true,
     };
     let mut place = place_of(workspace, &item.url);
     let Some(rule) = workspace.settings.archives.get(&item.name) else {
-        return Ok((want, place));
+        return Ok((artifact, place));
     };
 
     let mistake = |why| Error::usage(format!("[archives.{}]: {why}", item.name));
@@ -100,20 +105,20 @@ pub(super) fn locate(
         .map_or(Ok(Vec::new()), |url| sources(workspace, url))?;
     if rule.repacked || rule.sha256.is_some() {
         // Other bytes than the origin's: they get a checksum of their own, and the origin is no source.
-        want.origin.push_str("#repacked");
+        artifact.origin.push_str("#repacked");
         place = own.map_or(place, |url| place_of(workspace, &url));
-        want.sources = mirrors_of(workspace, place.as_ref())?;
+        artifact.sources = mirrors_of(workspace, place.as_ref())?;
     }
     if let Some(sha256) = &rule.sha256 {
         if !is_sha256(sha256) {
             return Err(mistake("sha256 must be 64 hexadecimal digits".into()));
         }
-        want.origin += &format!("-{}", sha256[..12].to_ascii_lowercase());
-        want.expected = Some(Digest::sha256(sha256));
+        artifact.origin += &format!("-{}", sha256[..12].to_ascii_lowercase());
+        artifact.expected = Some(Digest::sha256(sha256));
     }
-    first.append(&mut want.sources);
-    want.sources = distinct(first);
-    Ok((want, place))
+    first.append(&mut artifact.sources);
+    artifact.sources = distinct(first);
+    Ok((artifact, place))
 }
 
 fn own_address(

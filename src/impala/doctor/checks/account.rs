@@ -2,6 +2,9 @@
 
 use std::os::unix::fs::MetadataExt;
 
+use procfs::FromRead;
+use procfs::process::{LimitValue, Limits, Status};
+
 use crate::base::error::Result;
 use crate::engine::process::Command;
 use crate::impala::doctor::change::{Change, User, with_lines};
@@ -16,35 +19,32 @@ const THREADS: u64 = 16384;
 pub fn limits(subject: &Subject) -> Result<Finding> {
     let script = &subject.script;
     let number = |prefix| script.number_after(prefix)?.parse::<u64>().ok();
-    // The name in limits.conf, its row in /proc, the least that will do, and bytes to its unit.
-    let wanted = [
-        ("nofile", "Max open files", number("- nofile "), 1),
-        ("memlock", "Max locked memory", number("- memlock "), 1024),
-        (
-            "nproc",
-            "Max processes",
-            script.mentions("nproc").then_some(THREADS),
-            1,
-        ),
+    let least = [
+        number("- nofile "),
+        number("- memlock "),
+        script.mentions("nproc").then_some(THREADS),
     ];
-    if wanted.iter().all(|(_, _, least, _)| least.is_none()) {
+    if least.iter().all(Option::is_none) {
         return Ok(subject.not_needed());
     }
     let machine = &subject.machine;
-    let table = machine.read("/proc/self/limits");
-    let low: Vec<_> = wanted
-        .into_iter()
-        .filter_map(|(name, row, least, unit)| {
-            let values = table
-                .lines()
-                .find_map(|line| line.strip_prefix(row))?
-                .split_whitespace();
-            let mut values =
-                values.map(|value| value.parse().map_or(u64::MAX, |value: u64| value / unit));
+    let now = Limits::from_file(machine.path("/proc/self/limits"))?;
+    // The name in limits.conf, the limit in force, and bytes to its unit.
+    let limits = [
+        ("nofile", now.max_open_files, 1),
+        ("memlock", now.max_locked_memory, 1024),
+        ("nproc", now.max_processes, 1),
+    ];
+    let low: Vec<_> = (limits.into_iter().zip(least))
+        .filter_map(|((name, limit, unit), least)| {
+            let [soft, hard] = [limit.soft_limit, limit.hard_limit].map(|value| match value {
+                LimitValue::Value(value) => value / unit,
+                LimitValue::Unlimited => u64::MAX,
+            });
             Some(Limit {
                 name,
-                soft: values.next()?,
-                hard: values.next()?,
+                soft,
+                hard,
                 least: least?,
             })
         })
@@ -100,10 +100,8 @@ impl Limit {
     /// PAM refuses every login, sudo's too, if it cannot set a limit that limits.conf asks for.
     fn reachable(&self, machine: &Machine) -> u64 {
         const CAP_SYS_RESOURCE: u64 = 1 << 24;
-        let status = machine.read("/proc/self/status");
-        let bound = status
-            .lines()
-            .find_map(|line| u64::from_str_radix(line.strip_prefix("CapBnd:")?.trim(), 16).ok());
+        let status = Status::from_file(machine.path("/proc/self/status"));
+        let bound = status.ok().and_then(|status| status.capbnd);
         let real_root = machine
             .read("/proc/self/uid_map")
             .trim_end()

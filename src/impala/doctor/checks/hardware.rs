@@ -1,5 +1,7 @@
 //! The processor, memory and disk.
 
+use procfs::{FromRead, Meminfo};
+
 use crate::base::error::Result;
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::subject::Subject;
@@ -49,10 +51,8 @@ fn x86_features() -> Option<[bool; 3]> {
 
 pub fn memory(subject: &Subject) -> Result<Finding> {
     let machine = &subject.machine;
-    let installed = machine.read("/proc/meminfo").lines().find_map(|line| {
-        let kilobytes = line.strip_prefix("MemTotal:")?.split_whitespace().next()?;
-        kilobytes.parse::<u64>().ok()?.checked_mul(1024)
-    });
+    let installed = Meminfo::from_file(machine.path("/proc/meminfo"));
+    let installed = installed.ok().map(|memory| memory.mem_total);
     let limits = [
         "/sys/fs/cgroup/memory.max",
         "/sys/fs/cgroup/memory/memory.limit_in_bytes",

@@ -4,11 +4,11 @@ use url::Url;
 
 use crate::base::error::Result;
 use crate::engine::process::Command;
-use crate::fetch::mirrors::Kind;
 use crate::impala::doctor::change::{Change, Tarball, User};
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::script::{leading_number, version};
 use crate::impala::doctor::subject::Subject;
+use crate::impala::settings::mirrors::MirrorKind;
 
 const LINK: &str = "/usr/local/bin/mvn";
 
@@ -100,15 +100,15 @@ fn tarball(subject: &Subject, wanted: &str) -> Option<Tarball> {
     let major = wanted.split('.').next()?;
     let mut paths = vec![
         (
-            Kind::Maven,
+            MirrorKind::Maven,
             format!("org/apache/maven/apache-maven/{wanted}/{name}"),
         ),
         (
-            Kind::Apache,
+            MirrorKind::Apache,
             format!("maven/maven-{major}/{wanted}/binaries/{name}"),
         ),
     ];
-    paths.extend(on_toolchain_host.then(|| (Kind::Toolchain, origin.path()[1..].to_owned())));
+    paths.extend(on_toolchain_host.then(|| (MirrorKind::Toolchain, origin.path()[1..].to_owned())));
     let mirrors = &subject.settings.mirrors;
     let mut sources = Vec::new();
     for (kind, path) in paths {

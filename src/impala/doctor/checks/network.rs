@@ -2,9 +2,9 @@
 
 use crate::base::error::Result;
 use crate::impala::cluster;
+use crate::impala::deps::probe;
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::subject::Subject;
-use crate::mirror::probe;
 
 pub fn ports(subject: &Subject) -> Result<Finding> {
     let Ok(workspace) = subject.workspace else {

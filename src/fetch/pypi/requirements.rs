@@ -1,4 +1,4 @@
-//! The pins in a checkout's requirement files.
+//! Requirement files whose every line names one version.
 
 use std::fmt;
 use std::path::Path;
@@ -12,14 +12,14 @@ const SDIST_ENDINGS: [&str; 3] = [".tar.bz2", ".tar.gz", ".zip"];
 
 /// One `name == version` line.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Pin {
+pub struct Requirement {
     /// In the normal form of PEP 503.
     pub project: String,
     /// As written: file names are matched against the text, so `0.02` is not `0.2`.
     pub version: String,
 }
 
-impl Pin {
+impl Requirement {
     /// What precedes the version in `file`, if that is the name of an sdist of this version.
     pub fn sdist_stem<'a>(&self, file: &'a str) -> Option<&'a str> {
         let base = SDIST_ENDINGS
@@ -35,7 +35,7 @@ impl Pin {
     }
 }
 
-impl fmt::Display for Pin {
+impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}=={}", self.project, self.version)
     }
@@ -50,9 +50,8 @@ pub fn normalise(name: &str) -> String {
     words.join("-").to_ascii_lowercase()
 }
 
-/// The pins in `text`. Markers are ignored, as pip_download.py ignores them: pip applies
-/// them when it installs.
-pub fn parse(text: &str, path: &Path) -> Result<Vec<Pin>> {
+/// The requirements in `text`. Markers are ignored: pip applies them when it installs.
+pub fn parse(text: &str, path: &Path) -> Result<Vec<Requirement>> {
     static PIN: LazyLock<Regex> = LazyLock::new(|| {
         let name = r"[A-Za-z0-9][A-Za-z0-9._-]*";
         let version = r"[A-Za-z0-9][A-Za-z0-9._+!-]*";
@@ -61,7 +60,7 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<Pin>> {
         ))
         .expect("a valid pattern")
     });
-    let mut pins = Vec::new();
+    let mut requirements = Vec::new();
     for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
         let requirement = line.split(['#', ';']).next().unwrap_or_default();
         let requirement = requirement.trim_matches(is_blank);
@@ -74,12 +73,12 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<Pin>> {
             return Err(Error::failed(format!("{place}: {shown:?} is not a pin"))
                 .hint("write each requirement as `name == version`, in ASCII characters"));
         };
-        pins.push(Pin {
+        requirements.push(Requirement {
             project: normalise(&parts[1]),
             version: parts[2].into(),
         });
     }
-    Ok(pins)
+    Ok(requirements)
 }
 
 /// White space, and the invisible characters that pasted or joined text brings along.
@@ -93,10 +92,10 @@ mod tests {
 
     use super::*;
 
-    fn pins(text: &str) -> Result<Vec<String>> {
+    fn requirements(text: &str) -> Result<Vec<String>> {
         Ok(parse(text, Path::new("r.txt"))?
             .iter()
-            .map(Pin::to_string)
+            .map(Requirement::to_string)
             .collect())
     }
 
@@ -110,29 +109,29 @@ mod tests {
             "../x == 1",
             "a == 1/2",
         ] {
-            let error = pins(&format!("a==1\r\n\r\n{line}\r\n")).unwrap_err();
+            let error = requirements(&format!("a==1\r\n\r\n{line}\r\n")).unwrap_err();
             assert!(error.to_string().contains("r.txt:3"), "{line}: {error}");
         }
     }
 
     #[test]
     fn a_version_matches_as_written() {
-        let pin = Pin {
+        let requirement = Requirement {
             project: "thrift-sasl".into(),
             version: "0.02".into(),
         };
-        assert!(pin.names("Thrift_SASL-0.02.zip"));
+        assert!(requirement.names("Thrift_SASL-0.02.zip"));
         for other in [
             "thrift_sasl-0.2.zip",
             "thrift_sasl-10.02.zip",
             "sasl-0.02.zip",
         ] {
-            assert!(!pin.names(other), "{other}");
+            assert!(!requirement.names(other), "{other}");
         }
     }
 
     proptest! {
-        #![proptest_config(crate::impala::deps::python::seeded())]
+        #![proptest_config(crate::fetch::pypi::seeded())]
 
         #[test]
         fn layout_does_not_change_the_pins(
@@ -149,13 +148,13 @@ mod tests {
                 text += &format!("{gap}{name}{gap}=={gap}{version}{gap}{rest}{end}");
                 expected.push(format!("{name}=={version}"));
             }
-            prop_assert_eq!(pins(&text).unwrap(), expected);
+            prop_assert_eq!(requirements(&text).unwrap(), expected);
         }
 
         #[test]
         fn no_text_yields_a_pin_that_could_leave_a_directory(text in "([a1./=#; \n]|==|\\PC){0,24}") {
-            for pin in pins(&text).unwrap_or_default() {
-                prop_assert!(!pin.contains('/') && !pin.starts_with('.'));
+            for requirement in requirements(&text).unwrap_or_default() {
+                prop_assert!(!requirement.contains('/') && !requirement.starts_with('.'));
             }
         }
     }

@@ -6,16 +6,16 @@ use std::path::Path;
 use crate::base::cancel::POLL;
 use crate::base::error::{Context, Result};
 use crate::engine::task::Task;
-use crate::fetch::net::disk_error;
+use crate::fetch::fault::disk_error;
 
 #[derive(Clone, Copy)]
-pub(super) enum Access {
+pub enum Access {
     Shared,
     Exclusive,
 }
 
 /// Waits for the lock, saying once that another run is `busy` with something.
-pub(super) fn acquire(path: &Path, access: Access, busy: &str, task: &Task) -> Result<File> {
+pub fn acquire(path: &Path, access: Access, busy: &str, task: &Task) -> Result<File> {
     let open = || {
         std::fs::create_dir_all(path.parent().unwrap_or(path))?;
         File::options()

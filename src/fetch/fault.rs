@@ -44,7 +44,7 @@ impl Fault {
         }
     }
 
-    pub(super) fn may_pass(&self) -> bool {
+    pub fn is_retryable(&self) -> bool {
         match self {
             Fault::Status { code, .. } => matches!(code, 408 | 425 | 429 | 500 | 502..=599),
             Fault::Unreachable(_)

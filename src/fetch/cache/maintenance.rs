@@ -10,18 +10,18 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use super::cache::Cache;
-use super::digest::Hashing;
+use super::Cache;
 use super::entry::{Entry, TreeRecord};
-use super::lock::{self, Access};
-use super::tree::{self, Fingerprint};
-use super::unpack::{cleared_bits, unpack};
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, Stored};
 use crate::base::parallel::{all_or_report, side_by_side};
 use crate::engine::event::Unit;
 use crate::engine::task::Task;
-use crate::fetch::net::{Fault, disk_error};
+use crate::fetch::checksum::Hashing;
+use crate::fetch::fault::{Fault, disk_error};
+use crate::fetch::lock::{self, Access};
+use crate::fetch::tree::{self, Fingerprint};
+use crate::fetch::unpack::{cleared_bits, unpack};
 
 /// What one origin takes up.
 #[derive(Serialize)]

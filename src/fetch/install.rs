@@ -12,33 +12,33 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::{Deserialize, Serialize};
 
-use super::lock::{self, Access};
 use super::tree;
 use crate::base::error::Result;
 use crate::base::files::{FileState, Stored};
 use crate::engine::task::Task;
-use crate::fetch::net::disk_error;
+use crate::fetch::fault::disk_error;
+use crate::fetch::lock::{self, Access};
 
 const OURS: &str = ".buildall";
 const STAGE_PREFIX: &str = ".buildall-stage-";
 
 /// The right to change the directory.
-pub struct Shelf {
+pub struct InstallLock {
     _lock: File,
 }
 
-impl Shelf {
+impl InstallLock {
     /// Waits for other runs, then clears away what killed ones left.
-    pub fn lock(dir: &Path, task: &Task) -> Result<Shelf> {
+    pub fn take(dir: &Path, task: &Task) -> Result<InstallLock> {
         let busy = format!("installing into {}", dir.display());
         let lock = lock::acquire(&dir.join(OURS).join("lock"), Access::Exclusive, &busy, task)?;
         for stage in leftovers(dir) {
             tree::remove(&stage)?;
         }
-        Ok(Shelf { _lock: lock })
+        Ok(InstallLock { _lock: lock })
     }
 
-    pub fn is_untidy(dir: &Path) -> bool {
+    pub fn has_leftovers(dir: &Path) -> bool {
         leftovers(dir).next().is_some()
     }
 }
@@ -55,16 +55,16 @@ fn leftovers(dir: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Where a package is built. It has the package's parent, so that even a read-only one can move.
-pub struct Stage {
+pub struct StagedPackage {
     pub path: PathBuf,
     package: PathBuf,
 }
 
-impl Stage {
-    /// The package's shelf must be locked.
-    pub fn of(package: &Path) -> Stage {
+impl StagedPackage {
+    /// The package's directory must be locked.
+    pub fn of(package: &Path) -> StagedPackage {
         let name = package.file_name().unwrap_or_default().to_string_lossy();
-        Stage {
+        StagedPackage {
             path: package.with_file_name(format!("{STAGE_PREFIX}{name}")),
             package: package.to_owned(),
         }
@@ -113,7 +113,7 @@ impl Stage {
     }
 }
 
-/// Where an installed package came from, which Impala's marker does not say.
+/// Where an installed package came from, which its marker does not say.
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
     pub origin: String,

@@ -3,12 +3,12 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::fetch::store::Gunzip;
+use crate::fetch::gzip::Gunzip;
 
 const MAX_MEMBER_BYTES: u64 = 1 << 20;
 
-/// Whether the file ends as its format must. Impala's script writes in place, so an
-/// interrupted download leaves the first part of a file under the right name.
+/// Whether the file ends as its format must. A script that writes in place
+/// leaves, when interrupted, the first part of a file under the right name.
 pub fn is_whole(name: &str, bytes: &[u8]) -> bool {
     if name.ends_with(".zip") {
         // The end record is followed by a comment of at most 64 KiB.

@@ -1,4 +1,4 @@
-//! The directory of a mirror, and the record of what was put in it.
+//! The directory of a mirror, and the manifest of what was put in it.
 
 use std::collections::BTreeMap;
 use std::fs::{File, Permissions};
@@ -12,34 +12,34 @@ use walkdir::WalkDir;
 use crate::base::error::{Context, Error, Result};
 use crate::base::files::{self, Stored};
 use crate::engine::task::Task;
-use crate::fetch::mirrors::Kind;
-use crate::fetch::store::split;
+use crate::fetch::split;
+use crate::impala::settings::mirrors::MirrorKind;
 
-const RECORD: &str = "buildall-mirror.json";
+const MANIFEST: &str = "buildall-mirror.json";
 /// How the name of a file starts until it is whole, here and in [`files::write_atomic`].
 const STAGED: &str = ".buildall-";
 
 /// Files are only ever added or replaced, so that one directory can serve many branches.
-pub struct Shelf {
+pub struct MirrorDir {
     dir: PathBuf,
     max_file_size: Option<u64>,
     state: Mutex<State>,
-    /// Held, since two writers would each lose the other's record.
+    /// Held, since two writers would each lose the other's manifest.
     _lock: File,
 }
 
 struct State {
-    record: Record,
+    manifest: Manifest,
     /// The files that this sync wanted, and whether it had to add them.
     wanted: BTreeMap<String, bool>,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Record {
+struct Manifest {
     files: BTreeMap<String, Item>,
 }
 
-impl Stored for Record {
+impl Stored for Manifest {
     const VERSION: u32 = 1;
 }
 
@@ -56,9 +56,9 @@ pub struct Tally {
     pub kept: usize,
 }
 
-impl Shelf {
-    pub fn open(dir: &Path, max_file_size: Option<u64>) -> Result<Shelf> {
-        for kind in Kind::ALL {
+impl MirrorDir {
+    pub fn open(dir: &Path, max_file_size: Option<u64>) -> Result<MirrorDir> {
+        for kind in MirrorKind::ALL {
             fs_err::create_dir_all(dir.join(kind.name()))?;
         }
         let lock = File::create(dir.join(".lock"))
@@ -68,12 +68,12 @@ impl Shelf {
                 .hint("wait for it to end")
         })?;
         sweep(dir)?;
-        let record = Record::load(&dir.join(RECORD))?.unwrap_or_default();
-        Ok(Shelf {
+        let manifest = Manifest::load(&dir.join(MANIFEST))?.unwrap_or_default();
+        Ok(MirrorDir {
             dir: dir.into(),
             max_file_size,
             state: Mutex::new(State {
-                record,
+                manifest,
                 wanted: BTreeMap::new(),
             }),
             _lock: lock,
@@ -81,9 +81,9 @@ impl Shelf {
     }
 
     /// Whether the file is there, as it should be stored and with this checksum if one is given.
-    pub fn keeps(&self, kind: Kind, path: &str, sha256: Option<&str>) -> bool {
+    pub fn keeps(&self, kind: MirrorKind, path: &str, sha256: Option<&str>) -> bool {
         let key = format!("{kind}/{path}");
-        let Some(item) = self.state().record.files.get(&key).cloned() else {
+        let Some(item) = self.state().manifest.files.get(&key).cloned() else {
             return false;
         };
         let file = self.dir.join(&key);
@@ -101,7 +101,7 @@ impl Shelf {
     /// Copies `source` in, unless it is there already.
     pub fn put(
         &self,
-        kind: Kind,
+        kind: MirrorKind,
         path: &str,
         source: &Path,
         sha256: &str,
@@ -137,7 +137,7 @@ impl Shelf {
         task.log(format!("added {key}"));
         let mut state = self.state();
         state.wanted.insert(key.clone(), true);
-        state.record.files.insert(
+        state.manifest.files.insert(
             key,
             Item {
                 sha256: sha256.into(),
@@ -148,7 +148,7 @@ impl Shelf {
     }
 
     /// Writes a page or a checksum, if its text has changed.
-    pub fn write(&self, kind: Kind, path: &str, text: &str) -> Result<()> {
+    pub fn write(&self, kind: MirrorKind, path: &str, text: &str) -> Result<()> {
         let file = self.path(kind, path);
         if std::fs::read(&file).is_ok_and(|old| old == text.as_bytes()) {
             return Ok(());
@@ -156,15 +156,15 @@ impl Shelf {
         files::write_atomic(&file, text)
     }
 
-    pub fn path(&self, kind: Kind, path: &str) -> PathBuf {
+    pub fn path(&self, kind: MirrorKind, path: &str) -> PathBuf {
         self.dir.join(kind.name()).join(path)
     }
 
     /// The files of one kind that this sync or an earlier one put here.
-    pub fn items(&self, kind: Kind) -> Vec<(String, Item)> {
+    pub fn items(&self, kind: MirrorKind) -> Vec<(String, Item)> {
         let (prefix, state) = (format!("{kind}/"), self.state());
         let items = state
-            .record
+            .manifest
             .files
             .iter()
             .filter(|(key, _)| self.dir.join(key).is_file());
@@ -174,17 +174,17 @@ impl Shelf {
     }
 
     pub fn save(&self) -> Result<()> {
-        let (path, state) = (self.dir.join(RECORD), self.state());
-        if Record::load(&path)?.as_ref() != Some(&state.record) {
-            state.record.save(&path)?;
+        let (path, state) = (self.dir.join(MANIFEST), self.state());
+        if Manifest::load(&path)?.as_ref() != Some(&state.manifest) {
+            state.manifest.save(&path)?;
         }
         Ok(())
     }
 
     pub fn tally(&self) -> Tally {
-        let State { record, wanted } = &*self.state();
+        let State { manifest, wanted } = &*self.state();
         let added = || {
-            record
+            manifest
                 .files
                 .iter()
                 .filter(|(key, _)| wanted.get(*key) == Some(&true))
@@ -197,8 +197,8 @@ impl Shelf {
     }
 
     /// Only buildall can join parts, and it looks for them only in place of an archive.
-    fn part_size(&self, kind: Kind, path: &str, size: u64) -> Option<u64> {
-        let archive = matches!(kind, Kind::Toolchain | Kind::Apache)
+    fn part_size(&self, kind: MirrorKind, path: &str, size: u64) -> Option<u64> {
+        let archive = matches!(kind, MirrorKind::Toolchain | MirrorKind::Apache)
             && !path.ends_with(".jar")
             && !path.contains("/maven/");
         self.max_file_size.filter(|&limit| archive && size > limit)
@@ -221,7 +221,7 @@ fn copy(source: &Path, file: &Path, dir: &Path) -> std::io::Result<()> {
 
 /// Removes the files that a killed sync was writing.
 fn sweep(dir: &Path) -> Result<()> {
-    let below = Kind::ALL.map(|kind| WalkDir::new(dir.join(kind.name())));
+    let below = MirrorKind::ALL.map(|kind| WalkDir::new(dir.join(kind.name())));
     let walks = below.into_iter().chain([WalkDir::new(dir).max_depth(1)]);
     for entry in walks.flatten().flatten() {
         let name = entry.file_name().to_string_lossy();

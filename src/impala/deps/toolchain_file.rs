@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use toml_edit::{DocumentMut, Item, Table, value};
 
-use super::digest::is_sha256;
 use crate::base::error::{Context, Error, Result};
 use crate::base::files;
 use crate::base::settings::parse_toml;
+use crate::fetch::checksum::is_sha256;
 
 const NAME: &str = "toolchain.toml";
 const VERSION: u32 = 1;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Manifest {
+pub struct ToolchainFile {
     version: u32,
     /// Toolchain builds that work on a distribution, best first.
     pub platforms: BTreeMap<String, Vec<String>>,
@@ -38,25 +38,25 @@ pub struct AddedPackage {
     pub url: Option<String>,
 }
 
-impl Manifest {
-    pub fn embedded() -> Result<Manifest> {
-        Manifest::parse(include_str!("../../../toolchain.toml"), Path::new(NAME))
+impl ToolchainFile {
+    pub fn embedded() -> Result<ToolchainFile> {
+        ToolchainFile::parse(include_str!("../../../toolchain.toml"), Path::new(NAME))
     }
 
     /// Empty if the checkout has none.
-    pub fn of_checkout(root: &Path) -> Result<Manifest> {
+    pub fn of_checkout(root: &Path) -> Result<ToolchainFile> {
         let path = root.join(NAME);
-        Manifest::parse(&files::read_text(&path)?.unwrap_or_default(), &path)
+        ToolchainFile::parse(&files::read_text(&path)?.unwrap_or_default(), &path)
     }
 
-    fn parse(text: &str, path: &Path) -> Result<Manifest> {
+    fn parse(text: &str, path: &Path) -> Result<ToolchainFile> {
         let path = path.display();
-        let mut manifest: Manifest = parse_toml(text, &path.to_string())?;
-        if manifest.version > VERSION {
-            let message = format!("{path} has format version {}", manifest.version);
+        let mut file: ToolchainFile = parse_toml(text, &path.to_string())?;
+        if file.version > VERSION {
+            let message = format!("{path} has format version {}", file.version);
             return Err(Error::usage(message).hint("upgrade buildall"));
         }
-        for (origin, sha256) in &mut manifest.checksums {
+        for (origin, sha256) in &mut file.checksums {
             if !is_sha256(sha256) {
                 return Err(
                     Error::usage(format!("{path}: the pin of {origin} is no SHA-256")).hint(
@@ -67,8 +67,7 @@ impl Manifest {
             sha256.make_ascii_lowercase();
         }
         let plain = |word: &str| !word.is_empty() && !word.contains(['/', ' ', '$']);
-        if let Some(bad) =
-            (manifest.packages.iter()).find(|it| !plain(&it.name) || !plain(&it.version))
+        if let Some(bad) = (file.packages.iter()).find(|it| !plain(&it.name) || !plain(&it.version))
         {
             let message = format!(
                 "{path}: `{}-{}` cannot name a package",
@@ -76,7 +75,7 @@ impl Manifest {
             );
             return Err(Error::usage(message).hint("leave out blanks, `/` and `$`"));
         }
-        Ok(manifest)
+        Ok(file)
     }
 
     /// Adds pins to the checkout's file. Comments stay, and so do the pins of other platforms.

@@ -10,12 +10,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::digest::{Digest, Hashing};
-use super::unpack::damaged;
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, Stored};
-use crate::fetch::net::{Client, Download, Fault, disk_error};
+use crate::fetch::checksum::{Digest, Hashing};
+use crate::fetch::fault::{Fault, disk_error};
+use crate::fetch::net::{Client, Download};
+use crate::fetch::unpack::damaged;
 
 const INDEX_SUFFIX: &str = ".parts.json";
 const MAX_PARTS: u64 = 9999;

@@ -7,8 +7,8 @@ use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 use url::Url;
 
-use super::requirements::Pin;
-use crate::fetch::store::Digest;
+use super::requirements::Requirement;
+use crate::fetch::checksum::Digest;
 
 /// Pages of projects with many thousands of wheels reach a few MiB.
 pub const MAX_PAGE_BYTES: u64 = 32 << 20;
@@ -21,10 +21,10 @@ pub struct Link {
     pub hash: Option<Digest>,
 }
 
-/// The sdist that pip_download.py would take for `pin`: the first by name.
+/// The first sdist, by name, that meets `requirement`.
 ///
 /// `address` is where the page came from, after redirects.
-pub fn pick(html: &str, address: &Url, pin: &Pin) -> Option<Link> {
+pub fn pick(html: &str, address: &Url, requirement: &Requirement) -> Option<Link> {
     let mut base = address.clone();
     let mut links = Vec::new();
     for (tag, href) in tags(html) {
@@ -32,7 +32,9 @@ pub fn pick(html: &str, address: &Url, pin: &Pin) -> Option<Link> {
             base = address.join(&unescape(href)).unwrap_or(base);
         } else if !href.contains(".whl#") {
             // Wheels are most of a page, and parsing their addresses most of the work.
-            links.extend(link(&base, href).filter(|link| pin.sdist_stem(&link.file).is_some()));
+            links.extend(
+                link(&base, href).filter(|link| requirement.sdist_stem(&link.file).is_some()),
+            );
         }
     }
     // A page on the network must not make us read the files of this machine.
@@ -116,7 +118,7 @@ mod tests {
         pick(
             html,
             &address,
-            &Pin {
+            &Requirement {
                 project: "a".into(),
                 version: "1.0".into(),
             },
@@ -140,7 +142,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::impala::deps::python::seeded())]
+        #![proptest_config(crate::fetch::pypi::seeded())]
 
         #[test]
         fn markup_and_order_do_not_change_the_pick(

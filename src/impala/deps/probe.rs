@@ -9,19 +9,21 @@ use crate::base::host::Host;
 use crate::base::parallel;
 use crate::base::secret::SafeUrl;
 use crate::engine::task::Task;
-use crate::fetch::mirrors::Kind;
-use crate::fetch::net::{Client, Fault};
-use crate::impala::deps::python::{self, requirements::Pin, script::Script};
+use crate::fetch::fault::Fault;
+use crate::fetch::net::Client;
+use crate::fetch::pypi::{self, requirements::Requirement};
+use crate::impala::deps::python::script::Script;
 use crate::impala::deps::{jars, toolchain};
 use crate::impala::settings::Settings;
+use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
 const SAMPLE_BYTES: u64 = 1 << 20;
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// What one mirror answered.
 pub struct Probe {
-    pub kind: Kind,
+    pub kind: MirrorKind,
     /// Safe to print.
     pub url: String,
     pub outcome: Result<Reading, String>,
@@ -37,7 +39,7 @@ pub struct Reading {
 /// Something that the checkout needs from a mirror.
 enum Sample {
     File(String),
-    Sdist(Pin),
+    Sdist(Requirement),
 }
 
 /// Asks whether each mirror answers. It needs no checkout.
@@ -49,7 +51,7 @@ pub fn reach(host: &Host, settings: &Settings, task: &Task) -> Vec<Probe> {
 pub fn measure(workspace: &Workspace, task: &Task) -> Result<Vec<Probe>> {
     let mirrored = |kind| !workspace.settings.mirrors.urls(kind).is_empty();
     let mut samples = Vec::new();
-    if mirrored(Kind::Toolchain) || mirrored(Kind::Apache) {
+    if mirrored(MirrorKind::Toolchain) || mirrored(MirrorKind::Apache) {
         match toolchain::archives(workspace, None) {
             Ok(archives) => samples.extend(
                 (archives.into_iter().filter_map(|archive| archive.place))
@@ -60,14 +62,16 @@ pub fn measure(workspace: &Workspace, task: &Task) -> Result<Vec<Probe>> {
     }
     let jars = jars::list(workspace)?.into_iter();
     samples.extend(jars.map(|jar| (jar.kind, Sample::File(jar.path))));
-    let pins = Script::read(&workspace.checkout.root)?.map(|script| script.pins);
-    let pins = pins.unwrap_or_default();
+    let requirements = Script::read(&workspace.checkout.root)?.map(|script| script.requirements);
+    let requirements = requirements.unwrap_or_default();
     // Most sdists are too small to show a speed.
-    let pin = pins
+    let requirement = requirements
         .iter()
-        .find(|pin| pin.project == "cython")
-        .or(pins.first());
-    samples.extend(pin.map(|pin| (Kind::Pypi, Sample::Sdist(pin.clone()))));
+        .find(|requirement| requirement.project == "cython")
+        .or(requirements.first());
+    samples.extend(
+        requirement.map(|requirement| (MirrorKind::Pypi, Sample::Sdist(requirement.clone()))),
+    );
     Ok(probe_all(
         &workspace.host,
         &workspace.settings,
@@ -80,15 +84,15 @@ pub fn measure(workspace: &Workspace, task: &Task) -> Result<Vec<Probe>> {
 fn probe_all(
     host: &Host,
     settings: &Settings,
-    samples: &[(Kind, Sample)],
+    samples: &[(MirrorKind, Sample)],
     task: &Task,
 ) -> Vec<Probe> {
-    let client = Client::new(host, settings);
+    let client = Client::new(host, &settings.network);
     let task = Task {
-        cancel: task.cancel.within(PATIENCE),
+        cancel: task.cancel.within(TIMEOUT),
         ..task.clone()
     };
-    let mirrors: Vec<_> = (Kind::ALL.into_iter())
+    let mirrors: Vec<_> = (MirrorKind::ALL.into_iter())
         .flat_map(|kind| {
             settings
                 .mirrors
@@ -101,7 +105,7 @@ fn probe_all(
         let start = Instant::now();
         let file = match samples.iter().find(|(of, _)| of == kind) {
             Some((_, sample)) => read(&client, root, sample, &task).map(Some),
-            None => knock(&client, root, &task).map(|()| None),
+            None => probe_root(&client, root, &task).map(|()| None),
         };
         Probe {
             kind: *kind,
@@ -130,10 +134,10 @@ fn read(
 ) -> Result<(String, f64), String> {
     let url = match sample {
         Sample::File(path) => root.join(path).map_err(|error| error.to_string())?,
-        Sample::Sdist(pin) => {
-            let page = python::page_of(root, pin).map_err(|error| error.message)?;
-            let link = python::look_up(client, &page, pin, task);
-            link.map_err(|fault| format!("{pin}: {fault}"))?.url
+        Sample::Sdist(requirement) => {
+            let page = pypi::page_of(root, requirement).map_err(|error| error.message)?;
+            let link = pypi::look_up(client, &page, requirement, task);
+            link.map_err(|fault| format!("{requirement}: {fault}"))?.url
         }
     };
     let name = url
@@ -157,7 +161,7 @@ fn read(
 }
 
 /// Many mirrors refuse to list their root, which still shows that they are there.
-fn knock(client: &Client, root: &Url, task: &Task) -> Result<(), String> {
+fn probe_root(client: &Client, root: &Url, task: &Task) -> Result<(), String> {
     if let ("file", Ok(dir)) = (root.scheme(), root.to_file_path()) {
         return dir
             .is_dir()

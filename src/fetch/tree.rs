@@ -11,11 +11,11 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use super::digest::Hashing;
 use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::base::files;
-use crate::fetch::net::disk_error;
+use crate::fetch::checksum::Hashing;
+use crate::fetch::fault::disk_error;
 
 /// A summary of a tree that changes when any file does, whatever the order of the walk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

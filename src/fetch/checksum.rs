@@ -67,7 +67,7 @@ pub fn is_sha256(text: &str) -> bool {
     text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-pub(super) struct Sums {
+pub struct Sums {
     pub sha256: String,
     /// By the expected digest's algorithm, if that is another.
     other: Option<String>,
@@ -87,7 +87,7 @@ impl Sums {
 }
 
 /// Hashes what is read through it, and stops when the run is cancelled.
-pub(super) struct Hashing<'a, R> {
+pub struct Hashing<'a, R> {
     source: R,
     sha256: Sha256,
     other: Option<Hasher>,

@@ -3,13 +3,13 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use super::cache::{Cache, Cached, Want};
 use super::entry::{Entry, TreeRecord};
-use super::tree::{self, Fingerprint};
-use super::unpack::{cleared_bits, unpack};
+use super::{Artifact, Cache, Cached};
 use crate::base::error::Result;
 use crate::base::files::Stored;
 use crate::engine::task::Task;
+use crate::fetch::tree::{self, Fingerprint};
+use crate::fetch::unpack::{cleared_bits, unpack};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sharing {
@@ -20,7 +20,7 @@ pub enum Sharing {
 }
 
 pub struct Package<'a> {
-    pub want: &'a Want,
+    pub artifact: &'a Artifact,
     /// The one directory that the archive must hold; `None` takes it as it is.
     pub top: Option<&'a str>,
     pub sharing: Sharing,
@@ -29,8 +29,8 @@ pub struct Package<'a> {
 impl Cache {
     /// The archive itself, which a mirror may keep in parts. A new one must unpack.
     pub fn fetch_archive(&self, package: &Package, task: &Task) -> Result<Cached> {
-        let trial = self.entry(&package.want.origin).partials().join("tree");
-        self.fetch_vetted(package.want, true, task, &mut |archive| {
+        let trial = self.entry(&package.artifact.origin).partials().join("tree");
+        self.fetch_checked(package.artifact, task, &mut |archive| {
             let unpacked = unpack(archive, package.top, &trial);
             // After Ctrl-C there is no time to tidy; the next run does.
             if !task.cancel.signalled() {
@@ -42,24 +42,24 @@ impl Cache {
 
     /// Does all that can be done for an install into `destination` without touching it.
     pub fn prepare(&self, package: &Package, destination: &Path, task: &Task) -> Result<()> {
-        let (entry, lock) = self.hold(package.want, task)?;
+        let (entry, lock) = self.lock_entry(package.artifact, task)?;
         if !same_device(&entry.dir, destination) {
             drop(lock);
             self.fetch_archive(package, task)?;
         } else if self.usable_tree(package, &entry)?.is_none() {
-            self.plant_tree(package, &entry, task)?;
+            self.cache_tree(package, &entry, task)?;
         }
         Ok(())
     }
 
     /// Makes the directory `stage` from the package, and returns the archive's SHA-256.
     pub fn place(&self, package: &Package, stage: &Path, task: &Task) -> Result<String> {
-        let (entry, _lock) = self.hold(package.want, task)?;
+        let (entry, _lock) = self.lock_entry(package.artifact, task)?;
         if let Some(record) = self.usable_tree(package, &entry)? {
             if take_tree(package, &entry, &record, stage, task)? {
                 return Ok(record.sha256);
             }
-            let name = &package.want.name;
+            let name = &package.artifact.name;
             task.log(format!(
                 "the cache's unpacked {name} has changed; unpacking it again"
             ));
@@ -69,19 +69,19 @@ impl Cache {
         if package.sharing == Sharing::Private || !same_device(&entry.dir, stage) {
             return self.unpack_into(package, &entry, stage, task);
         }
-        let record = self.plant_tree(package, &entry, task)?;
+        let record = self.cache_tree(package, &entry, task)?;
         tree::share(&entry.tree(), stage, &task.cancel)?;
         Ok(record.sha256)
     }
 
     /// Makes the next [`Cache::place`] unpack: damage can leave sizes and times as they were.
-    pub fn drop_tree(&self, want: &Want, task: &Task) -> Result<()> {
-        let (entry, _lock) = self.hold(want, task)?;
+    pub fn drop_tree(&self, artifact: &Artifact, task: &Task) -> Result<()> {
+        let (entry, _lock) = self.lock_entry(artifact, task)?;
         entry.drop_tree()
     }
 
     fn usable_tree(&self, package: &Package, entry: &Entry) -> Result<Option<TreeRecord>> {
-        let checksum = self.checksum(&package.want.origin)?;
+        let checksum = self.checksum(&package.artifact.origin)?;
         Ok(entry.tree_record().filter(|record| {
             Some(&record.sha256) == checksum.as_ref()
                 && record.top.as_deref() == package.top
@@ -90,7 +90,7 @@ impl Cache {
         }))
     }
 
-    fn plant_tree(&self, package: &Package, entry: &Entry, task: &Task) -> Result<TreeRecord> {
+    fn cache_tree(&self, package: &Package, entry: &Entry, task: &Task) -> Result<TreeRecord> {
         entry.drop_tree()?;
         let record = TreeRecord {
             sha256: self.unpack_into(package, entry, &entry.tree(), task)?,
@@ -109,7 +109,7 @@ impl Cache {
         root: &Path,
         task: &Task,
     ) -> Result<String> {
-        let obtained = self.obtain(package.want, entry, true, task, &mut |archive| {
+        let obtained = self.obtain(package.artifact, entry, task, &mut |archive| {
             unpack(archive, package.top, root)
         });
         // After Ctrl-C there is no time to tidy; the next run does.

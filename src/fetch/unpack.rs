@@ -15,9 +15,9 @@ use std::sync::LazyLock;
 use rustix::fs::Timespec;
 use tar::EntryType;
 
-use super::gzip::{Gunzip, read_ahead};
 use super::tree;
-use crate::fetch::net::Fault;
+use crate::fetch::fault::Fault;
+use crate::fetch::gzip::{Gunzip, read_ahead};
 
 const MAX_ENTRIES: u64 = 2_000_000;
 const MAX_BYTES: u64 = 256 << 30;
@@ -35,9 +35,8 @@ pub(super) fn cleared_bits() -> u32 {
 
 /// Read from /proc, since the system call cannot read it without changing it for every thread.
 static UMASK: LazyLock<u32> = LazyLock::new(|| {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let digits = status.lines().find_map(|line| line.strip_prefix("Umask:"));
-    (digits.and_then(|digits| u32::from_str_radix(digits.trim(), 8).ok())).unwrap_or(0o022)
+    let status = procfs::process::Process::myself().and_then(|us| us.status());
+    status.ok().and_then(|it| it.umask).unwrap_or(0o022)
 });
 
 /// Makes `root` anew from the archive's one directory `top`, or from all of it.
@@ -58,7 +57,7 @@ pub(super) fn unpack(
     };
     read_ahead(Gunzip::new(archive), |plain| {
         let allowance = Cell::new(0);
-        let mut tar = tar::Archive::new(Rationed(&mut *plain, &allowance));
+        let mut tar = tar::Archive::new(Limited(&mut *plain, &allowance));
         let mut entries = tar.entries().map_err(damaged)?;
         loop {
             allowance.set(MAX_HEADER);
@@ -77,9 +76,9 @@ pub(super) fn damaged(error: io::Error) -> Fault {
 }
 
 /// Fails once more has been read than is allowed.
-struct Rationed<'a, R>(R, &'a Cell<u64>);
+struct Limited<'a, R>(R, &'a Cell<u64>);
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for Limited<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(buffer)?;
         let left = self.1.get().checked_sub(count as u64);

@@ -1,5 +1,10 @@
 //! The cache of downloads that all checkouts share, and the checksums that guard it.
 
+mod entry;
+pub mod maintenance;
+mod package;
+
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
@@ -8,24 +13,21 @@ use std::sync::OnceLock;
 
 use url::Url;
 
-use super::digest::{Digest, Hashing, Sums, sha256_of};
-use super::entry::{Entry, Record};
+use self::entry::{Entry, Record};
+pub use self::package::{Package, Sharing};
+use super::checksum::{Digest, Hashing, Sums, sha256_of};
+use super::fault::{Fault, disk_error};
 use super::gzip::{self, Gunzip};
 use super::lock::{self, Access};
-use super::manifest::Manifest;
-use super::{split, tree, unpack};
+use super::{tree, unpack};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, FileState, Stored};
-use crate::base::host::Host;
-use crate::base::secret::SafeUrl;
 use crate::engine::task::Task;
-use crate::fetch::net::{Client, Download, Fault, disk_error};
-use crate::impala::settings::Settings;
-use crate::impala::workspace::Workspace;
 
+/// A file to get.
 #[derive(Clone, Debug)]
-pub struct Want {
+pub struct Artifact {
     /// What checksums and pins are kept under: the same whichever mirror has the file.
     pub origin: String,
     /// The file's name. Its extension says what the first bytes must be.
@@ -33,6 +35,8 @@ pub struct Want {
     /// In the order to try them.
     pub sources: Vec<Url>,
     pub expected: Option<Digest>,
+    /// Whether a mirror may keep it in parts.
+    pub may_be_split: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -43,40 +47,42 @@ pub struct Cached {
 }
 
 /// Reads a file while it arrives. It may be called again, and must then start afresh.
-pub(super) type Consumer<'a> = &'a mut dyn FnMut(&mut (dyn Read + Send)) -> Result<(), Fault>;
+type Consumer<'a> = &'a mut dyn FnMut(&mut (dyn Read + Send)) -> Result<(), Fault>;
+
+/// What the cache asks of its [`Fetch`].
+pub struct Request<'a> {
+    pub artifact: &'a Artifact,
+    /// Where to write. What an earlier try left there can be used.
+    pub dir: &'a Path,
+    /// Whether `check` knows the right checksum.
+    pub checksummed: bool,
+    /// Reads the file from its first byte, and refuses a wrong one.
+    pub check: &'a mut dyn FnMut(&mut (dyn Read + Send)) -> Result<Sums, Fault>,
+}
+
+/// Gets a file that the cache lacks, and returns its path and what `check` made of it.
+pub type Fetch = Box<dyn Fn(Request, &Task) -> Result<(PathBuf, Sums)> + Send + Sync>;
 
 pub struct Cache {
-    pub(super) root: PathBuf,
-    client: Client,
-    pins: BTreeMap<String, String>,
-    locked: bool,
+    root: PathBuf,
+    fetch: Fetch,
+    /// SHA-256 by origin.
+    pub pins: BTreeMap<String, String>,
+    /// Refuse what has no pin.
+    pub locked: bool,
     /// Keeps `cache prune` away from the first use on.
     in_use: OnceLock<Result<File>>,
 }
 
 impl Cache {
-    /// With the checkout's pins.
-    pub fn open(workspace: &Workspace) -> Result<Cache> {
-        Ok(Cache {
-            pins: Manifest::of_checkout(&workspace.checkout.root)?.checksums,
-            locked: workspace.settings.locked,
-            ..Cache::standalone(&workspace.host, &workspace.settings)
-        })
-    }
-
-    /// For files that belong to no checkout.
-    pub fn standalone(host: &Host, settings: &Settings) -> Cache {
+    pub fn new(root: PathBuf, fetch: Fetch) -> Cache {
         Cache {
-            root: settings.cache.path(host),
-            client: Client::new(host, settings),
+            root,
+            fetch,
             pins: BTreeMap::new(),
             locked: false,
             in_use: OnceLock::new(),
         }
-    }
-
-    pub fn client(&self) -> &Client {
-        &self.client
     }
 
     pub fn pin(&self, origin: &str) -> Option<&str> {
@@ -136,142 +142,118 @@ impl Cache {
         files::remove(&entry.record_path())
     }
 
-    pub fn fetch(&self, want: &Want, task: &Task) -> Result<Cached> {
-        self.fetch_vetted(want, false, task, &mut |file| {
-            if want.name.ends_with(".gz") {
+    pub fn fetch(&self, artifact: &Artifact, task: &Task) -> Result<Cached> {
+        self.fetch_checked(artifact, task, &mut |file| {
+            if artifact.name.ends_with(".gz") {
                 io::copy(&mut Gunzip::new(file), &mut io::sink()).map_err(unpack::damaged)?;
             }
             Ok(())
         })
     }
 
-    /// A first download sets the checksum for good, so `vet` reads a file that none vouches for.
-    pub(super) fn fetch_vetted(
+    /// A first download sets the checksum for good, so `validate` reads a file that has none yet.
+    fn fetch_checked(
         &self,
-        want: &Want,
-        maybe_split: bool,
+        artifact: &Artifact,
         task: &Task,
-        vet: Consumer,
+        validate: Consumer,
     ) -> Result<Cached> {
-        let (entry, _lock) = self.hold(want, task)?;
+        let (entry, _lock) = self.lock_entry(artifact, task)?;
         let as_expected = |cached: &Cached| {
-            (want.expected.as_ref()).is_none_or(|it| *it == Digest::sha256(&cached.sha256))
+            (artifact.expected.as_ref()).is_none_or(|it| *it == Digest::sha256(&cached.sha256))
         };
-        if let Some(cached) = self.find(&want.origin)?.filter(as_expected) {
+        if let Some(cached) = self.find(&artifact.origin)?.filter(as_expected) {
             return Ok(cached);
         }
-        let unvouched = want.expected.is_none() && self.checksum(&want.origin)?.is_none();
-        self.obtain(want, &entry, maybe_split, task, &mut |file| {
-            if unvouched { vet(file) } else { Ok(()) }
+        let is_new = artifact.expected.is_none() && self.checksum(&artifact.origin)?.is_none();
+        self.obtain(artifact, &entry, task, &mut |file| {
+            if is_new { validate(file) } else { Ok(()) }
         })
     }
 
-    pub(super) fn entries(&self) -> PathBuf {
+    fn entries(&self) -> PathBuf {
         self.root.join("downloads-v1")
     }
 
-    pub(super) fn entry(&self, origin: &str) -> Entry {
+    fn entry(&self, origin: &str) -> Entry {
         Entry::of(&self.entries(), origin)
     }
 
-    pub(super) fn lock_path(&self) -> PathBuf {
+    fn lock_path(&self) -> PathBuf {
         self.root.join("downloads.lock")
     }
 
-    pub(super) fn hold(&self, want: &Want, task: &Task) -> Result<(Entry, File)> {
-        self.check_locked(&want.origin)?;
+    fn lock_entry(&self, artifact: &Artifact, task: &Task) -> Result<(Entry, File)> {
+        self.check_locked(&artifact.origin)?;
         let share = || lock::acquire(&self.lock_path(), Access::Shared, "tidying the cache", task);
         (self.in_use.get_or_init(share).as_ref()).map_err(Error::clone)?;
-        let entry = self.entry(&want.origin);
-        let lock = entry.lock(&want.name, task)?;
+        let entry = self.entry(&artifact.origin);
+        let lock = entry.lock(&artifact.name, task)?;
         Ok((entry, lock))
     }
 
-    /// Gives `consume` the file from the cache or else the network, checking it on the way.
-    pub(super) fn obtain(
+    /// Gives `consume` the file from the cache or else from [`Fetch`], checking it on the way.
+    fn obtain(
         &self,
-        want: &Want,
+        artifact: &Artifact,
         entry: &Entry,
-        maybe_split: bool,
         task: &Task,
         consume: Consumer,
     ) -> Result<Cached> {
         let check = Check {
-            want,
-            required: self.requirements(want, entry)?,
+            artifact,
+            required: self.requirements(artifact, entry)?,
             cancel: &task.cancel,
+            mismatched: Cell::new(false),
         };
         if let Some(record) = entry.record()?
             && let Ok(mut file) = File::open(entry.file())
             && self
-                .pin(&want.origin)
+                .pin(&artifact.origin)
                 .is_none_or(|pin| pin == record.sha256)
         {
             match check.read(&mut file, consume) {
-                Ok(sums) => return commit(want, entry, &entry.file(), sums),
+                Ok(sums) => return commit(artifact, entry, &entry.file(), sums),
                 Err(Fault::Local(error)) => return Err(error),
-                Err(fault) => task.warn(format!("cannot use the cached {}: {fault}", want.name)),
+                Err(fault) => {
+                    task.warn(format!("cannot use the cached {}: {fault}", artifact.name))
+                }
             }
         }
 
         let partials = entry.partials();
-        let meter = task.meter(&want.name, None);
-        let mut attempt = |url: &Url| {
-            std::fs::create_dir_all(&partials).map_err(|error| Fault::disk(&partials, error))?;
-            let partial = partials.join(&sha256_of(SafeUrl(url).to_string())[..16]);
-            let download = Download {
-                url,
-                partial: &partial,
-                checksummed: !check.required.is_empty(),
-                meter: &meter,
-                cancel: &task.cancel,
-            };
-            let sums = match download.run(&self.client, |file| check.read(file, consume)) {
-                // Object stores answer 403 for a key that they do not have.
-                Err(fault)
-                    if maybe_split && (fault.is_missing() || fault.status() == Some(403)) =>
-                {
-                    let mut joined = split::join(&self.client, &download)?.ok_or(fault)?;
-                    check.read(&mut joined, consume)?
-                }
-                outcome => outcome?,
-            };
-            task.log(format!(
-                "downloaded {} (SHA-256 {})",
-                SafeUrl(url),
-                sums.sha256
-            ));
-            Ok((partial, sums))
+        let request = Request {
+            artifact,
+            dir: &partials,
+            checksummed: !check.required.is_empty(),
+            check: &mut |file| check.read(file, consume),
         };
-        let logged = |url: &Url| {
-            attempt(url).inspect_err(|fault: &Fault| task.log(format!("{}: {fault}", SafeUrl(url))))
-        };
-        let fetched = (self.client).first_of(&want.name, &want.sources, &task.cancel, logged);
-        let (partial, sums) = fetched.map_err(|error| self.advise(error, want, entry))?;
-        let cached = commit(want, entry, &partial, sums)?;
+        let (partial, sums) =
+            (self.fetch)(request, task).map_err(|error| match check.mismatched.get() {
+                true => self.advise(error, artifact, entry),
+                false => error,
+            })?;
+        let cached = commit(artifact, entry, &partial, sums)?;
         tree::remove(&partials)?;
         Ok(cached)
     }
 
-    fn requirements(&self, want: &Want, entry: &Entry) -> Result<Vec<(Digest, &'static str)>> {
-        let ours = match self.pin(&want.origin) {
+    fn requirements(
+        &self,
+        artifact: &Artifact,
+        entry: &Entry,
+    ) -> Result<Vec<(Digest, &'static str)>> {
+        let ours = match self.pin(&artifact.origin) {
             Some(pin) => Some((pin.to_owned(), "pinned in toolchain.toml")),
             None => (entry.record()?).map(|it| (it.sha256, "recorded at the first download")),
         };
         let ours = ours.map(|(sha256, whose)| (Digest::sha256(&sha256), whose));
-        let given = (want.expected.clone()).map(|digest| (digest, "given for this file"));
+        let given = (artifact.expected.clone()).map(|digest| (digest, "given for this file"));
         Ok(ours.into_iter().chain(given).collect())
     }
 
-    fn advise(&self, error: Error, want: &Want, entry: &Entry) -> Error {
-        if !error
-            .evidence
-            .iter()
-            .any(|it| it.contains("checksum mismatch"))
-        {
-            return error;
-        }
-        let remedy = match self.pin(&want.origin) {
+    fn advise(&self, error: Error, artifact: &Artifact, entry: &Entry) -> Error {
+        let remedy = match self.pin(&artifact.origin) {
             Some(_) => "change its pin in toolchain.toml".to_owned(),
             None if entry.record_path().exists() => {
                 format!("delete {}", entry.record_path().display())
@@ -279,17 +261,17 @@ impl Cache {
             None => return error,
         };
         error.hint(format!(
-            "if your mirror repacks this archive, set `repacked = true` under [archives.NAME]; \
+            "if your mirror repacks this archive, run `buildall config set archives.NAME.repacked true`; \
              if the original was changed on purpose, {remedy}"
         ))
     }
 }
 
 /// The record goes first: a kill in between leaves a checksum without a file, which is harmless.
-fn commit(want: &Want, entry: &Entry, from: &Path, sums: Sums) -> Result<Cached> {
+fn commit(artifact: &Artifact, entry: &Entry, from: &Path, sums: Sums) -> Result<Cached> {
     let Sums { sha256, size, .. } = sums;
     let record = Record {
-        origin: want.origin.clone(),
+        origin: artifact.origin.clone(),
         sha256: sha256.clone(),
         size,
         stamp: FileState::of(from),
@@ -302,18 +284,19 @@ fn commit(want: &Want, entry: &Entry, from: &Path, sums: Sums) -> Result<Cached>
 
 /// What a file must be like.
 struct Check<'a> {
-    want: &'a Want,
+    artifact: &'a Artifact,
     required: Vec<(Digest, &'static str)>,
     cancel: &'a Cancel,
+    mismatched: Cell<bool>,
 }
 
 impl Check<'_> {
     fn read(&self, file: &mut (dyn Read + Send), consume: Consumer) -> Result<Sums, Fault> {
-        let mut file = Hashing::new(file, self.cancel).ready_for(self.want.expected.as_ref());
+        let mut file = Hashing::new(file, self.cancel).ready_for(self.artifact.expected.as_ref());
         let read = || {
             let mut head = Vec::new();
             (file.by_ref().take(64).read_to_end(&mut head)).map_err(unpack::damaged)?;
-            check_kind(&self.want.name, &head)?;
+            check_kind(&self.artifact.name, &head)?;
             consume(&mut head.as_slice().chain(&mut file))?;
             file.finish().map_err(unpack::damaged)
         };
@@ -321,10 +304,10 @@ impl Check<'_> {
         let sums =
             read().map_err(|fault| self.cancel.check().map_or_else(Fault::Local, |()| fault))?;
         let mut required = self.required.iter();
-        match required.find_map(|(digest, whose)| sums.mismatch(digest, whose)) {
-            Some(mismatch) => Err(Fault::Content(mismatch)),
-            None => Ok(sums),
-        }
+        let mismatch = required.find_map(|(digest, whose)| sums.mismatch(digest, whose));
+        self.mismatched
+            .set(self.mismatched.get() || mismatch.is_some());
+        mismatch.map_or(Ok(sums), |it| Err(Fault::Content(it)))
     }
 }
 
@@ -339,13 +322,8 @@ fn check_kind(name: &str, head: &[u8]) -> Result<(), Fault> {
     if head.starts_with(magic) {
         return Ok(());
     }
-    let text = String::from_utf8_lossy(head);
-    let found = match text
-        .trim_start_matches('\u{feff}')
-        .trim_start()
-        .chars()
-        .next()
-    {
+    let (text, ..) = encoding_rs::UTF_8.decode(head);
+    let found = match text.trim_start().chars().next() {
         Some('<') => "an HTML page",
         None => "an empty file",
         _ => "something else",

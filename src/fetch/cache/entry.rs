@@ -14,12 +14,12 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::digest::sha256_of;
-use super::lock::{self, Access};
-use super::tree::{self, Fingerprint};
 use crate::base::error::Result;
 use crate::base::files::{self, FileState, Stored};
 use crate::engine::task::Task;
+use crate::fetch::checksum::sha256_of;
+use crate::fetch::lock::{self, Access};
+use crate::fetch::tree::{self, Fingerprint};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {

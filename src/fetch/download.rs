@@ -1,0 +1,53 @@
+//! Filling the cache from the network.
+
+use std::path::PathBuf;
+
+use url::Url;
+
+use super::cache::{Cache, Request};
+use super::checksum::{Sums, sha256_of};
+use super::fault::Fault;
+use super::net::{Client, Download};
+use super::split;
+use crate::base::error::Result;
+use crate::base::secret::SafeUrl;
+use crate::engine::task::Task;
+
+/// The cache in `dir`, which downloads what it lacks with `client`.
+pub fn cache(dir: PathBuf, client: Client) -> Cache {
+    Cache::new(
+        dir,
+        Box::new(move |request, task| download(&client, request, task)),
+    )
+}
+
+fn download(client: &Client, request: Request, task: &Task) -> Result<(PathBuf, Sums)> {
+    let (artifact, dir) = (request.artifact, request.dir);
+    let meter = task.meter(&artifact.name, None);
+    let mut attempt = |url: &Url| {
+        std::fs::create_dir_all(dir).map_err(|error| Fault::disk(dir, error))?;
+        let partial = dir.join(&sha256_of(SafeUrl(url).to_string())[..16]);
+        let download = Download {
+            url,
+            partial: &partial,
+            checksummed: request.checksummed,
+            meter: &meter,
+            cancel: &task.cancel,
+        };
+        let sums = match download.run(client, &mut *request.check) {
+            // Object stores answer 403 for a key that they do not have.
+            Err(fault)
+                if artifact.may_be_split && (fault.is_missing() || fault.status() == Some(403)) =>
+            {
+                (request.check)(&mut split::join(client, &download)?.ok_or(fault)?)?
+            }
+            outcome => outcome?,
+        };
+        let url = SafeUrl(url);
+        task.log(format!("downloaded {url} (SHA-256 {})", sums.sha256));
+        Ok((partial, sums))
+    };
+    client.first_of(&artifact.name, &artifact.sources, &task.cancel, |url| {
+        attempt(url).inspect_err(|fault: &Fault| task.log(format!("{}: {fault}", SafeUrl(url))))
+    })
+}

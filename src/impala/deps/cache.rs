@@ -1,0 +1,33 @@
+//! The cache and the client, as this checkout's settings and pins have them.
+
+use super::toolchain_file::ToolchainFile;
+use crate::base::error::Result;
+use crate::base::host::Host;
+use crate::fetch::cache::Cache;
+use crate::fetch::download;
+use crate::fetch::net::Client;
+use crate::impala::settings::Settings;
+use crate::impala::workspace::Workspace;
+
+pub fn client(workspace: &Workspace) -> Client {
+    Client::new(&workspace.host, &workspace.settings.network)
+}
+
+pub fn open(workspace: &Workspace) -> Result<Cache> {
+    open_with(workspace, client(workspace))
+}
+
+pub fn open_with(workspace: &Workspace, client: Client) -> Result<Cache> {
+    let mut cache = download::cache(workspace.settings.cache.path(&workspace.host), client);
+    cache.pins = ToolchainFile::of_checkout(&workspace.checkout.root)?.checksums;
+    cache.locked = workspace.settings.locked;
+    Ok(cache)
+}
+
+/// For files that belong to no checkout.
+pub fn without_pins(host: &Host, settings: &Settings) -> Cache {
+    download::cache(
+        settings.cache.path(host),
+        Client::new(host, &settings.network),
+    )
+}
