@@ -2,19 +2,17 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use serde::Serialize;
+use serde_json::json;
 
 use super::App;
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
-use crate::base::files::Versioned;
 use crate::engine::task::Task;
 use crate::fetch::cache::Artifact;
 use crate::impala::deps;
 use crate::impala::doctor::fix::{self, Session};
-use crate::impala::doctor::{self, Applier, Change, Finding, Status, Subject, Tarball, render};
+use crate::impala::doctor::{self, Applier, Change, Finding, Status, Subject, render};
 use crate::impala::settings::Settings;
 use crate::ui;
 
@@ -35,11 +33,6 @@ pub struct Args {
     sysroot: Option<PathBuf>,
 }
 
-#[derive(Serialize)]
-struct Findings<'a> {
-    findings: &'a [Finding],
-}
-
 pub fn run(app: &App, args: Args) -> Result<()> {
     let mut session = DoctorSession {
         root: app.location()?.root,
@@ -54,12 +47,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         session.examine()?
     };
     if app.globals.json {
-        ui::out_json(&Versioned {
-            version: 1,
-            body: Findings {
-                findings: &findings,
-            },
-        })?;
+        ui::out_json(&json!({"version": 1, "findings": findings}))?;
     } else {
         ui::out(render::findings(&findings));
     }
@@ -146,7 +134,7 @@ impl Session for DoctorSession<'_> {
         let applier = Applier {
             env: &self.app.host.env,
             is_root: rustix::process::geteuid().is_root(),
-            download: &|tarball| self.download(tarball),
+            download: &|artifact| self.download(artifact.clone()),
         };
         let outcome = applier.apply(change);
         self.cancel.check().and(outcome)
@@ -154,23 +142,9 @@ impl Session for DoctorSession<'_> {
 }
 
 impl DoctorSession<'_> {
-    fn download(&self, tarball: &Tarball) -> Result<PathBuf> {
-        let cache = Arc::new(deps::cache::without_pins(&self.app.host, &self.settings));
-        let artifact = Artifact {
-            origin: tarball.origin.to_string(),
-            name: tarball.name.clone(),
-            sources: tarball.sources.clone(),
-            expected: None,
-            may_be_split: false,
-        };
-        let (origin, shared) = (artifact.origin.clone(), Arc::clone(&cache));
-        let cached = self
-            .app
-            .perform("download", move |task| shared.fetch(&artifact, task))?;
-        if let Err(error) = tarball.verify(&cached.path) {
-            cache.forget(&origin)?;
-            return Err(error);
-        }
-        Ok(cached.path)
+    fn download(&self, artifact: Artifact) -> Result<PathBuf> {
+        let cache = deps::cache::without_pins(&self.app.host, &self.settings);
+        let fetch = move |task: &Task| cache.fetch(&artifact, task);
+        Ok(self.app.perform("download", fetch)?.path)
     }
 }

@@ -26,7 +26,7 @@ use crate::base::files::{self, FileState, Stored};
 use crate::engine::task::Task;
 
 /// A file to get.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Artifact {
     /// What checksums and pins are kept under: the same whichever mirror has the file.
     pub origin: String,
@@ -114,17 +114,11 @@ impl Cache {
     pub fn find(&self, origin: &str) -> Result<Option<Cached>> {
         self.check_locked(origin)?;
         let entry = self.entry(origin);
-        let Some(Record {
-            sha256,
-            size,
-            stamp,
-            ..
-        }) = entry.record()?
-        else {
+        let Some(record) = entry.record()? else {
             return Ok(None);
         };
-        let path = entry.file();
-        let unchanged = stamp.is_some() && stamp == FileState::of(&path);
+        let (path, sha256, size) = (entry.file(), record.sha256, record.size);
+        let unchanged = record.stamp.is_some() && record.stamp == FileState::of(&path);
         // A cache that CI has restored has other times. Large files are hashed when they are fetched.
         let hashes_right =
             || size < 64 << 20 && std::fs::read(&path).is_ok_and(|it| sha256_of(it) == sha256);

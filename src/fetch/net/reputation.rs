@@ -52,11 +52,12 @@ impl Reputation {
             Some(last) if last.standing == Standing::Doubtful => last.term,
             _ => FIRST_DOUBT,
         };
+        let since = now;
         known.insert(
             server,
             Verdict {
                 standing,
-                since: now,
+                since,
                 term,
             },
         );

@@ -162,10 +162,6 @@ pub fn checksums(workspace: &Workspace, task: &Task) -> Result<Vec<(String, Stri
         return Ok(checksums);
     }
     let sdists = python::install(workspace, task)?;
-    checksums.extend(
-        sdists
-            .into_iter()
-            .map(|sdist| (sdist.origin(), sdist.sha256)),
-    );
+    checksums.extend(sdists.into_iter().map(|it| (it.origin(), it.sha256)));
     Ok(checksums)
 }

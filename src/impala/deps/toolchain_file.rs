@@ -11,7 +11,7 @@ use crate::base::files;
 use crate::base::settings::parse_toml;
 use crate::fetch::checksum::is_sha256;
 
-const NAME: &str = "toolchain.toml";
+pub const NAME: &str = "toolchain.toml";
 const VERSION: u32 = 1;
 
 #[derive(Default, Deserialize)]
@@ -24,8 +24,7 @@ pub struct ToolchainFile {
     pub checksums: BTreeMap<String, String>,
     pub packages: Vec<AddedPackage>,
     /// What the machine needs, which `buildall doctor` reads.
-    #[serde(rename = "host")]
-    _host: toml::Table,
+    pub host: toml::Table,
 }
 
 /// A native package that the checkout's bootstrap script does not list.

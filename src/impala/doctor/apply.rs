@@ -1,15 +1,14 @@
 //! Makes one change, with no more privilege than it needs.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use sha2::{Digest, Sha512};
-
-use super::change::{Change, Edit, Tarball, User, current_text};
+use super::change::{Change, Edit, User, current_text};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::host::Env;
 use crate::engine::process::Command;
+use crate::fetch::cache::Artifact;
 
 const PROXIES: [&str; 3] = ["http_proxy", "https_proxy", "no_proxy"];
 
@@ -17,7 +16,7 @@ pub struct Applier<'a> {
     pub env: &'a Env,
     pub is_root: bool,
     /// Gets a tarball into the cache, and says where it is.
-    pub download: &'a dyn Fn(&Tarball) -> Result<PathBuf>,
+    pub download: &'a dyn Fn(&Artifact) -> Result<PathBuf>,
 }
 
 impl Applier<'_> {
@@ -26,7 +25,7 @@ impl Applier<'_> {
             Change::Run(user, command) => self.run(*user, command.clone()),
             Change::Edit(user, edit) => self.edit(*user, edit),
             Change::Unpack(tarball) => {
-                let archive = (self.download)(tarball)?;
+                let archive = (self.download)(&tarball.artifact)?;
                 let tar = Command::new("tar")
                     .args(["--no-same-owner", "-xzf"])
                     .arg(archive);
@@ -113,32 +112,16 @@ impl Applier<'_> {
     }
 }
 
-impl Tarball {
-    pub fn verify(&self, file: &Path) -> Result<()> {
-        let found = hex::encode(Sha512::digest(fs_err::read(file)?));
-        if found == self.sha512 {
-            return Ok(());
-        }
-        Err(Error::failed(format!(
-            "{} is not the file that the checkout pins",
-            self.name
-        ))
-        .evidence([
-            format!("expected SHA-512 {}", self.sha512),
-            format!("found {found}"),
-        ])
-        .hint("try another mirror"))
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::super::change::with_lines;
     use super::*;
 
     fn apply(change: &Change) -> Result<()> {
         let env = std::env::vars_os().collect();
-        let download = |_: &Tarball| Err(Error::network("no downloads here"));
+        let download = |_: &Artifact| Err(Error::network("no downloads here"));
         Applier {
             env: &env,
             is_root: true,
@@ -176,20 +159,5 @@ mod tests {
         std::fs::write(&path, "theirs\n").unwrap();
         assert!(apply(&change).unwrap_err().message.contains("has changed"));
         assert_eq!(std::fs::read(&path).unwrap(), b"theirs\n");
-    }
-
-    #[test]
-    fn a_tarball_with_another_checksum_is_refused() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let mut tarball = Tarball {
-            name: "maven.tar.gz".into(),
-            origin: "file:///maven.tar.gz".parse().unwrap(),
-            sources: Vec::new(),
-            sha512: hex::encode(Sha512::digest(b"maven")),
-            into: "/nowhere".into(),
-        };
-        assert!(tarball.verify(file.path()).is_err());
-        tarball.sha512 = hex::encode(Sha512::digest(b""));
-        assert!(tarball.verify(file.path()).is_ok());
     }
 }

@@ -4,10 +4,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
-use url::Url;
 
 use crate::base::error::Result;
+use crate::base::secret::scrub;
 use crate::engine::process::Command;
+use crate::fetch::cache::Artifact;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum User {
@@ -34,11 +35,7 @@ pub struct Edit {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tarball {
-    pub name: String,
-    pub origin: Url,
-    /// Tried in order.
-    pub sources: Vec<Url>,
-    pub sha512: String,
+    pub artifact: Artifact,
     pub into: PathBuf,
 }
 
@@ -124,24 +121,14 @@ impl fmt::Display for Change {
                 }
                 Ok(())
             }
-            Change::Unpack(Tarball {
-                name,
-                sources,
-                into,
-                ..
-            }) => {
+            Change::Unpack(Tarball { artifact, into }) => {
+                let (name, into) = (&artifact.name, into.display());
                 write!(
                     f,
-                    "download {name}, check its SHA-512 and unpack it in {} as root",
-                    into.display()
+                    "download {name}, check its SHA-512 and unpack it in {into} as root"
                 )?;
-                sources.iter().try_for_each(|source| {
-                    write!(
-                        f,
-                        "\n  from {}",
-                        crate::base::secret::scrub(source.as_str())
-                    )
-                })
+                let mut sources = artifact.sources.iter();
+                sources.try_for_each(|url| write!(f, "\n  from {}", scrub(url.as_str())))
             }
         }
     }

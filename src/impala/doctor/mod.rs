@@ -15,7 +15,7 @@ mod subject;
 use std::path::Path;
 
 pub use apply::Applier;
-pub use change::{Change, Tarball};
+pub use change::Change;
 use checks::CHECKS;
 pub use finding::{Finding, Status};
 pub use subject::Subject;
@@ -32,21 +32,10 @@ pub fn examine(subject: &Subject) -> Vec<Finding> {
 
 /// Warnings from the checks that `stages` need and that cost nothing.
 pub fn preflight(workspace: &Workspace, stages: &[Stage]) -> Vec<String> {
-    let Workspace {
-        host,
-        settings,
-        checkout,
-        ..
-    } = workspace;
-    let task = Task::unobserved(Default::default(), checkout.root.clone());
-    let subject = Subject::new(
-        host,
-        settings,
-        &checkout.root,
-        Ok(workspace),
-        Path::new("/"),
-        &task,
-    );
+    let (host, root) = (&workspace.host, &workspace.checkout.root);
+    let task = Task::unobserved(Default::default(), root.clone());
+    let (settings, sysroot) = (&workspace.settings, Path::new("/"));
+    let subject = Subject::new(host, settings, root, Ok(workspace), sysroot, &task);
     let mut findings: Vec<_> = CHECKS
         .iter()
         .filter(|check| check.before.is_some_and(|stage| stages.contains(&stage)))

@@ -7,9 +7,7 @@ use serde::Deserialize;
 use super::machine::Machine;
 use super::script::Script;
 use crate::base::error::{Error, Result};
-use crate::base::files;
-
-const BUILT_IN: &str = include_str!("../../../toolchain.toml");
+use crate::impala::deps::toolchain_file::{NAME, ToolchainFile};
 
 #[derive(Default)]
 pub struct Prerequisites {
@@ -24,13 +22,6 @@ pub struct Prerequisites {
 pub struct Packages {
     pub apt: Vec<String>,
     pub dnf: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct File {
-    version: u32,
-    #[serde(default)]
-    host: Group,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,12 +42,16 @@ struct Group {
 
 impl Prerequisites {
     pub fn read(root: &Path, machine: &Machine, script: &Script) -> Result<Self> {
-        let mut pending = Vec::new();
-        let path = root.join("toolchain.toml");
-        if let Some(text) = files::read_text(&path)? {
-            pending.push(parse(&text).map_err(|error| error.context(path.display()))?);
-        }
-        pending.push(parse(BUILT_IN)?);
+        let path = root.join(NAME);
+        let group = |file: ToolchainFile| {
+            let group = file.host.try_into::<Group>();
+            group.map_err(|error| Error::usage(error).context(path.display()))
+        };
+        let (theirs, ours) = (
+            ToolchainFile::of_checkout(root)?,
+            ToolchainFile::embedded()?,
+        );
+        let mut pending = vec![group(theirs)?, group(ours)?];
 
         let mut all = Self::default();
         while let Some(group) = pending.pop() {
@@ -93,17 +88,6 @@ impl Prerequisites {
         }
         Ok(all)
     }
-}
-
-fn parse(text: &str) -> Result<Group> {
-    let file: File = toml::from_str(text).map_err(Error::usage)?;
-    if file.version != 1 {
-        return Err(
-            Error::usage(format!("format version {} is unknown", file.version))
-                .hint("it is meant for a newer buildall; upgrade this one"),
-        );
-    }
-    Ok(file.host)
 }
 
 /// These reach a package manager that runs as root, where an option or a path could do anything,

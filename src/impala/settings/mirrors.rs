@@ -193,11 +193,8 @@ pub struct Public {
 impl Public {
     /// The comment that opens the file.
     pub fn description(&self) -> &'static str {
-        self.text
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches("# ")
+        let first = self.text.lines().next().unwrap_or_default();
+        first.trim_start_matches("# ")
     }
 }
 

@@ -91,6 +91,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
         .collect();
     listing.sort();
     // Both records only save work, so a damaged one is as good as none.
+    let checked = Checked::load(&checked_path).ok().flatten();
     let installer = Installer {
         workspace,
         task,
@@ -98,11 +99,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
         cache: &cache,
         client: &client,
         listing,
-        checked: Checked::load(&checked_path)
-            .ok()
-            .flatten()
-            .filter(|_| !workspace.force)
-            .unwrap_or_default(),
+        checked: checked.filter(|_| !workspace.force).unwrap_or_default(),
         names: Names::load(&names_path).ok().flatten().unwrap_or_default(),
         indexes: OnceLock::new(),
     };
@@ -120,12 +117,9 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
     if checked != installer.checked {
         checked.save(&checked_path)?;
         let mut names = installer.names;
-        names.files.extend(
-            checked
-                .sdists
-                .into_iter()
-                .map(|(requirement, entry)| (requirement, entry.file)),
-        );
+        for (requirement, entry) in checked.sdists {
+            names.files.insert(requirement, entry.file);
+        }
         if let Err(error) = names.save(&names_path) {
             task.log(error.message);
         }

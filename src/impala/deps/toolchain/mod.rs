@@ -52,12 +52,8 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<()> {
 
 /// Installs again the packages that are named, or else those that have drifted.
 pub fn refresh(workspace: &Workspace, names: &[String], task: &Task) -> Result<()> {
-    install::refresh(
-        &cache::open(workspace)?,
-        &archives(workspace, None)?,
-        names,
-        task,
-    )
+    let archives = archives(workspace, None)?;
+    install::refresh(&cache::open(workspace)?, &archives, names, task)
 }
 
 /// The archive itself, in the cache.

@@ -4,6 +4,8 @@ use url::Url;
 
 use crate::base::error::Result;
 use crate::engine::process::Command;
+use crate::fetch::cache::Artifact;
+use crate::fetch::checksum::Digest;
 use crate::impala::doctor::change::{Change, Tarball, User};
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::script::{leading_number, version};
@@ -56,10 +58,10 @@ fn mend(subject: &Subject, wanted: Option<&str>, finding: Finding) -> Result<Fin
             "{LINK} is {wanted}: put /usr/local/bin first on PATH"
         )));
     }
-    if tarball.sources.is_empty() {
-        return Ok(
-            finding.advice("`origin` is off: set an `apache` or a `maven` mirror to get it from")
-        );
+    if tarball.artifact.sources.is_empty() {
+        return Ok(finding.advice(
+            "`mirrors.origin` is off; name a source with `buildall config set mirrors.maven URL`",
+        ));
     }
     Ok(finding.changes([
         Change::Unpack(tarball),
@@ -112,21 +114,19 @@ fn tarball(subject: &Subject, wanted: &str) -> Option<Tarball> {
     let mirrors = &subject.settings.mirrors;
     let mut sources = Vec::new();
     for (kind, path) in paths {
-        sources.extend(
-            mirrors
-                .urls(kind)
-                .iter()
-                .filter_map(|mirror| mirror.join(&path).ok()),
-        );
+        let roots = mirrors.urls(kind);
+        sources.extend(roots.iter().filter_map(|root| root.join(&path).ok()));
     }
     sources.extend(mirrors.origin.then(|| origin.clone()));
-    Some(Tarball {
+    let artifact = Artifact {
         name,
-        origin,
+        origin: origin.into(),
         sources,
-        sha512: sha512.to_owned(),
-        into: "/usr/local".into(),
-    })
+        expected: Digest::parse("sha512", sha512),
+        may_be_split: false,
+    };
+    let into = "/usr/local".into();
+    Some(Tarball { artifact, into })
 }
 
 fn split(line: &str) -> impl Iterator<Item = &str> {

@@ -78,13 +78,8 @@ impl Check {
 fn checkout(subject: &Subject) -> Result<Finding> {
     Ok(match subject.workspace {
         Ok(_) => Finding::ok(subject.root.to_string_lossy()),
-        // The error's own hint may be to run doctor.
-        Err(error)
-            if error
-                .hint
-                .as_ref()
-                .is_some_and(|hint| hint.contains("doctor")) =>
-        {
+        // The script failed, and the error's own hint is to run doctor.
+        Err(error) if !error.evidence.is_empty() => {
             Finding::from(error.clone()).advice("the cause is often one of the other findings")
         }
         Err(error) => Finding::from(error.clone()),
