@@ -9,11 +9,12 @@ use crate::base::error::{Error, Result};
 use crate::base::files::{self, Versioned};
 use crate::base::paths;
 use crate::base::secret;
+use crate::cmake::Build;
 use crate::engine::task::Task;
 use crate::impala::checkout;
 use crate::impala::suite::Summary;
 use crate::report::page::{html, text};
-use crate::report::{self, Build, Compile, Report, Run, Tests, measure};
+use crate::report::{self, Compile, Report, Run, Tests, measure};
 use crate::ui;
 
 /// Show where the time went: in the last run, the compiler, headers and tests.

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::build::{Build, Edge, EdgeKind, Generator};
 use super::measure::Measurement;
 use super::page::{Cell, Section, Table, duration};
+use crate::cmake::{Build, Edge, EdgeKind, Generator};
 
 #[derive(Serialize)]
 pub struct Compile {

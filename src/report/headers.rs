@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::build::{Build, FileId, Includes};
 use super::page::{Cell, Section, Table};
 use crate::base::error::{Error, Result};
+use crate::cmake::{Build, FileId, Includes};
 
 #[derive(Serialize)]
 pub struct Headers {

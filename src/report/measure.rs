@@ -7,13 +7,13 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::build::Build;
 use crate::base::error::{Error, Result, nearest};
 use crate::base::files::{self, FileState, Stored};
+use crate::cmake::Build;
+use crate::cmake::compile_commands::Unit;
 use crate::engine::event;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
-use crate::impala::tree::compilations::Unit;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {

@@ -1,6 +1,5 @@
 //! Where the time goes: in a run, in the compiler, in headers and in tests.
 
-mod build;
 mod compile;
 mod headers;
 pub mod measure;
@@ -10,7 +9,6 @@ mod tests;
 
 use std::path::Path;
 
-pub use build::Build;
 pub use compile::Compile;
 pub use headers::Headers;
 use measure::Measurements;
@@ -20,6 +18,7 @@ use serde::Serialize;
 pub use tests::Tests;
 
 use crate::base::error::Result;
+use crate::cmake::Build;
 use crate::impala::checkout::state_dir;
 
 /// The reports that were asked for and have data.

@@ -1,1 +1,0 @@
-pub use crate::cmake::{Build, Edge, EdgeKind, FileId, Generator, Includes};
