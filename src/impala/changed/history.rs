@@ -74,7 +74,10 @@ impl<'a> History<'a> {
 
     /// The same for their folders, which also speaks for a new file.
     pub fn changed_with_folders(&self, diff: &Diff) -> Signal {
-        self.changed_with(diff, folder, |folder| format!("files in {folder}/"))
+        self.changed_with(diff, folder, |folder| match folder {
+            "" => "files at the top".into(),
+            _ => format!("files in {folder}/"),
+        })
     }
 
     /// For each changed `place`, the chance that a commit to it touched the test. Recent commits and

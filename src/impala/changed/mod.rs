@@ -113,18 +113,11 @@ fn order(
         let points: Vec<(f64, &str)> = (signals.iter())
             .filter_map(|(weight, signal)| signal.of(index).map(|(it, why)| (weight * it, why)))
             .collect();
-        let most = points.iter().map(|it| it.0).fold(0.0, f64::max);
-        let telling = points.iter().filter(|it| it.0 >= most / 4.0);
-        let telling: Vec<&str> = telling.map(|it| it.1).take(2).collect();
-        let reason = match edited.get(&index) {
-            Some(reason) => reason.clone(),
-            None if telling.is_empty() => "nothing links it to the change".into(),
-            None => telling.join("; "),
-        };
+        let reason = edited.get(&index).cloned();
         let test = RankedTest {
             file: test.path.clone(),
             suite: test.suite,
-            reason,
+            reason: reason.unwrap_or_else(|| explain(&points)),
             is_changed: edited.contains_key(&index),
         };
         ranked.push((points.iter().fold(0.0, |sum, it| sum + it.0), test));
@@ -133,6 +126,19 @@ fn order(
         (b.is_changed.cmp(&a.is_changed)).then(f64::total_cmp(b_score, a_score))
     });
     ranked.into_iter().map(|(_, test)| test).collect()
+}
+
+/// The first two reasons that weigh much, from each signal's points and reason.
+fn explain(points: &[(f64, &str)]) -> String {
+    let explained = || points.iter().filter(|(_, reason)| !reason.is_empty());
+    let most = explained().map(|it| it.0).fold(0.0, f64::max);
+    let weighty = explained().filter(|it| it.0 >= most / 4.0);
+    let reasons: Vec<&str> = weighty.map(|it| it.1).take(2).collect();
+    match (points, &reasons[..]) {
+        ([], _) => "nothing links it to the change".into(),
+        (_, []) => "it only shares some words with the change".into(),
+        _ => reasons.join("; "),
+    }
 }
 
 fn notes(git: &Git, revision: &str, base: &str, commits: usize) -> Result<Vec<String>> {

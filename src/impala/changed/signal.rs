@@ -19,6 +19,7 @@ struct Evidence {
     amount: f64,
     /// The largest single amount, which gives the reason.
     largest: f64,
+    /// Empty if all of the evidence is unexplained.
     reason: String,
 }
 
@@ -40,14 +41,17 @@ impl Signal {
         }
     }
 
-    pub fn add(&mut self, test: usize, amount: f64, reason: impl FnOnce() -> String) {
-        if amount <= 0.0 {
-            return;
+    /// Adds evidence that counts, but would make a poor reason.
+    pub fn add_unexplained(&mut self, test: usize, amount: f64) {
+        if amount > 0.0 {
+            self.tests.entry(test).or_default().amount += amount;
+            self.total += amount;
         }
-        let evidence = self.tests.entry(test).or_default();
-        evidence.amount += amount;
-        self.total += amount;
-        if amount > evidence.largest {
+    }
+
+    pub fn add(&mut self, test: usize, amount: f64, reason: impl FnOnce() -> String) {
+        self.add_unexplained(test, amount);
+        if let Some(evidence) = self.tests.get_mut(&test).filter(|it| amount > it.largest) {
             (evidence.largest, evidence.reason) = (amount, reason());
         }
     }

@@ -93,10 +93,14 @@ pub fn mentions(catalog: &Catalog, diff: &Diff) -> Signal {
     let mut signal = Signal::with_noise(5.0);
     for ((identifier, count), tests) in users {
         let weight = (count as f64).ln_1p() * rarity(tests.len(), catalog.tests.len()).powi(2);
+        // A single word may as well be a keyword, or from a comment.
+        let is_name = words(identifier).len() > 1;
+        let reason = || format!("it uses `{identifier}`, as the change does");
         for test in tests {
-            signal.add(test, weight / lengths[test], || {
-                format!("it uses `{identifier}`, as the change does")
-            });
+            match is_name {
+                true => signal.add(test, weight / lengths[test], reason),
+                false => signal.add_unexplained(test, weight / lengths[test]),
+            }
         }
     }
     signal
