@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use bytesize::ByteSize;
 use clap::ValueHint;
+use serde_json::json;
 
 use super::App;
 use crate::base::error::{Error, Result};
@@ -11,20 +13,22 @@ use crate::base::paths;
 use crate::base::secret;
 use crate::cmake::Build;
 use crate::engine::task::Task;
-use crate::impala::checkout;
 use crate::impala::suite::Summary;
+use crate::impala::{checkout, cluster};
 use crate::report::page::{html, text};
-use crate::report::{self, Compile, Report, Run, Tests, measure};
+use crate::report::{self, Bundle, Compile, Crash, Report, Run, Tests, measure};
 use crate::ui;
 
-/// Show where the time went: in the last run, the compiler, headers and tests.
+/// Show where the time went or why a program crashed, or pack the logs for a bug report.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   buildall report --html report.html
   buildall report compile --measure be/src/exec/hash-table.cc
-  buildall report headers be/src/common/status.h")]
+  buildall report headers be/src/common/status.h
+  buildall report crash
+  buildall report bundle bug.tar.gz")]
 pub struct Args {
-    /// Without one, every report that has data.
+    /// Without one, every report on time that has data.
     #[command(subcommand)]
     which: Option<Which>,
     /// Write one self-contained page to FILE.
@@ -37,6 +41,25 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Which {
+    #[command(flatten)]
+    Time(Time),
+    /// The stack in the newest minidump, core file or JVM hs_err file.
+    Crash {
+        /// Read this one instead.
+        #[arg(value_hint = ValueHint::FilePath)]
+        file: Option<PathBuf>,
+    },
+    /// Pack logs, versions and settings for a bug report, with secrets masked.
+    Bundle {
+        /// The gzipped tar archive to write. The default is .buildall/bundle.tar.gz.
+        #[arg(value_hint = ValueHint::FilePath)]
+        file: Option<PathBuf>,
+    },
+}
+
+/// The reports that are tables, and can share a page.
+#[derive(clap::Subcommand)]
+enum Time {
     /// The last run's steps and its critical path, beside the previous run.
     Run,
     /// The slowest sources and links.
@@ -60,7 +83,19 @@ enum Which {
 
 pub fn run(app: &App, args: Args) -> Result<()> {
     let root = app.location()?.root;
-    let report = gather(app, &root, args.which)?;
+    let absolute = |file: Option<PathBuf>| file.map(|file| app.host.absolute(&file));
+    let which = match args.which {
+        Some(Which::Time(which)) => Some(which),
+        None => None,
+        _ if args.html.is_some() || args.top.is_some() => {
+            return Err(
+                Error::usage("--html and --top are for the reports on time").hint("leave them out")
+            );
+        }
+        Some(Which::Crash { file }) => return crash(app, absolute(file)),
+        Some(Which::Bundle { file }) => return bundle(app, &root, absolute(file)),
+    };
+    let report = gather(app, &root, which)?;
     if let Some(file) = &args.html {
         let page = html::render(
             &root.to_string_lossy(),
@@ -82,7 +117,72 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     Ok(())
 }
 
-fn gather(app: &App, root: &Path, which: Option<Which>) -> Result<Report> {
+fn crash(app: &App, file: Option<PathBuf>) -> Result<()> {
+    let checkout = app.workspace()?.checkout;
+    let crash = app.perform("crash", move |task| {
+        let task = Task {
+            env: checkout.env.clone(),
+            ..task.clone()
+        };
+        Crash::read(&checkout, file, &task)
+    })?;
+    if app.globals.json {
+        return ui::out_json(&json!({"version": 1, "crash": crash}));
+    }
+    ui::out(crash);
+    Ok(())
+}
+
+fn bundle(app: &App, root: &Path, file: Option<PathBuf>) -> Result<()> {
+    let file = match file {
+        Some(file) => file,
+        None => checkout::create_state_dir(root)?.join("bundle.tar.gz"),
+    };
+    // Opening the workspace and its services is what makes their passwords known. If that fails,
+    // which may be the very bug, only our own logs go in: they were masked as they were written.
+    let workspace = app.workspace();
+    let workspace = workspace.and_then(|it| cluster::Facts::gather(&it).map(|_| it));
+    let settings = app.layers().and_then(|layers| {
+        let row = |(key, value, origin)| json!({"key": key, "value": value, "origin": origin});
+        Ok(layers.explain()?.into_iter().map(row).collect::<Vec<_>>())
+    });
+    let root = root.to_owned();
+    let (archive, contents) = app.perform("bundle", move |task| {
+        let (mut bundle, mut task) = (Bundle::new(), task.clone());
+        bundle.add_runs(&checkout::state_dir(&root))?;
+        match settings {
+            Ok(settings) => bundle.add_json("settings.json", &settings)?,
+            Err(error) => bundle.leave_out(format!("the settings: {error}")),
+        }
+        match workspace {
+            Ok(workspace) => {
+                bundle.add_checkout(&workspace.checkout, &task)?;
+                task.env = workspace.checkout.env;
+            }
+            Err(error) => {
+                let what = format!("the checkout's variables and logs: {error}");
+                task.warn(format!("left out {what}"));
+                bundle.leave_out([vec![what], error.evidence].concat().join("\n  "));
+            }
+        }
+        bundle.add_versions(&Task { dir: root, ..task })?;
+        bundle.finish()
+    })?;
+    files::write_output(&file, &archive)?;
+    if app.globals.json {
+        let bundle = json!({"file": file.to_string_lossy(), "contents": contents});
+        return ui::out_json(&json!({"version": 1, "bundle": bundle}));
+    }
+    ui::say(format!(
+        "Wrote {}: {} files, {}. Secrets are masked, but look through it before you share it.",
+        file.display(),
+        contents.len(),
+        ByteSize(archive.len() as u64)
+    ));
+    Ok(())
+}
+
+fn gather(app: &App, root: &Path, which: Option<Time>) -> Result<Report> {
     let state_dir = checkout::state_dir(root);
     let configured = || {
         Build::open(root)?.ok_or_else(|| {
@@ -106,14 +206,14 @@ fn gather(app: &App, root: &Path, which: Option<Which>) -> Result<Report> {
                 "build first: `buildall -notests`",
             )
         }
-        Some(Which::Run) => {
+        Some(Time::Run) => {
             report.run = Run::latest(&state_dir);
             (
                 "no run has been recorded in this checkout",
                 "every run of the pipeline is",
             )
         }
-        Some(Which::Compile {
+        Some(Time::Compile {
             measure,
             save_temps,
         }) => {
@@ -126,7 +226,7 @@ fn gather(app: &App, root: &Path, which: Option<Which>) -> Result<Report> {
                 "build with -ninja, which records them, or time sources with --measure FILE...",
             )
         }
-        Some(Which::Headers { file }) => {
+        Some(Time::Headers { file }) => {
             let file = file.map(|file| locate(app, root, &file));
             report.headers = report::headers(&configured()?, file.as_deref())?;
             (
@@ -134,7 +234,7 @@ fn gather(app: &App, root: &Path, which: Option<Which>) -> Result<Report> {
                 "build first: `buildall build be`",
             )
         }
-        Some(Which::Tests) => {
+        Some(Time::Tests) => {
             report.tests = tests()?;
             (
                 "no test run has been recorded in this checkout",

@@ -1,6 +1,8 @@
-//! Where the time goes: in a run, in the compiler, in headers and in tests.
+//! Where the time goes, in a run, the compiler, headers and tests; and what to know of a failure.
 
+mod bundle;
 mod compile;
+mod crash;
 mod headers;
 pub mod measure;
 pub mod page;
@@ -9,7 +11,9 @@ mod tests;
 
 use std::path::Path;
 
+pub use bundle::Bundle;
 pub use compile::Compile;
+pub use crash::Crash;
 pub use headers::Headers;
 use measure::Measurements;
 use page::Section;
