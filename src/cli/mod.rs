@@ -1,6 +1,7 @@
 //! The command line, a file for each command. This is the only place where the parts are wired together.
 
 mod app;
+mod bisect;
 mod build;
 mod cache;
 mod check;
@@ -68,6 +69,7 @@ enum Command {
     Cluster(cluster::Args),
     Snapshot(snapshot::Args),
     Test(test::Args),
+    Bisect(bisect::Args),
     Doctor(doctor::Args),
     Report(report::Args),
     Env(env::EnvArgs),
@@ -84,6 +86,7 @@ impl Command {
         match self {
             Command::Build(_) => true,
             Command::Test(args) => args.has_plan(),
+            Command::Bisect(_) => true,
             Command::Deps(args) => args.has_plan(),
             Command::Mirror(args) => args.has_plan(),
             Command::Cache(args) => args.has_plan(),
@@ -161,6 +164,7 @@ fn dispatch(app: &App, cli: Cli) -> Result<()> {
         Command::Cluster(args) => cluster::run(app, args),
         Command::Snapshot(args) => snapshot::run(app, args),
         Command::Test(args) => test::run(app, args),
+        Command::Bisect(args) => bisect::run(app, args),
         Command::Doctor(args) => doctor::run(app, args),
         Command::Report(args) => report::run(app, args),
         Command::Env(args) => env::print(app, args),

@@ -1,5 +1,6 @@
 //! All that knows Impala.
 
+pub mod bisect;
 pub mod changed;
 pub mod checkout;
 pub mod cluster;

@@ -1,0 +1,37 @@
+//! Ends a trial when its bisection is interrupted or killed. Git stands between the two and passes
+//! no signal on, so the trial waits for a file lock that the bisection holds.
+
+use std::fs::File;
+use std::path::Path;
+
+use signal_hook::consts::SIGTERM;
+
+use crate::base::error::Result;
+use crate::impala::checkout::state_dir;
+
+/// The trials may run until this is dropped, or its process dies.
+pub struct Leash {
+    _locked: File,
+}
+
+impl Leash {
+    pub fn hold(root: &Path) -> Result<Leash> {
+        let file = open(root)?;
+        file.lock()?;
+        Ok(Leash { _locked: file })
+    }
+}
+
+/// Sends this process SIGTERM as soon as nobody holds the leash.
+pub fn follow(root: &Path) -> Result<()> {
+    let file = open(root)?;
+    std::thread::spawn(move || {
+        let _ = file.lock();
+        let _ = signal_hook::low_level::raise(SIGTERM);
+    });
+    Ok(())
+}
+
+fn open(root: &Path) -> Result<File> {
+    Ok(fs_err::File::create(state_dir(root).join("bisect.lock"))?.into_file())
+}

@@ -1,0 +1,5 @@
+//! The commands that read git's history: `buildall test --changed` and `buildall bisect`.
+
+mod bisect;
+#[path = "../../support/mod.rs"]
+mod support;
