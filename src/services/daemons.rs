@@ -30,11 +30,14 @@ impl fmt::Display for Daemon {
 }
 
 impl Daemon {
-    /// How the name of its output file begins, which tells the nodes of a service apart.
+    /// What its log is called, which tells the nodes of a service apart. A daemon that logs with
+    /// glog may move its output to a file that is named after the program alone.
     pub fn log_name(&self) -> &str {
+        let mut flags = self.argv.iter().rev().map(|it| it.trim_start_matches('-'));
         let file = self.stdout.file_name().and_then(|name| name.to_str());
         let stem = file.and_then(|name| name.split('.').next()).unwrap_or("");
-        stem.trim_end_matches("-out")
+        (flags.find_map(|it| it.strip_prefix("log_filename=")))
+            .unwrap_or(stem.trim_end_matches("-out"))
     }
 
     /// Its pid and its start in ticks since boot, which tell it from a later process with that pid.
@@ -86,7 +89,7 @@ pub(super) fn entry(process: &Process) -> Option<procfs::process::Process> {
     procfs::process::Process::new(process.pid.cast_signed()).ok()
 }
 
-/// In the table's order, and a service's nodes in the order of their output files.
+/// In the table's order, and a service's nodes in the order of their logs' names.
 pub fn running(table: &ServiceTable) -> Vec<Daemon> {
     let services: Vec<_> = table.stoppable.iter().filter(|it| !it.external).collect();
     // Only its ports tell the daemon of a service that names none from its wrappers.
@@ -97,7 +100,7 @@ pub fn running(table: &ServiceTable) -> Vec<Daemon> {
     for service in services {
         let mut members = survey.members(service);
         members.retain(|it| it.daemon_of(service).is_some() || survey.listens(it, service));
-        members.sort_by_key(|member| &member.stdout);
+        let first = daemons.len();
         let own = members.iter().filter(|it| !it.is_fork_of(&members));
         daemons.extend(own.map(|member| Daemon {
             service: service.name.clone(),
@@ -106,6 +109,7 @@ pub fn running(table: &ServiceTable) -> Vec<Daemon> {
             argv: member.argv.clone(),
             stdout: member.stdout.clone(),
         }));
+        daemons[first..].sort_by(|a, b| (a.log_name(), &a.stdout).cmp(&(b.log_name(), &b.stdout)));
     }
     daemons
 }

@@ -75,7 +75,7 @@ impl Running {
         home.filter(|home| !home.is_empty() && !same_file(Path::new(home), &table.root))
     }
 
-    /// Such as `NameNode (pid 71) of the checkout /src/impala2`. Arguments stay out: they may hold secrets.
+    /// Such as `NameNode (pid 71) of the checkout /src/other`. Arguments stay out: they may hold secrets.
     pub fn describe(&self, table: &ServiceTable) -> String {
         let known = table.services.iter().find_map(|s| self.daemon_of(s));
         let name = known.unwrap_or_else(|| self.program());

@@ -1,14 +1,13 @@
 //! A checkout whose launchers start stand-in daemons, on ports that the test has reserved.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
 use std::ops::{Deref, DerefMut};
 use std::os::fd::OwnedFd;
 use std::process::{Child, Stdio};
 
-use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
 use serde_json::Value;
 
+use crate::support::daemon::reserve;
 use crate::support::stub::Stub;
 use crate::support::{wait_until, write, write_script};
 
@@ -67,7 +66,6 @@ const CONFIGURE: &str = r#"for dir in "$HADOOP_CONF_DIR" "$IMPALA_CLUSTER_NODES_
 
 pub struct Mini {
     stub: Stub,
-    /// Bound but not listening: a daemon can share the port, and nothing else is given it.
     reserved: BTreeMap<&'static str, (OwnedFd, u16)>,
     children: Vec<Child>,
 }
@@ -221,21 +219,6 @@ impl Mini {
             .map(|s| s["name"].as_str().unwrap());
         names.collect::<Vec<_>>().join(" ")
     }
-}
-
-/// Port 0 means any.
-pub fn reserve(port: u16) -> Option<(OwnedFd, u16)> {
-    let socket = net::socket_with(
-        AddressFamily::INET,
-        SocketType::STREAM,
-        SocketFlags::CLOEXEC,
-        None,
-    );
-    let socket = socket.unwrap();
-    net::bind(&socket, &SocketAddr::from(([127, 0, 0, 1], port))).ok()?;
-    net::sockopt::set_socket_reuseaddr(&socket, true).unwrap();
-    let address = SocketAddr::try_from(net::getsockname(&socket).unwrap()).unwrap();
-    Some((socket, address.port()))
 }
 
 /// The daemons end by themselves once the sandbox is gone.

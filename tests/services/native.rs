@@ -4,7 +4,8 @@ use std::ops::Deref;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use crate::mini::{Mini, reserve};
+use crate::mini::Mini;
+use crate::support::daemon::reserve_run;
 use crate::support::write;
 
 pub const LAUNCHER: &str = "bin/start-impala-cluster.py";
@@ -96,16 +97,6 @@ impl Native {
 
     pub fn pids(&self, name: &str) -> Vec<u32> {
         self.daemons(name).into_iter().map(|(pid, _)| pid).collect()
-    }
-}
-
-fn reserve_run(length: u16) -> Vec<(OwnedFd, u16)> {
-    loop {
-        let first = reserve(0).unwrap();
-        let rest = (1..length).map(|step| reserve(first.1.checked_add(step)?));
-        if let Some(rest) = rest.collect::<Option<Vec<_>>>() {
-            return std::iter::once(first).chain(rest).collect();
-        }
     }
 }
 

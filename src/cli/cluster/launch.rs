@@ -97,9 +97,7 @@ pub fn start(app: &App, args: &StartArgs) -> Result<()> {
                 )
                 .hint("give the same options to `buildall cluster restart impala`"));
             }
-            let launch = running
-                .next(workspace, None)?
-                .with_typed(typed, workspace)?;
+            let launch = running.next(typed, None, workspace)?;
             table = Table::with_launch(workspace, launch)?;
         } else if !typed.is_empty() {
             return Err(without_impala());
@@ -132,7 +130,7 @@ pub fn restart(app: &App, args: &RestartArgs) -> Result<()> {
         if args.reset {
             launch = launch.reset(only);
         }
-        let launch = launch.next(workspace, only)?.with_typed(typed, workspace)?;
+        let launch = launch.next(typed, only, workspace)?;
         let table = Table::with_launch(workspace, launch)?;
         match only {
             Some(role) => plan::cluster::restart_daemon(graph, &table, role)?,

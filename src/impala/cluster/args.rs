@@ -8,6 +8,7 @@ use super::catalog;
 use super::roles::Role;
 use crate::base::error::{Error, Result};
 use crate::base::host::Env;
+use crate::base::secret;
 use crate::engine::process::quote;
 use crate::impala::settings::cluster::Cluster;
 
@@ -73,7 +74,8 @@ impl ClusterArgs {
 
     /// Adds the flags in `text`, which is split as a shell would.
     pub fn add_typed(&mut self, role: Role, text: &str) -> Result<()> {
-        // To the launcher, a `#` does not begin a comment.
+        secret::register_variable("", text);
+        // shlex would drop the rest as a comment.
         let words =
             shlex::split(text).filter(|_| !text.split_whitespace().any(|it| it.starts_with('#')));
         let flags = words.map(|words| join_values(&words));
@@ -87,6 +89,20 @@ impl ClusterArgs {
         self.flags
             .extend(flags.into_iter().map(|flag| (role, flag)));
         Ok(())
+    }
+
+    pub fn register_secrets(&self) {
+        let flags = self.flags.iter().map(|(_, flag)| flag);
+        let flags = flags
+            .chain(self.per_node.iter().flatten())
+            .map(String::as_str);
+        let values = self
+            .options
+            .iter()
+            .filter_map(|it| Some(it.split_once('=')?.1));
+        flags
+            .chain(values)
+            .for_each(|it| secret::register_variable("", it));
     }
 
     pub fn is_empty(&self) -> bool {

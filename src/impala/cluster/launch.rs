@@ -1,4 +1,4 @@
-//! What Impala is started with: the settings, under what the running cluster has, under what was typed.
+//! What Impala is started with, from the settings, the running cluster and the command line.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,6 @@ use super::roles::Role;
 use super::running::RunningCluster;
 use crate::base::error::{Context, Result};
 use crate::base::files::{self, Stored, Versioned};
-use crate::base::secret;
 use crate::impala::checkout::Checkout;
 use crate::impala::workspace::Workspace;
 use crate::services::daemons::Daemon;
@@ -41,7 +40,7 @@ impl Launch {
         Ok(Launch { args, settings })
     }
 
-    /// That of the running cluster. Of a cluster that buildall did not start, no setting is news.
+    /// That of the running cluster. If buildall did not start it, no setting counts as changed.
     pub fn of_running(workspace: &Workspace, running: &RunningCluster) -> Result<Launch> {
         let seen = running.args();
         // The processes say nearly as much as a record that is damaged would have.
@@ -56,7 +55,7 @@ impl Launch {
                 settings,
             });
         };
-        // Another may have restarted some of the daemons.
+        // Someone else may have restarted some of the daemons.
         let is_recorded = |role| running.of(role).all(|it| knows(&record, it));
         let mut args = record.launch.args.clone().part(is_recorded);
         let mut others = seen.part(|role| !is_recorded(role));
@@ -70,23 +69,34 @@ impl Launch {
         })
     }
 
-    /// The launch that follows this one, for all daemons or `only` one kind. A setting that has
-    /// changed since this one counts for more than what the daemons have.
-    pub fn next(self, workspace: &Workspace, only: Option<Role>) -> Result<Launch> {
+    /// The launch that follows this one, for all daemons or `only` one kind. What was `typed` counts
+    /// most, then a setting that has changed since this one, and then what the daemons have.
+    pub fn next(
+        self,
+        typed: ClusterArgs,
+        only: Option<Role>,
+        workspace: &Workspace,
+    ) -> Result<Launch> {
         let restarts = |role| only.is_none_or(|only| only == role);
         let now = Launch::from_settings(workspace)?.settings.part(restarts);
         let before = self.settings.clone().part(restarts);
-        let mut kept = self.args;
-        for changed in before.flags.iter().chain(&now.flags) {
-            if before.flags.contains(changed) != now.flags.contains(changed) {
-                kept.forget(changed.0, &changed.1);
+        let mut kept = self.args.clone();
+        for setting @ (role, flag) in before.flags.iter().chain(&now.flags) {
+            if before.flags.contains(setting) != now.flags.contains(setting) {
+                kept.forget(*role, flag);
             }
         }
         kept.size = kept.size.filter(|_| before.size == now.size);
-        Ok(Launch {
-            args: now.clone().overlaid(kept),
-            settings: self.settings.part(|role| !restarts(role)).overlaid(now),
-        })
+        let args = now.clone().overlaid(kept).overlaid(typed);
+        args.register_secrets();
+        // A cluster that already runs with an odd pair of catalog flags may go on so.
+        if !self.args.includes(&args) || !args.includes(&self.args) {
+            let (arguments, root) = (args.for_launcher().join(" "), &workspace.checkout.root);
+            let hint = "give both flags to `buildall cluster restart impala`, or add --reset";
+            catalog::check(&arguments, None, root, "the daemons' arguments").hint(hint)?;
+        }
+        let settings = self.settings.part(|role| !restarts(role)).overlaid(now);
+        Ok(Launch { args, settings })
     }
 
     /// Forgets all but the settings, for all daemons or `only` one kind.
@@ -96,24 +106,6 @@ impl Launch {
             None => ClusterArgs::default(),
         };
         self
-    }
-
-    /// Puts what was typed on top, and checks the outcome.
-    pub fn with_typed(mut self, typed: ClusterArgs, workspace: &Workspace) -> Result<Launch> {
-        self.args = self.args.overlaid(typed);
-        let per_node = self
-            .args
-            .per_node
-            .iter()
-            .flatten()
-            .chain(&self.args.options);
-        for flag in self.args.flags.iter().map(|(_, flag)| flag).chain(per_node) {
-            secret::register_variable("", flag);
-        }
-        let arguments = self.args.for_launcher().join(" ");
-        catalog::check(&arguments, None, &workspace.checkout.root, "the daemons' arguments")
-            .hint("give both flags, or go back to the settings: `buildall cluster restart impala --reset`")?;
-        Ok(self)
     }
 
     pub fn record(&self, checkout: &Checkout, running: &RunningCluster) -> Result<()> {

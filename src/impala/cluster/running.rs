@@ -19,6 +19,7 @@ static ADDED_BY_LAUNCHER: LazyLock<Regex> = LazyLock::new(|| {
         r"kudu_client_rpc_timeout_ms=0|disconnected_session_timeout=21600",
         r"num_(abfs|adls|cos|gcs|obs|oss|ozone|s3|s3_file_oper|sfs)_io_threads=1",
         r"geospatial_library=HIVE_ESRI|allow_tuple_caching=true",
+        r"jni_frontend_class=org/apache/impala/service/JniFrontend",
         r"-tcmalloc_aggressive_memory_decommit=true",
     ];
     Regex::new(&format!("^-({})$", flags.join("|"))).expect("the pattern is valid")

@@ -119,11 +119,8 @@ pub fn restart_impala(graph: &mut Graph, facts: &Facts) -> Result<()> {
 pub fn restart_impala_if_changed(graph: &mut Graph, facts: &Facts) -> Result<()> {
     let workspace = facts.workspace;
     let running = Launch::of_running(workspace, &RunningCluster::find(&facts.cluster.table))?;
-    let launch = running.next(workspace, None)?;
-    let table = &Table::with_launch(
-        workspace,
-        launch.with_typed(ClusterArgs::default(), workspace)?,
-    )?;
+    let launch = running.next(ClusterArgs::default(), None, workspace)?;
+    let table = &Table::with_launch(workspace, launch)?;
     let impala = table.named(IMPALA)?;
     let jobs =
         before_impala(table, impala).chain([stop_job(table, &[impala]), start_job(table, impala)]);

@@ -1,6 +1,8 @@
 //! The cluster stage on real checkouts: its launchers exist, it has buildall.sh's effects in
 //! buildall.sh's order, and the guard knows what the real scripts kill.
 
+mod restarts;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Stdio;
