@@ -267,3 +267,44 @@ fn a_missing_beeline_is_traced_to_hive() {
         .says("`buildall deps`")
         .never_says("doctor");
 }
+
+#[test]
+fn a_metastore_without_its_database_is_not_launched() {
+    let mut mini = Mini::with_postgres();
+    mini.set("METASTORE_DB", "HMS_mine");
+    mini.buildall("cluster start hdfs").succeeds();
+    let url = "<value>jdbc:postgresql://localhost:5432/HMS_mine</value>";
+    write(mini.file("fe/src/test/resources/hive-site.xml"), url);
+    let run = mini.buildall("cluster start metastore").exits(1);
+    run.says("HMS_mine does not exist")
+        .says("-format_metastore");
+    assert_eq!(mini.status("metastore")["state"], "stopped");
+
+    mini.recorder("psql", "exit 2");
+    mini.buildall("cluster start metastore").succeeds();
+}
+
+#[test]
+fn the_virtualenv_is_built_once_and_before_any_launcher_that_needs_it() {
+    let mini = Mini::with_postgres();
+    write(
+        mini.file("testdata/bin/wait.py"),
+        "#!/usr/bin/env impala-python3\n",
+    );
+    for (script, service) in [
+        ("run-ranger-server.sh", "ranger"),
+        ("run-hive-server.sh", "metastore"),
+    ] {
+        let body = format!(": -only_metastore -only_hiveserver $BIN/wait.py; . launch-{service}");
+        mini.recorder(&format!("testdata/bin/{script}"), body);
+    }
+    mini.recorder("bin/impala-python3", "echo Creating python3 virtualenv");
+    let run = mini.buildall("cluster start ranger metastore").succeeds();
+    run.says("building the virtualenv of impala-python3");
+    let mut called = mini.called();
+    called.retain(|it| it.contains("python") || it.contains("run-"));
+    assert_eq!(
+        (called[0].as_str(), called.len()),
+        ("bin/impala-python3", 3)
+    );
+}

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 
 use crate::native::{LAUNCHER, Native};
 use crate::support::process::{is_alive, signal};
-use crate::support::{wait_until, write};
+use crate::support::{wait_until, write, write_script};
 
 /// The flags with two dashes of each daemon whose name begins with `name`. The launcher's have one.
 fn flags(native: &Native, name: &str) -> Vec<String> {
@@ -151,7 +151,8 @@ fn a_build_restarts_impala_only_for_a_new_program_or_jar() {
     native.buildall("-notests -noclean").succeeds();
     // This build does what the test has ordered, and nothing else.
     for make in ["make", "ninja"] {
-        native.recorder(make, "[[ ! -e order ]] || { . ./order; rm order; }");
+        let body = "[[ ! -e order ]] || { . ./order; rm order; }";
+        write_script(native.path("tools").join(make), body);
     }
     native.link();
     let library = native.path("repository/library.jar");

@@ -1,5 +1,6 @@
 //! What a step of a plan can ask of the cluster.
 
+use super::launcher;
 use super::roles::{IMPALA, Role, START_IMPALA};
 use super::running::RunningCluster;
 use super::table::{RUN_ALL, Table};
@@ -12,8 +13,6 @@ use crate::services::probe::PROBE_TIMEOUT;
 use crate::services::service::Service;
 use crate::services::survey::Survey;
 use crate::services::{guard, start, stop};
-
-const JAVA_OPTIONS_SCRIPT: &str = "bin/set-impala-java-tool-options.sh";
 
 /// Services go by name, and scripts by their path in the checkout.
 #[derive(Clone, Debug)]
@@ -144,7 +143,7 @@ impl Job {
                 let mut is_launched = false;
                 let launcher = || {
                     is_launched = true;
-                    launcher(table, service, task)
+                    launcher::prepare(table, service, task)
                 };
                 let outcome = start::start(table, service, launcher, task);
                 match is_launched && service.name == IMPALA {
@@ -187,18 +186,6 @@ impl Job {
 /// Also after a failure: the next restart wants the flags of the daemon that crashed.
 fn record_launch(table: &Table, workspace: &Workspace) -> Result<()> {
     (table.launch).record(&workspace.checkout, &RunningCluster::find(table))
-}
-
-/// Does for `admin` what run-mini-dfs.sh does before it calls it.
-fn launcher(table: &Table, service: &Service, task: &Task) -> Result<Command> {
-    let command = table.command(&service.start);
-    let script = table.root.join(JAVA_OPTIONS_SCRIPT);
-    if !service.java_options || !script.is_file() {
-        return Ok(command);
-    }
-    let print = r#". "$0" >&2 && echo "$IMPALA_JAVA_TOOL_OPTIONS ${JAVA_TOOL_OPTIONS-}""#;
-    let options = task.read(&Command::new("bash").args(["-c", print]).arg(script))?;
-    Ok(command.env("JAVA_TOOL_OPTIONS", options))
 }
 
 fn preflight(

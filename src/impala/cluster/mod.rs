@@ -4,6 +4,7 @@ mod args;
 mod catalog;
 mod job;
 mod launch;
+mod launcher;
 mod launching;
 mod outdated;
 mod roles;
