@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,28 @@ pub const TEXT_LIMIT: u64 = 4 << 20;
 /// Reads a file that a person edits, without its byte order mark and with plain newlines.
 /// A missing file is `None`.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
+    let text = read_text_as(path, |_| UTF_8)?;
+    match text
+        .as_ref()
+        .and_then(|text| text.split_once(char::REPLACEMENT_CHARACTER))
+    {
+        None => Ok(text),
+        Some((before, _)) => {
+            let line = before.split('\n').count();
+            Err(
+                Error::usage(format!("{}:{line}: the text is not UTF-8", path.display()))
+                    .hint("save the file as UTF-8; for GBK, `iconv -f GBK -t UTF-8` converts it"),
+            )
+        }
+    }
+}
+
+/// Like [`read_text`], for another program's file. Bytes that are not in its `encoding` are
+/// replaced. A byte order mark overrules that, as in the UTF-16 that Notepad writes.
+pub fn read_text_as(
+    path: &Path,
+    encoding: fn(&[u8]) -> &'static Encoding,
+) -> Result<Option<String>> {
     let file = match fs_err::File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         other => other?,
@@ -29,20 +52,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
                 .hint("check that this is the right file"),
         );
     }
-    // A byte order mark selects UTF-16, as Notepad and PowerShell write it.
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed {
-        let line = text
-            .split('\u{fffd}')
-            .next()
-            .unwrap_or_default()
-            .split('\n')
-            .count();
-        return Err(
-            Error::usage(format!("{}:{line}: the text is not UTF-8", path.display()))
-                .hint("save the file as UTF-8; for GBK, `iconv -f GBK -t UTF-8` converts it"),
-        );
-    }
+    let (text, ..) = encoding(&bytes).decode(&bytes);
     Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
 }
 

@@ -1,22 +1,26 @@
 //! `buildall deps`.
 
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use super::App;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::files;
 use crate::base::secret::SafeUrl;
 use crate::engine;
 use crate::engine::task::Task;
 use crate::fetch::checksum::sha256_of;
+use crate::fetch::net;
 use crate::impala::deps::toolchain::{self, Archive};
 use crate::impala::deps::toolchain_file::ToolchainFile;
-use crate::impala::deps::{self, Part};
+use crate::impala::deps::{self, Part, extras, hook};
 use crate::impala::plan::deps::asked_for;
 use crate::impala::plan::{self, Facts, Graph};
 use crate::impala::workspace::Workspace;
 use crate::ui;
 
-/// Get what the build needs: the toolchain, Hadoop components and Python packages.
+/// Get what the build needs: the toolchain, Hadoop components, Python packages and the files that scripts wget.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  buildall deps --mirror china\n  buildall deps list --json\n  \
@@ -49,11 +53,17 @@ enum Command {
     },
     /// Print a key for a CI cache, which changes exactly when the downloads do.
     Key,
+    /// Stand in for a script's wget.
+    #[command(hide = true)]
+    Get { url: String, file: PathBuf },
 }
 
 impl Args {
     pub fn has_plan(&self) -> bool {
-        !matches!(self.command, Some(Command::List | Command::Key))
+        !matches!(
+            self.command,
+            Some(Command::List | Command::Key | Command::Get { .. })
+        )
     }
 }
 
@@ -75,12 +85,33 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         Some(Command::Maven) => fetch(app, Some(Part::Maven)),
         Some(Command::List) => list(app, &toolchain::archives(&app.workspace()?, None)?),
         Some(Command::Lock { platform }) => lock(app, platform),
+        Some(Command::Get { url, file }) => get(app, url, file),
         Some(Command::Key) => key(app, &app.workspace()?),
     }
 }
 
 fn fetch(app: &App, part: Option<Part>) -> Result<()> {
     app.run(|workspace| plan::deps::alone(Graph::default(), part, &Facts::gather(workspace)?))
+}
+
+/// It takes no lock: the run whose script calls it holds that.
+fn get(app: &App, url: String, file: PathBuf) -> Result<()> {
+    let workspace = app.workspace()?;
+    let extra = extras::list(&workspace)
+        .into_iter()
+        .find(|it| it.origin == url);
+    let extra = extra.ok_or_else(|| Error::usage(format!("no script downloads {url}")))?;
+    let mut artifact = extra.artifact(&workspace)?;
+    // The run may have been given its mirrors on the command line.
+    if app.host.env.raw(hook::SOURCES).is_some() {
+        let sources = app.host.env.words(hook::SOURCES).map(net::parse);
+        artifact.sources = sources.collect::<Result<_>>()?;
+    }
+    let file = app.host.absolute(&file);
+    app.perform("download", move |task| {
+        let cached = deps::cache::open(&workspace)?.fetch(&artifact, task)?;
+        files::write_atomic(&file, fs_err::read(cached.path)?)
+    })
 }
 
 fn list(app: &App, archives: &[Archive]) -> Result<()> {

@@ -1,7 +1,8 @@
 //! `buildall env` and `buildall exec`: the environment that the build has, for other programs.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 
 use super::App;
 use crate::base::error::Result;
@@ -32,7 +33,7 @@ pub fn print(app: &App, args: EnvArgs) -> Result<()> {
     let workspace = app.workspace()?;
     deps::prepare(&workspace)?;
     let (user, build) = (&app.host.env, &workspace.checkout.env);
-    let mut changes: BTreeMap<&str, Option<&str>> = BTreeMap::new();
+    let mut changes: BTreeMap<&str, Option<&OsStr>> = BTreeMap::new();
     for (name, _) in user.iter().chain(build.iter()) {
         let value = build.raw(name);
         let is_variable = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -42,22 +43,30 @@ pub fn print(app: &App, args: EnvArgs) -> Result<()> {
         if value == user.raw(name) && text != "IMPALA_HOME" {
             continue;
         }
-        match value.map(|value| value.to_str()) {
-            Some(Some(value)) if args.show_secrets || scrub(value) == value => {
-                changes.insert(text, Some(value));
-            }
-            Some(Some(_)) => ui::warn(format!("{text} holds a secret; --show-secrets prints it")),
-            Some(None) => ui::warn(format!("{text} is not UTF-8 and is left out")),
-            None => drop(changes.insert(text, None)),
+        let shown = value.unwrap_or_default().to_string_lossy();
+        if args.show_secrets || scrub(&shown) == shown {
+            changes.insert(text, value);
+        } else {
+            ui::warn(format!("{text} holds a secret; --show-secrets prints it"));
         }
     }
     if app.globals.json {
-        ui::out_verbatim(&serde_json::to_string_pretty(&changes)?);
+        let mut texts = BTreeMap::new();
+        for (name, value) in changes {
+            match value.map(OsStr::to_str) {
+                Some(None) => ui::warn(format!("{name} is not UTF-8 and is left out")),
+                text => drop(texts.insert(name, text.flatten())),
+            }
+        }
+        ui::out_verbatim(&serde_json::to_string_pretty(&texts)?);
         return Ok(());
     }
     for (name, value) in changes {
         ui::out_verbatim(&match value {
-            Some(value) => format!("export {name}={}", quote(value)),
+            Some(value) => match value.to_str() {
+                Some(text) => format!("export {name}={}", quote(text)),
+                None => format!("export {name}=$'{}'", value.as_bytes().escape_ascii()),
+            },
             None => format!("unset {name}"),
         });
     }

@@ -28,7 +28,7 @@ use crate::mirror::sync;
 use crate::ui;
 
 const NO_PUBLIC_TOOLCHAIN: &str = "No public mirror of Impala's toolchain is known. Make one with \
-    `buildall mirror sync DIR`\non a good link, and name it as `toolchain` in [mirrors].";
+    `buildall mirror sync DIR`\non a good link, and name it with `buildall config set mirrors.toolchain URL`.\nA folder of archives will do too: `buildall cache import DIR`.";
 
 /// Choose, test, write and serve mirrors.
 #[derive(clap::Args)]

@@ -32,7 +32,7 @@ fn download(client: &Client, request: Request, task: &Task) -> Result<(PathBuf, 
             partial: &partial,
             checksummed: request.checksummed,
             meter: &meter,
-            cancel: &task.cancel,
+            task,
         };
         let sums = match download.run(client, &mut *request.check) {
             // Object stores answer 403 for a key that they do not have.
@@ -47,7 +47,7 @@ fn download(client: &Client, request: Request, task: &Task) -> Result<(PathBuf, 
         task.log(format!("downloaded {url} (SHA-256 {})", sums.sha256));
         Ok((partial, sums))
     };
-    client.first_of(&artifact.name, &artifact.sources, &task.cancel, |url| {
+    client.first_of(&artifact.name, &artifact.sources, task, |url| {
         attempt(url).inspect_err(|fault: &Fault| task.log(format!("{}: {fault}", SafeUrl(url))))
     })
 }

@@ -98,7 +98,7 @@ pub fn disk_error(path: &Path, error: impl Into<io::Error>) -> Error {
     match error.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => failure.hint(
             "the disk is full, and nothing that was installed has changed; free some space \
-             (`buildall cache prune`) or set BUILDALL_CACHE_DIR, then run again to resume",
+             (`buildall cache prune`) or move the cache (`buildall config set cache.dir DIR`), then run again to resume",
         ),
         _ => failure,
     }

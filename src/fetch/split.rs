@@ -13,6 +13,7 @@ use url::Url;
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, Stored};
+use crate::engine::task::Task;
 use crate::fetch::checksum::{Digest, Hashing};
 use crate::fetch::fault::{Fault, disk_error};
 use crate::fetch::net::{Client, Download};
@@ -112,7 +113,7 @@ pub(super) fn join(client: &Client, whole: &Download) -> Result<Option<File>, Fa
         url.set_path(&format!("{}{suffix}", url.path()));
         url
     };
-    let Some(index) = read_index(client, &beside(INDEX_SUFFIX), whole.cancel)? else {
+    let Some(index) = read_index(client, &beside(INDEX_SUFFIX), whole.task)? else {
         return Ok(None);
     };
     let disk = |error| Fault::disk(whole.partial, error);
@@ -126,9 +127,10 @@ pub(super) fn join(client: &Client, whole: &Download) -> Result<Option<File>, Fa
             checksummed: true,
             ..*whole
         };
-        let here = File::open(&path).is_ok_and(|file| verify(file, part, whole.cancel).is_ok());
+        let here =
+            File::open(&path).is_ok_and(|file| verify(file, part, &whole.task.cancel).is_ok());
         if !here {
-            let fetched = download.run(client, |bytes| verify(bytes, part, whole.cancel));
+            let fetched = download.run(client, |bytes| verify(bytes, part, &whole.task.cancel));
             fetched.map_err(|fault| match fault {
                 Fault::Content(why) => Fault::Content(format!("{}: {why}", &suffix[1..])),
                 _ if fault.is_missing() => Fault::Content(format!("{} is missing", &suffix[1..])),
@@ -141,17 +143,17 @@ pub(super) fn join(client: &Client, whole: &Download) -> Result<Option<File>, Fa
     options.read(true).write(true).create(true).truncate(true);
     let mut joined = options.open(whole.partial).map_err(disk)?;
     for path in paths {
-        whole.cancel.check()?;
+        whole.task.cancel.check()?;
         io::copy(&mut File::open(path).map_err(disk)?, &mut joined).map_err(disk)?;
     }
     joined.rewind().map_err(disk)?;
-    verify(&joined, &index.whole, whole.cancel)?;
+    verify(&joined, &index.whole, &whole.task.cancel)?;
     joined.rewind().map_err(disk)?;
     Ok(Some(joined))
 }
 
-fn read_index(client: &Client, url: &Url, cancel: &Cancel) -> Result<Option<Index>, Fault> {
-    let body = match client.page(url, MAX_INDEX, cancel) {
+fn read_index(client: &Client, url: &Url, task: &Task) -> Result<Option<Index>, Fault> {
+    let body = match client.page(url, MAX_INDEX, task) {
         Ok(page) => page.body,
         Err(fault) if fault.is_missing() || fault.status() == Some(403) => return Ok(None),
         Err(fault) => return Err(fault),

@@ -83,7 +83,7 @@ fn an_unknown_platform_is_never_guessed() {
     project.set("BUILDALL_PLATFORM", "linux-twoo");
     assert_says(
         &project.fail(2, INSTALL),
-        &["linux-one", "platform = \"linux-two\""],
+        &["linux-one", "buildall config set platform linux-two"],
     );
 
     project.env.retain(|(name, _)| *name != "BUILDALL_PLATFORM");
@@ -96,7 +96,12 @@ fn an_unknown_platform_is_never_guessed() {
     let text = project.fail(2, INSTALL);
     assert_says(
         &text,
-        &[&id, "linux-one", "platform = \"linux-two\"", "config.toml"],
+        &[
+            &id,
+            "linux-one",
+            "buildall config set platform linux-two",
+            "config.toml",
+        ],
     );
     assert_eq!(project.mirror.requests().len(), 0);
 

@@ -8,6 +8,7 @@ mod asking;
 mod cache;
 mod checksums;
 mod faults;
+mod hosts;
 mod kills;
 mod project;
 mod tarball;

@@ -104,6 +104,6 @@ fn netrcs_default_reaches_neither_pip_nor_maven() {
         fixture.child_env("")["PIP_INDEX_URL"],
         format!("{url}/simple")
     );
-    let settings = std::fs::read_to_string(fixture.file(".buildall/maven-settings.xml")).unwrap();
+    let settings = std::fs::read_to_string(fixture.maven_settings("")).unwrap();
     assert!(!settings.contains("sesame"), "{settings}");
 }

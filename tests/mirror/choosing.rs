@@ -41,7 +41,7 @@ fn a_preset_reaches_pip_and_maven_and_leaves_the_toolchain_mirror() {
         env["PIP_INDEX_URL"],
         "https://mirrors.aliyun.com/pypi/simple"
     );
-    let maven = std::fs::read_to_string(fixture.file(".buildall/maven-settings.xml")).unwrap();
+    let maven = std::fs::read_to_string(fixture.maven_settings("--mirror aliyun")).unwrap();
     assert!(
         maven.contains(
             "<mirrorOf>central</mirrorOf><url>https://maven.aliyun.com/repository/public<"

@@ -68,6 +68,13 @@ impl Fixture {
             .collect()
     }
 
+    /// The settings file that Maven is told to read, once it is written.
+    pub fn maven_settings(&self, flags: &str) -> PathBuf {
+        let options = &self.child_env(flags)["IMPALA_MAVEN_OPTIONS"];
+        let (_, file) = options.split_once("-s ").unwrap();
+        file.split(' ').next().unwrap().into()
+    }
+
     /// Adds lines to the checkout's configuration.
     pub fn export(&self, lines: &str) {
         let path = self.file("bin/impala-config-local.sh");
@@ -132,6 +139,8 @@ pub fn archive(name: &str) -> Vec<u8> {
         let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
         gzip.write_all(name.as_bytes()).unwrap();
         gzip.finish().unwrap()
+    } else if name.ends_with(".xz") {
+        [b"\xfd7zXZ", name.as_bytes()].concat()
     } else if name.ends_with(".bz2") {
         [
             b"BZh9",

@@ -6,6 +6,8 @@ mod support;
 mod air_gap;
 mod children;
 mod choosing;
+mod config;
+mod extras;
 mod fixture;
 mod jars;
 mod maven;

@@ -5,15 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use crate::fixture::{Fixture, files_below};
 use crate::support::write;
 
-const GENERATED: &str = ".buildall/maven-settings.xml";
-
 fn generated(fixture: &Fixture) -> String {
-    let options = &fixture.child_env("")["IMPALA_MAVEN_OPTIONS"];
-    assert!(
-        options.ends_with(&format!("-s {}", fixture.file(GENERATED).display())),
-        "{options}"
-    );
-    std::fs::read_to_string(fixture.file(GENERATED)).unwrap()
+    std::fs::read_to_string(fixture.maven_settings("")).unwrap()
 }
 
 #[test]
@@ -99,13 +92,9 @@ fn a_file_named_in_the_options_is_merged_instead_also_by_a_nested_run() {
     for flag in ["-s ", "-s", "--settings ", "--settings="] {
         fixture.set("IMPALA_MAVEN_OPTIONS", format!("-T4 {flag}{file} -X"));
         let nested = format!("exec -- {}", env!("CARGO_BIN_EXE_buildall"));
-        let expected = format!("-T4 -X -s {}", fixture.file(GENERATED).display());
+        let expected = format!("-T4 -X -s {}", fixture.maven_settings("").display());
         assert_eq!(fixture.child_env(&nested)["IMPALA_MAVEN_OPTIONS"], expected);
-        assert!(
-            std::fs::read_to_string(fixture.file(GENERATED))
-                .unwrap()
-                .contains("<offline>")
-        );
+        assert!(generated(&fixture).contains("<offline>"));
     }
     std::fs::remove_file(&file).unwrap();
     fixture
@@ -119,7 +108,15 @@ fn the_settings_are_ready_before_clean_but_a_plan_writes_nothing() {
     let fixture = Fixture::new("");
     fixture.mirrors("maven = ['/srv/maven']");
     fixture.buildall("plan -notests").succeeds();
-    assert!(!fixture.file(GENERATED).exists());
+    let written = std::fs::read_dir(fixture.file(".buildall"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    assert!(
+        !written
+            .into_iter()
+            .any(|it| it.path().extension().is_some_and(|it| it == "xml"))
+    );
     fixture.recorder(
         "bin/clean.sh",
         "set -- $IMPALA_MAVEN_OPTIONS; grep -q /srv/maven $2 || exit",
@@ -195,8 +192,9 @@ fn real_maven_logs_in_to_the_toolchain_mirror_and_no_open_file_has_the_password(
     files.retain(|_, path| {
         String::from_utf8_lossy(&std::fs::read(path).unwrap()).contains("sesame")
     });
-    assert_eq!(files.keys().collect::<Vec<_>>(), [GENERATED]);
-    assert_eq!(files[GENERATED].metadata().unwrap().mode() & 0o777, 0o600);
+    let ours = fixture.maven_settings("");
+    assert_eq!(files.values().collect::<Vec<_>>(), [&ours]);
+    assert_eq!(ours.metadata().unwrap().mode() & 0o777, 0o600);
 }
 
 #[test]
@@ -246,4 +244,79 @@ fn passwords_in_the_users_settings_stay_out_of_the_output_without_any_mirror() {
         .succeeds()
         .says("<password>****")
         .never_says("hush");
+}
+
+#[test]
+fn a_second_terminal_leaves_the_files_of_a_running_build_alone() {
+    let fixture = Fixture::new("");
+    fixture.want_jars();
+    let other = format!(
+        "env -u BASH_ENV -u IMPALA_MAVEN_OPTIONS {} --mirror /elsewhere",
+        env!("CARGO_BIN_EXE_buildall")
+    );
+    let sums = "sha256sum $2 $BASH_ENV";
+    let make = format!(
+        "set -e -- $IMPALA_MAVEN_OPTIONS; {sums} > sums; {other} env; {other} exec true; sha256sum -c sums"
+    );
+    fixture.recorder("make", make);
+    fixture.buildall("-noclean -notests").succeeds();
+    let elsewhere = fixture.maven_settings("--mirror /elsewhere");
+    assert!(
+        std::fs::read_to_string(elsewhere)
+            .unwrap()
+            .contains("/elsewhere")
+    );
+}
+
+#[test]
+fn settings_are_read_in_their_declared_encoding_and_their_passwords_masked() {
+    let fixture = Fixture::new("");
+    fixture.mirrors("maven = ['/srv/maven']");
+    fixture.recorder("make", "cat ~/.m2/settings.xml");
+    let rows: [(&str, &[u8], &str); 3] = [
+        ("GBK", b"\xbe\xb5\xcf\xf1", "镜像"),
+        ("ISO-8859-1", b"caf\xe9", "café"),
+        ("UTF-8", b"a\xbe", "a\u{fffd}"),
+    ];
+    for (encoding, bytes, text) in rows {
+        let head =
+            format!("<?xml version='1.0' encoding='{encoding}'?>\n<settings><localRepository>/");
+        let middle = b"</localRepository>\n<servers><server><id>a</id><password>hush-";
+        let tail = b"</password></server></servers></settings>";
+        write(
+            fixture.path("home/.m2/settings.xml"),
+            [head.as_bytes(), bytes, middle, bytes, tail].concat(),
+        );
+        assert!(generated(&fixture).contains(&format!("<localRepository>/{text}<")));
+        let run = fixture.buildall("-noclean -notests -v").succeeds();
+        run.says("<password>****").never_says("hush");
+    }
+}
+
+#[test]
+fn real_maven_works_offline_on_what_came_through_the_users_own_mirror() {
+    let mut fixture = Fixture::new("");
+    let home = fixture.path("home").display().to_string();
+    fixture.set(
+        "MAVEN_OPTS",
+        format!("-Duser.home={home} -XX:TieredStopAtLevel=1"),
+    );
+    orphan(&fixture, "");
+    let url = format!("{}/cdp/7", fixture.server.url());
+    let mirror =
+        format!("<mirror><id>work</id><mirrorOf>central</mirrorOf><url>{url}/</url></mirror>");
+    write(
+        fixture.path("home/.m2/settings.xml"),
+        format!("<settings><mirrors>{mirror}</mirrors></settings>"),
+    );
+    let validate = [
+        "-c",
+        "mvn -B $IMPALA_MAVEN_OPTIONS -f java/pom.xml validate",
+    ];
+    fixture.program("bash").args(validate).succeeds();
+    fixture.mirrors(&format!("maven = ['{url}']"));
+    fixture
+        .buildall("--offline exec -- bash")
+        .args(validate)
+        .succeeds();
 }

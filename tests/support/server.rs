@@ -18,6 +18,8 @@ pub enum Fault {
     None,
     /// With a Chinese HTML page as the body.
     Status(u16),
+    /// 503, with these header lines.
+    Busy(&'static str),
     /// That page, with status 200.
     Html,
     Redirect(String),
@@ -277,6 +279,7 @@ fn answer(
     let Document { bytes, etag } = match (&fault, document) {
         (Fault::Status(401), _) => return page(401, "WWW-Authenticate: Basic realm=\"test\"\r\n"),
         (Fault::Status(status), _) => return page(*status, ""),
+        (Fault::Busy(headers), _) => return page(503, headers),
         (Fault::Html, _) => return page(200, ""),
         (Fault::Redirect(to), _) => return page(302, &format!("Location: {to}\r\n")),
         (_, None) => return page(404, ""),

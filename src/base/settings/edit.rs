@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use toml_edit::{Document, DocumentMut, Item, Key, Table, TableLike, Value};
 
+use super::layers::Layer;
 use super::syntax::{misspelling, parse_toml};
 use crate::base::error::{Error, Result, nearest};
 use crate::base::{files, secret};
@@ -39,8 +40,10 @@ impl SettingKey {
         ];
         let mut objections = Vec::new();
         for value in readings.into_iter().flatten() {
-            match toml::from_str::<S>(&format!("{self} = {value}")) {
-                Ok(_) => return Ok(value),
+            let line = format!("{self} = {value}");
+            match toml::from_str::<S>(&line) {
+                // A layer also checks the format version.
+                Ok(_) => return Layer::parse::<S>(&line, "the result").map(|_| value),
                 Err(error) => objections.push(error.message().trim().to_owned()),
             }
         }

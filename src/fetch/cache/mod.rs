@@ -102,6 +102,11 @@ impl Cache {
         Some(self.entry(origin).record().ok()??.size)
     }
 
+    /// Whether a download is here. Nothing is read, so it may yet prove damaged.
+    pub fn has_file(&self, origin: &str) -> bool {
+        self.entry(origin).file().exists()
+    }
+
     pub fn check_locked(&self, origin: &str) -> Result<()> {
         if self.locked && self.pin(origin).is_none() {
             let message = format!("--locked is set, and toolchain.toml does not pin {origin}");
@@ -309,6 +314,7 @@ impl Check<'_> {
 fn check_kind(name: &str, head: &[u8]) -> Result<(), Fault> {
     let (kind, magic) = match name.rsplit('.').next() {
         Some("gz" | "tgz") => ("gzip", gzip::MAGIC),
+        Some("xz") => ("xz", &b"\xfd7zXZ"[..]),
         Some("bz2") => ("bzip2", &b"BZh"[..]),
         Some("zip" | "jar" | "whl") => ("zip", &b"PK"[..]),
         _ => return Ok(()),

@@ -3,20 +3,22 @@
 use std::ops::Range;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use reqwest::header::{ACCEPT_ENCODING, IF_RANGE, LOCATION, RANGE};
 use reqwest::{NoProxy, Proxy, StatusCode, blocking};
 use url::Url;
 
 use super::credentials::{CredentialSources, Credentials};
+use super::health::{Advice, Health, TRIAL};
 use super::reputation::Reputation;
 use super::response::{OPEN, Response, Timeouts};
 use super::slots::{Slot, Slots};
-use crate::base::cancel::{Cancel, POLL};
+use crate::base::cancel::POLL;
 use crate::base::error::{Error, Result};
 use crate::base::host::{Env, Host};
 use crate::base::secret;
+use crate::engine::task::Task;
 use crate::fetch::fault::{Fault, root_cause};
 use crate::fetch::settings::Network;
 
@@ -30,6 +32,7 @@ pub(super) struct Shared {
     pub network: Network,
     pub slots: Arc<Slots>,
     pub reputation: Reputation,
+    pub health: Health,
     env: Env,
     credentials: CredentialSources,
     /// Built on first use: that starts a thread and reads every CA certificate.
@@ -44,9 +47,17 @@ pub struct Page {
 
 impl Client {
     pub fn new(host: &Host, network: &Network) -> Client {
+        Client::with_advice(host, network, None)
+    }
+
+    /// With `advice`, it warns of servers that cannot be reached or would take hours.
+    pub fn with_advice(host: &Host, network: &Network, advice: Option<Advice>) -> Client {
+        let mut health = Health::default();
+        health.advice = advice;
         Client(Arc::new(Shared {
             slots: Slots::new(network.connections_per_host.get()),
             reputation: Reputation::default(),
+            health,
             env: host.env.clone(),
             credentials: CredentialSources::new(host, &network.credentials),
             http: OnceLock::new(),
@@ -64,8 +75,8 @@ impl Client {
     }
 
     /// One try at a whole document of at most `limit` bytes.
-    pub fn page(&self, url: &Url, limit: u64, cancel: &Cancel) -> Result<Page, Fault> {
-        self.exchange(url, cancel, move |client, url, _slot| {
+    pub fn page(&self, url: &Url, limit: u64, task: &Task) -> Result<Page, Fault> {
+        self.exchange(url, task, move |client, url, _slot| {
             let too_large = || Fault::Content(format!("larger than the limit of {limit} bytes"));
             let mut response = client.get(url, None, None)?;
             if response.version.size.is_some_and(|size| size > limit) {
@@ -81,8 +92,8 @@ impl Client {
     }
 
     /// One try at the first `count` bytes of a file.
-    pub fn first_bytes(&self, url: &Url, count: u64, cancel: &Cancel) -> Result<Vec<u8>, Fault> {
-        self.exchange(url, cancel, move |client, url, _slot| {
+    pub fn first_bytes(&self, url: &Url, count: u64, task: &Task) -> Result<Vec<u8>, Fault> {
+        self.exchange(url, task, move |client, url, _slot| {
             let range = 0..count.max(1);
             client.get(url, Some(range), None)?.read_up_to(count)
         })
@@ -92,17 +103,29 @@ impl Client {
     pub(super) fn exchange<T: Send + 'static>(
         &self,
         url: &Url,
-        cancel: &Cancel,
+        task: &Task,
         talk: impl FnOnce(&Client, &Url, Slot) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
-        let slot = self.0.slots.take(url, cancel)?;
-        let (client, url) = (self.clone(), url.clone());
+        let slot = self.0.slots.take(url, &task.cancel)?;
+        let (client, address) = (self.clone(), url.clone());
         let (sender, outcome) = mpsc::channel();
-        std::thread::spawn(move || sender.send(talk(&client, &url, slot)).is_ok());
+        std::thread::spawn(move || sender.send(talk(&client, &address, slot)).is_ok());
+        let (health, started) = (&self.0.health, Instant::now());
         loop {
             match outcome.recv_timeout(POLL) {
-                Ok(outcome) => return outcome,
-                Err(RecvTimeoutError::Timeout) => cancel.check()?,
+                Ok(outcome) => {
+                    match &outcome {
+                        Err(Fault::Unreachable(why)) => health.silent(url, why, task),
+                        _ => health.answered(url),
+                    }
+                    return outcome;
+                }
+                Err(RecvTimeoutError::Timeout) => {
+                    task.cancel.check()?;
+                    if started.elapsed() >= TRIAL {
+                        health.silent(url, &format!("no answer for {} s", TRIAL.as_secs()), task);
+                    }
+                }
                 Err(RecvTimeoutError::Disconnected) => {
                     return Err(Error::failed("a download thread crashed").into());
                 }

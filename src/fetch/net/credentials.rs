@@ -80,13 +80,14 @@ impl CredentialSources {
             }
             (None, Some(username), Some(password)) => Ok(basic(value(username)?, value(password)?)),
             _ => Err(Error::usage(format!("{section} is incomplete"))
-                .hint("give it either token_env, or both username_env and password_env")),
+                .hint(format!("it takes token_env, or both username_env and password_env: `buildall config set 'network.credentials.\"{host}\".password_env' VARIABLE`"))),
         }
     }
 
     fn netrc(&self) -> Result<&Netrc> {
         let read = || {
-            let text = files::read_text(&self.netrc_path)?.unwrap_or_default();
+            let text =
+                files::read_text_as(&self.netrc_path, |_| encoding_rs::UTF_8)?.unwrap_or_default();
             Netrc::parse(&text).map_err(|error| {
                 let path = self.netrc_path.display();
                 Error::usage(format!("{path}:{}: {}", error.line, error.cause)).hint(

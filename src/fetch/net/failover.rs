@@ -6,9 +6,9 @@ use url::Url;
 
 use super::client::Client;
 use super::reputation::Standing;
-use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::secret::SafeUrl;
+use crate::engine::task::Task;
 use crate::fetch::fault::Fault;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(400);
@@ -22,7 +22,7 @@ impl Client {
         &self,
         what: &str,
         urls: &[Url],
-        cancel: &Cancel,
+        task: &Task,
         mut attempt: impl FnMut(&Url) -> Result<T, Fault>,
     ) -> Result<T> {
         let reputation = &self.0.reputation;
@@ -32,8 +32,9 @@ impl Client {
         let mut retries = 0;
         for _ in 0..MAX_ROUNDS {
             let mut asked_for = Duration::ZERO;
-            for index in std::mem::take(&mut remaining) {
-                cancel.check()?;
+            let round = std::mem::take(&mut remaining);
+            for &index in &round {
+                task.cancel.check()?;
                 let url = &urls[index];
                 let fault = match attempt(url) {
                     Ok(value) => {
@@ -60,6 +61,9 @@ impl Client {
                 }
                 if fault.is_retryable() && !(dead && matches!(fault, Fault::Unreachable(_))) {
                     remaining.push(index);
+                    if round.last() != Some(&index) && self.0.health.is_note_due(url) {
+                        task.note(format!("{}: {fault}; trying the next source", SafeUrl(url)));
+                    }
                 }
                 faults[index] = Some(fault);
             }
@@ -67,8 +71,20 @@ impl Client {
                 break;
             }
             let pause = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(retries));
-            cancel.sleep(pause.max(asked_for).min(LONGEST_PAUSE))?;
+            let pause = pause.max(asked_for).min(LONGEST_PAUSE);
             retries += 1;
+            let last = remaining[remaining.len() - 1];
+            if let Some(fault) = faults[last]
+                .as_ref()
+                .filter(|_| self.0.health.is_note_due(&urls[last]))
+            {
+                let (url, most) = (SafeUrl(&urls[last]), self.0.network.retries);
+                let seconds = pause.as_secs_f64();
+                task.note(format!(
+                    "{url}: {fault}; retry {retries} of {most} in {seconds:.1} s"
+                ));
+            }
+            task.cancel.sleep(pause)?;
         }
         let faults: Vec<Fault> = faults.into_iter().flatten().collect();
         Err(self.give_up(what, urls, &faults))
@@ -76,25 +92,34 @@ impl Client {
 
     fn give_up(&self, what: &str, urls: &[Url], faults: &[Fault]) -> Error {
         let unauthorized = |fault: &Fault| fault.status() == Some(401);
+        let is_bad_link = |fault: &Fault| matches!(fault, Fault::Unreachable(_) | Fault::Slow(_));
+        let unreachable = urls
+            .iter()
+            .zip(faults)
+            .find(|(_, fault)| is_bad_link(fault));
+        let advice =
+            (self.0.health.advice.as_ref().zip(unreachable)).map(|(advice, (url, _))| advice(url));
         let (message, hint) = if self.is_offline() {
             (
                 format!("{what} is not in the cache, and --offline is set"),
-                "run once without --offline, or use a file:// mirror written by `buildall mirror sync`",
+                "run once without --offline, or take the files from a folder with `buildall cache import DIR`",
             )
         } else if urls.is_empty() {
             (
                 format!("there is nowhere to download {what} from"),
-                "add a mirror for it under [mirrors], or set `origin = true` there",
+                "choose a mirror with `buildall mirror use`, or run `buildall config set mirrors.origin true`",
             )
         } else if faults.iter().any(unauthorized) {
             (
                 format!("cannot download {what}"),
-                "put the host's credentials in ~/.netrc or under [network.credentials]",
+                "put the host's login in ~/.netrc: `machine HOST login NAME password SECRET`",
             )
         } else {
             (
                 format!("cannot download {what}"),
-                "`buildall mirror test` shows which mirrors answer; they are set under [mirrors]",
+                advice
+                    .as_deref()
+                    .unwrap_or("`buildall mirror test` shows which mirrors answer"),
             )
         };
         let answers = urls.iter().zip(faults);

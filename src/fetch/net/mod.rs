@@ -3,6 +3,7 @@
 mod client;
 mod credentials;
 mod failover;
+mod health;
 mod netrc;
 mod reputation;
 mod response;
@@ -15,6 +16,7 @@ use url::Url;
 
 pub use client::Client;
 pub use credentials::{Credentials, register_netrc};
+pub use health::TRIAL;
 pub use transfer::Download;
 
 use crate::base::error::{Error, Result};

@@ -3,9 +3,9 @@
 use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use reqwest::header::{CONTENT_RANGE, ETAG, LAST_MODIFIED, RETRY_AFTER};
+use reqwest::header::{CONTENT_RANGE, DATE, ETAG, LAST_MODIFIED, RETRY_AFTER};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -70,8 +70,8 @@ impl Response {
                 (range, size, true)
             }
             code => {
-                let seconds = header(RETRY_AFTER).and_then(|text| text.trim().parse().ok());
-                let retry_after = seconds.map(Duration::from_secs);
+                let retry_after =
+                    header(RETRY_AFTER).and_then(|it| parse_wait(it.trim(), header(DATE)));
                 return Err(Fault::Status { code, retry_after });
             }
         };
@@ -176,6 +176,18 @@ impl Response {
         }
         Ok(())
     }
+}
+
+/// `Retry-After`: seconds, or a date. That counts from the server's `date`, as clocks differ.
+fn parse_wait(text: &str, date: Option<String>) -> Option<Duration> {
+    if let Ok(seconds) = text.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let now = date.and_then(|date| httpdate::parse_http_date(&date).ok());
+    let until = httpdate::parse_http_date(text).ok()?;
+    until
+        .duration_since(now.unwrap_or_else(SystemTime::now))
+        .ok()
 }
 
 /// `bytes FIRST-LAST/SIZE`, where the size may be `*`.

@@ -13,10 +13,10 @@ use super::response::{OPEN, Response, Version};
 use super::slots::Slot;
 use super::spans::Spans;
 use super::spool::{ResumePoint, Spool};
-use crate::base::cancel::{Cancel, POLL};
+use crate::base::cancel::POLL;
 use crate::base::files::Stored;
 use crate::base::parallel;
-use crate::engine::task::Meter;
+use crate::engine::task::{Meter, Task};
 use crate::fetch::fault::Fault;
 
 /// Many times the size of any real archive.
@@ -34,7 +34,7 @@ pub struct Download<'a> {
     /// The consumer checks a known checksum, which makes up for a server without validators.
     pub checksummed: bool,
     pub meter: &'a Meter,
-    pub cancel: &'a Cancel,
+    pub task: &'a Task,
 }
 
 impl Download<'_> {
@@ -108,7 +108,7 @@ impl Download<'_> {
         } else {
             let validator = remote.validator().map(str::to_owned);
             Some(
-                client.exchange(self.url, self.cancel, move |client, url, slot| {
+                client.exchange(self.url, self.task, move |client, url, slot| {
                     let response = match client.get(url, Some(from..OPEN), validator.as_deref()) {
                         // The file has shrunk, or is empty.
                         Err(Fault::Status { code: 416, .. }) => client.get(url, None, None)?,
@@ -161,6 +161,13 @@ impl Download<'_> {
         loop {
             let mut state = transfer.spool.watch(POLL);
             if state.closed || state.is_complete() {
+                let done = state.have.count();
+                drop(state);
+                transfer
+                    .client
+                    .0
+                    .health
+                    .progress(self.url, done, done, self.task);
                 return Ok(());
             }
             let (done, connections) = (state.have.count(), state.connections);
@@ -169,7 +176,13 @@ impl Download<'_> {
             let faults = std::mem::take(&mut state.faults);
             drop(state);
             self.meter.set(done);
-            self.cancel.check()?;
+            let total = transfer.remote.size.unwrap_or(done);
+            transfer
+                .client
+                .0
+                .health
+                .progress(self.url, done, total, self.task);
+            self.task.cancel.check()?;
 
             let mut reconnect = transfer.joinable && done - at_last_start >= PROGRESS;
             let mut last = Fault::Cut("the server sent only a part".into());
@@ -188,7 +201,7 @@ impl Download<'_> {
                     return Err(last);
                 }
                 at_last_start = done;
-                transfer.connect(None, slots.take(self.url, self.cancel)?);
+                transfer.connect(None, slots.take(self.url, &self.task.cancel)?);
             } else if starved && started.elapsed() >= 2 * POLL {
                 // More connections help only if the network, not the consumer, is what is slow.
                 let more = (connections..ceiling).zip(0..spare_ranges);

@@ -21,7 +21,7 @@ pub fn look_up(
     requirement: &Requirement,
     task: &Task,
 ) -> Result<Link, Fault> {
-    let page = client.page(address, page::MAX_PAGE_BYTES, &task.cancel)?;
+    let page = client.page(address, page::MAX_PAGE_BYTES, task)?;
     let mut link = page::pick(&String::from_utf8_lossy(&page.body), &page.url, requirement)
         .ok_or_else(|| {
             Fault::Content(format!("lists no sdist of version {}", requirement.version))

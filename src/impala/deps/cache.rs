@@ -1,5 +1,8 @@
 //! The cache and the client, as this checkout's settings and pins have them.
 
+use url::Url;
+
+use super::advice::Advisor;
 use super::toolchain_file::ToolchainFile;
 use crate::base::error::Result;
 use crate::base::host::Host;
@@ -10,7 +13,9 @@ use crate::impala::settings::Settings;
 use crate::impala::workspace::Workspace;
 
 pub fn client(workspace: &Workspace) -> Client {
-    Client::new(&workspace.host, &workspace.settings.network)
+    let (advisor, settings) = (Advisor::new(workspace), &workspace.settings);
+    let advice = Box::new(move |url: &Url| advisor.advice(url));
+    Client::with_advice(&workspace.host, &settings.network, Some(advice))
 }
 
 pub fn open(workspace: &Workspace) -> Result<Cache> {

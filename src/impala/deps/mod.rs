@@ -1,20 +1,23 @@
 //! What a build needs from elsewhere: the toolchain, Python packages and Maven artifacts.
 
+pub mod advice;
 pub mod cache;
-pub mod jars;
+pub mod extras;
+mod generated;
+pub mod hook;
+pub mod hosts;
 pub mod maven;
 pub mod probe;
 pub mod python;
 pub mod toolchain;
 pub mod toolchain_file;
 
-use self::jars::Jar;
+use self::extras::{Extra, Purpose};
 use self::python::script::Script;
 use crate::base::error::{self, Error, Result};
 use crate::base::parallel;
 use crate::engine::Action;
 use crate::engine::task::Task;
-use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
 /// A share of the dependencies that can be asked for alone.
@@ -39,7 +42,8 @@ pub enum Job {
     Toolchain {
         with_maven: bool,
     },
-    Jars(Vec<MirrorKind>),
+    /// The extras for these purposes, and the purpose that this run cannot do without.
+    Extras(Vec<Purpose>, Purpose),
     Maven,
 }
 
@@ -49,7 +53,7 @@ impl Action<Workspace> for Job {
             Job::Python { .. } => "download the pinned Python packages that are missing",
             Job::Prefetch => "download the missing archives into the cache",
             Job::Toolchain { .. } => "install the missing archives",
-            Job::Jars(_) => "put in place the jars that the checkout's scripts would wget",
+            Job::Extras(..) => "get the files that the checkout's scripts would wget",
             Job::Maven => "let Maven download the dependencies and plugins of the build",
         }
         .into()
@@ -63,12 +67,16 @@ impl Action<Workspace> for Job {
                 }
                 outcome => outcome.map(drop),
             },
-            Job::Prefetch => toolchain::prefetch(workspace, task),
+            Job::Prefetch => {
+                hosts::probe_maven_beside(workspace, task, || toolchain::prefetch(workspace, task))
+            }
             Job::Toolchain { with_maven: false } => toolchain::install(workspace, task),
             Job::Toolchain { with_maven: true } => {
-                maven::resolve_beside(workspace, task, || toolchain::install(workspace, task))
+                let install = || toolchain::install(workspace, task);
+                let install = || maven::resolve_beside(workspace, task, install);
+                hosts::probe_maven_beside(workspace, task, install)
             }
-            Job::Jars(kinds) => jars::install(workspace, kinds, task),
+            Job::Extras(purposes, needed) => extras::install(workspace, purposes, *needed, task),
             Job::Maven => maven::resolve(workspace, None, task),
         }
     }
@@ -95,24 +103,18 @@ pub struct Facts {
     pub has_arm_libraries: bool,
     /// Whether Maven would miss the repository in the toolchain's Kudu package.
     pub lacks_kudu_repository: bool,
-    /// The kind of each loose jar, and whether it is in place. Under `--locked` none counts as
-    /// that until the step has checked it.
-    pub jars: Vec<(MirrorKind, bool)>,
+    pub extras: Vec<Extra>,
 }
 
 impl Facts {
     pub fn gather(workspace: &Workspace) -> Result<Facts> {
         let checkout = &workspace.checkout;
         let native = checkout.var("NATIVE_TOOLCHAIN_HOME");
-        let jars = jars::list(workspace)?;
         Ok(Facts {
             has_native_toolchain: native.is_some_and(|dir| checkout.path(dir).is_dir()),
             has_arm_libraries: checkout.path("../hadoopAarch64NativeLibs").is_dir(),
             lacks_kudu_repository: maven::missing_kudu_repository(workspace).is_some(),
-            jars: jars
-                .iter()
-                .map(|jar| (jar.kind, jar.is_in_place() && !workspace.settings.locked))
-                .collect(),
+            extras: extras::list(workspace),
         })
     }
 }
@@ -122,41 +124,47 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
     let variables = [
         python::pip::environment(workspace)?,
         maven::settings::environment(workspace)?,
+        hook::environment(workspace)?,
     ];
-    let mirrors = variables
-        .into_iter()
-        .flatten()
-        .map(|(name, value)| (name.into(), value));
-    Ok(mirrors
-        .chain(toolchain::virtualenv::environment(workspace))
+    let variables = variables.into_iter().flatten();
+    Ok(variables
+        .map(|(name, value)| (name.into(), value))
         .collect())
 }
 
 /// Writes the files that `environment` names. Called before any run, `env` and `exec`.
 pub fn prepare(workspace: &Workspace) -> Result<()> {
-    toolchain::virtualenv::prepare(workspace)?;
+    hook::write(workspace)?;
     maven::settings::write(workspace)
 }
 
-/// The Python pins and the loose jars, for a cache key: no paths of this machine, no network.
+/// The Python requirements and the extras, for a cache key: no paths of this machine, no network.
 pub fn key_inputs(workspace: &Workspace) -> Result<Vec<String>> {
     let pins = Script::read(&workspace.checkout.root)?.map(|script| script.requirements);
     let pins = pins.iter().flatten().map(ToString::to_string);
-    let jars = jars::list(workspace)?.into_iter().map(|jar| jar.origin);
-    Ok(pins.chain(jars).collect())
+    let extras = extras::list(workspace).into_iter().map(|it| it.origin);
+    Ok(pins.chain(extras).collect())
 }
 
-/// The origin and the SHA-256 of every sdist and loose jar, downloading those that are missing.
+/// The origin and the SHA-256 of every sdist and extra, downloading those that are missing.
 pub fn checksums(workspace: &Workspace, task: &Task) -> Result<Vec<(String, String)>> {
     let cache = cache::open(workspace)?;
-    let checksum = |jar: &Jar| {
-        Ok((
-            jar.origin.clone(),
-            jar.fetch(workspace, &cache, task)?.sha256,
-        ))
-    };
-    let mut checksums =
-        parallel::all_or_report(jars::list(workspace)?.iter().map(checksum).collect())?;
+    let pins = parallel::all_at_once(&extras::list(workspace), |extra| {
+        let fetched = match cache.checksum(&extra.origin)? {
+            Some(known) => Ok(known),
+            None => (cache.fetch(&extra.artifact(workspace)?, task)).map(|it| it.sha256),
+        };
+        match fetched {
+            Err(error) if extra.is_optional() => {
+                tolerate(error, "it is not pinned", task).map(|()| None)
+            }
+            fetched => Ok(Some((extra.origin.clone(), fetched?))),
+        }
+    });
+    let mut checksums: Vec<_> = parallel::all_or_report(pins)?
+        .into_iter()
+        .flatten()
+        .collect();
     if Script::read(&workspace.checkout.root)?.is_none() {
         task.warn("no sdist is pinned: pip_download.py has no plain REQUIREMENTS_FILES list");
         return Ok(checksums);

@@ -10,16 +10,15 @@ use crate::base::parallel;
 use crate::base::secret::SafeUrl;
 use crate::engine::task::Task;
 use crate::fetch::fault::Fault;
-use crate::fetch::net::Client;
+use crate::fetch::net::{Client, TRIAL};
 use crate::fetch::pypi::{self, requirements::Requirement};
 use crate::impala::deps::python::script::Script;
-use crate::impala::deps::{jars, toolchain};
+use crate::impala::deps::{extras, toolchain};
 use crate::impala::settings::Settings;
 use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
 const SAMPLE_BYTES: u64 = 1 << 20;
-const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// What one mirror answered.
 pub struct Probe {
@@ -60,7 +59,9 @@ pub fn measure(workspace: &Workspace, task: &Task) -> Result<Vec<Probe>> {
             Err(error) => task.warn(format!("no archive to try: {error}")),
         }
     }
-    let jars = jars::list(workspace)?.into_iter();
+    let jars = extras::list(workspace)
+        .into_iter()
+        .filter(|it| !it.is_optional());
     samples.extend(jars.map(|jar| (jar.kind, Sample::File(jar.path))));
     let requirements = Script::read(&workspace.checkout.root)?.map(|script| script.requirements);
     let requirements = requirements.unwrap_or_default();
@@ -89,7 +90,7 @@ fn probe_all(
 ) -> Vec<Probe> {
     let client = Client::new(host, &settings.network);
     let task = Task {
-        cancel: task.cancel.within(TIMEOUT),
+        cancel: task.cancel.within(TRIAL),
         ..task.clone()
     };
     let mirrors: Vec<_> = (MirrorKind::ALL.into_iter())
@@ -147,7 +148,7 @@ fn read(
         .unwrap_or_default()
         .to_string();
     let start = Instant::now();
-    let first_bytes = |url: &Url| client.first_bytes(url, SAMPLE_BYTES, &task.cancel);
+    let first_bytes = |url: &Url| client.first_bytes(url, SAMPLE_BYTES, task);
     let bytes = first_bytes(&url).or_else(|fault| match url.join(&format!("{name}.part001")) {
         Ok(part) if fault.is_missing() => first_bytes(&part).map_err(|_| fault),
         _ => Err(fault),
@@ -168,7 +169,7 @@ fn probe_root(client: &Client, root: &Url, task: &Task) -> Result<(), String> {
             .then_some(())
             .ok_or_else(|| "no such directory".into());
     }
-    match client.first_bytes(root, 1, &task.cancel) {
+    match client.first_bytes(root, 1, task) {
         Ok(_)
         | Err(Fault::Status {
             code: 400 | 403 | 404 | 416,

@@ -3,8 +3,8 @@
 use super::{Facts, Graph, Step, native};
 use crate::base::error::Result;
 use crate::engine::StepId;
+use crate::impala::deps::extras::Purpose;
 use crate::impala::deps::{Job, Part};
-use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::stage::Stage;
 
 /// When to run the steps that take long even with nothing to do: a toolchain's own build, and the
@@ -38,11 +38,16 @@ pub fn steps(
         true,
         facts,
     )?);
-    // With no mirror and nothing to check, the scripts' own wget does as well.
+    // With no mirror and nothing to check, the scripts get these when they need them.
     let settings = facts.settings;
-    let redirected =
-        settings.network.offline || settings.locked || !settings.mirrors.toolchain.is_empty();
-    if let Some(jars) = jars(redirected, cleans, facts) {
+    let is_wanted = |purpose| match purpose {
+        Purpose::Build => {
+            settings.network.offline || settings.locked || !settings.mirrors.toolchain.is_empty()
+        }
+        Purpose::Configuration => settings.locked || !settings.mirrors.maven.is_empty(),
+        Purpose::DataLoad | Purpose::Tests => false,
+    };
+    if let Some(jars) = extras("jars", is_wanted, Purpose::Build, cleans, facts) {
         added.push(graph.add(jars.needs(cleaned)));
     }
     Ok(added)
@@ -68,7 +73,7 @@ pub fn alone(mut graph: Graph, part: Option<Part>, facts: &Facts) -> Result<Grap
     if part == Some(Part::Maven) {
         graph.then(asked_for("maven").does(Job::Maven));
     }
-    if let Some(jars) = jars(true, false, facts).filter(|_| part.is_none()) {
+    if let Some(jars) = extras("jars", |_| part.is_none(), Purpose::Build, false, facts) {
         graph.add(jars);
     }
     Ok(graph)
@@ -116,29 +121,37 @@ fn toolchain(
     Ok(graph.ids().split_off(before.len()))
 }
 
-fn jars(from_toolchain_host: bool, cleans: bool, facts: &Facts) -> Option<Step> {
-    let wanted = |&&(kind, in_place): &&(MirrorKind, bool)| match kind {
-        // The JDBC driver lies in fe/target, which clean removes.
-        MirrorKind::Maven => {
-            (cleans || !in_place)
-                && (facts.settings.locked || !facts.settings.mirrors.maven.is_empty())
-        }
-        _ => {
-            !in_place && from_toolchain_host && !facts.checkout.is_true("SKIP_TOOLCHAIN_BOOTSTRAP")
-        }
-    };
-    let mut kinds: Vec<MirrorKind> = facts
-        .deps
-        .jars
-        .iter()
-        .filter(wanted)
-        .map(|&(kind, _)| kind)
-        .collect();
-    kinds.dedup();
+/// The step that gets what create-load-data.sh would wget. It guards the data stage, so that a
+/// run which cannot have the file fails before it destroys anything.
+pub fn for_data_load(facts: &Facts) -> Option<Step> {
+    let is_wanted = |purpose| purpose == Purpose::DataLoad;
+    let step = extras("jdbc-driver", is_wanted, Purpose::DataLoad, false, facts)?;
+    Some(step.guards(&[Stage::Data]))
+}
+
+fn extras(
+    name: &str,
+    is_wanted: impl Fn(Purpose) -> bool,
+    needed: Purpose,
+    cleans: bool,
+    facts: &Facts,
+) -> Option<Step> {
+    let mut purposes = Vec::new();
+    for extra in facts.deps.extras.iter().filter(|it| is_wanted(it.purpose)) {
+        // Under --locked, none counts as in place until the step has checked it.
+        let is_missing = facts.settings.locked || !extra.is_in_place();
+        let is_due = match extra.purpose {
+            Purpose::Build => is_missing && !facts.checkout.is_true("SKIP_TOOLCHAIN_BOOTSTRAP"),
+            // The driver lies in fe/target, which clean removes.
+            Purpose::Configuration => is_missing || cleans,
+            Purpose::DataLoad | Purpose::Tests => true,
+        };
+        purposes.extend(is_due.then_some(extra.purpose));
+    }
     let step = Step::new(
-        "jars",
+        name,
         Stage::Deps,
         "wget would pass by the mirrors and the cache",
     );
-    (!kinds.is_empty()).then(|| step.does(Job::Jars(kinds)).needs_network())
+    (!purposes.is_empty()).then(|| step.does(Job::Extras(purposes, needed)).needs_network())
 }

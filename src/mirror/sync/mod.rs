@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::directory::{MirrorDir, Tally};
-use crate::base::error::Result;
+use crate::base::error::{Kind, Result};
 use crate::base::parallel;
 use crate::engine::task::Task;
-use crate::impala::deps::{Part, cache, jars, toolchain};
+use crate::impala::deps::{Part, cache, extras, tolerate, toolchain};
 use crate::impala::workspace::Workspace;
 
 const ARCHIVES_AT_ONCE: usize = 4;
@@ -27,7 +27,7 @@ pub struct Options {
 pub fn sync(workspace: &Workspace, options: &Options, task: &Task) -> Result<Tally> {
     let mirror = MirrorDir::open(&options.dir, options.max_file_size)?;
     let results = parallel::all_at_once(&options.parts, |part| match part {
-        Part::Toolchain => archives_and_jars(workspace, &options.platforms, &mirror, task),
+        Part::Toolchain => archives_and_extras(workspace, &options.platforms, &mirror, task),
         Part::Python => pypi::sync(workspace, &mirror, task),
         Part::Maven => maven::sync(workspace, &mirror, task),
     });
@@ -36,7 +36,7 @@ pub fn sync(workspace: &Workspace, options: &Options, task: &Task) -> Result<Tal
     Ok(mirror.tally())
 }
 
-fn archives_and_jars(
+fn archives_and_extras(
     workspace: &Workspace,
     platforms: &[String],
     mirror: &MirrorDir,
@@ -79,12 +79,20 @@ fn archives_and_jars(
         // These take long enough to be worth remembering across a kill.
         mirror.save()
     });
-    results.extend(jars::list(workspace)?.iter().map(|jar| {
-        if mirror.keeps(jar.kind, &jar.path, cache.checksum(&jar.origin)?.as_deref()) {
+    results.extend(parallel::all_at_once(&extras::list(workspace), |extra| {
+        let known = cache.checksum(&extra.origin)?;
+        if mirror.keeps(extra.kind, &extra.path, known.as_deref()) {
             return Ok(());
         }
-        let cached = jar.fetch(workspace, &cache, task)?;
-        mirror.put(jar.kind, &jar.path, &cached.path, &cached.sha256, task)
+        match cache.fetch(&extra.artifact(workspace)?, task) {
+            Ok(cached) => mirror.put(extra.kind, &extra.path, &cached.path, &cached.sha256, task),
+            Err(error) if extra.is_optional() => tolerate(
+                error.with_kind(Kind::Network),
+                extra.purpose.consequence(),
+                task,
+            ),
+            Err(error) => Err(error),
+        }
     }));
     parallel::all_or_report(results).map(drop)
 }

@@ -44,7 +44,7 @@ fn pinned(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> 
 
 /// These have no pins, or depend on others that have none, so only pip can tell the files.
 fn for_make(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
-    let text = |path| files::read_text(&workspace.checkout.path(path));
+    let text = |path| files::read_text_as(&workspace.checkout.path(path), |_| encoding_rs::UTF_8);
     let mut named = installed_by(&text("shell/CMakeLists.txt")?.unwrap_or_default())?;
     // Any sdist is built with these two, and so is the checkout's own lib/python.
     named.extend(["setuptools", "wheel"].map(String::from));

@@ -16,7 +16,7 @@ fn a_ready_machine_has_nothing_to_change() {
         .iter()
         .filter(|each| each["check"] != "ports")
     {
-        let expected = if finding["check"] == "mirrors" {
+        let expected = if finding["check"] == "mirrors" || finding["check"] == "origins" {
             "skipped"
         } else {
             "ok"

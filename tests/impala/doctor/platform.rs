@@ -48,7 +48,11 @@ fn each_gets_the_known_labels_a_suggestion_the_setting_and_a_row() {
                 "problem",
                 "knows ec2-package-centos-8, ec2-package-ubuntu-22-04",
             )
-            .has("platform", "problem", &format!("platform = \"{label}\""))
+            .has(
+                "platform",
+                "problem",
+                &format!("buildall config set platform {label}"),
+            )
             .has(
                 "platform",
                 "problem",

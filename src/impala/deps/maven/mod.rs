@@ -7,6 +7,8 @@
 mod merge;
 pub mod settings;
 mod unresolved;
+pub mod user;
+mod xml;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -48,12 +50,12 @@ pub fn resolve(workspace: &Workspace, repository: Option<&Path>, task: &Task) ->
         return Err(Error::failed(format!("{} is missing", kudu.display()))
             .hint("run `buildall deps toolchain` first"));
     }
-    let targets = files::read_text(&project(workspace).join("CMakeLists.txt"))?;
+    let targets = files::read_lossy(&project(workspace).join("CMakeLists.txt"));
     let mut goals = vec!["clean"];
     goals.extend(
         targets
-            .filter(|text| text.contains("dependency:tree"))
-            .map(|_| "dependency:tree"),
+            .contains("dependency:tree")
+            .then_some("dependency:tree"),
     );
     // `install` itself would publish the empty jars.
     goals.extend([
@@ -156,8 +158,8 @@ fn rehearse(
 /// Copies the parent project and the modules beside it, without sources and build output.
 fn copy_projects(checkout: &Path, stage: &Path) -> Result<()> {
     let path = checkout.join(PROJECT).join("pom.xml");
-    let pom = files::read_text(&path)?
-        .ok_or_else(|| Error::failed(format!("{} is missing", path.display())))?;
+    let pom =
+        xml::read(&path)?.ok_or_else(|| Error::failed(format!("{} is missing", path.display())))?;
     let outside = Regex::new(r"<module>\s*\.\./([^./<\s][^/<\s]*)")?;
     let modules = outside
         .captures_iter(&pom)

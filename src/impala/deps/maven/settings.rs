@@ -1,24 +1,23 @@
 //! The settings file and the options that point Maven at the mirrors.
 
-use std::path::PathBuf;
-
 use quick_xml::escape::escape;
 use url::Url;
 
 use super::merge::{self, Mirror};
+pub use super::user::OPTIONS;
+use super::user::{self, UserSettings};
 use crate::base::error::{Error, Result};
-use crate::base::files;
 use crate::base::secret;
 use crate::fetch::net::{Client, Credentials};
+use crate::impala::deps::generated::Generated;
 use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
-pub const OPTIONS: &str = "IMPALA_MAVEN_OPTIONS";
 pub const CDP_REPOSITORY: &str = "impala.cdp.repo";
 
 /// Remembers the user's own file once ours has taken its place in the options.
 const THEIR_FILE: &str = "BUILDALL_MAVEN_SETTINGS";
-const OUR_FILE: &str = ".buildall/maven-settings.xml";
+const OUR_FILE: &str = "maven-settings";
 
 /// The variables that make Maven read our settings file and, offline, leave the network alone.
 pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>> {
@@ -29,18 +28,33 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
         workspace.settings.network.offline,
     );
     // As in a shell that has evaluated `buildall env`.
-    let inherited = named.as_ref().is_some_and(|file| file.ends_with(OUR_FILE));
+    let inherited = named
+        .as_ref()
+        .is_some_and(|file| Generated::is_named(file, OUR_FILE));
     let theirs = if inherited {
         env.get(THEIR_FILE).map(String::from)
     } else {
         named
     };
-    register_passwords(workspace, theirs.as_deref());
+    for file in [None].into_iter().chain(theirs.as_deref().map(Some)) {
+        // A file that cannot be read is Maven's to report, unless we have to merge it.
+        let _ = their_settings(workspace, file).inspect(|it| it.register_passwords(env));
+    }
     if !(mirrored || offline || inherited) {
         return Ok(Vec::new());
     }
+    if env.raw(OPTIONS).is_some_and(|it| it.to_str().is_none()) {
+        return Err(Error::usage(format!(
+            "{OPTIONS} is not UTF-8, so nothing can be added to it"
+        ))
+        .hint("move the option that is not ASCII to MAVEN_OPTS"));
+    }
     let file = match mirrored {
-        true => Some(workspace.checkout.path(OUR_FILE).display().to_string()),
+        // `write` reports a failure, so that commands which run nothing still work.
+        true => {
+            let text = merged(workspace, theirs.as_deref()).unwrap_or_default();
+            Some(our_file(workspace, text).path.display().to_string())
+        }
         false => theirs.clone(),
     };
     options.extend(file.map(|file| format!("-s {file}")));
@@ -58,32 +72,39 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
 
 /// Writes the settings file that [`environment`] named.
 pub fn write(workspace: &Workspace) -> Result<()> {
-    let mut mirrors = mirrors(workspace)?;
-    if mirrors.is_empty() {
+    if mirrors(workspace)?.is_empty() {
         return Ok(());
     }
+    let text = merged(workspace, workspace.checkout.env.get(THEIR_FILE))?;
+    our_file(workspace, text).write(&workspace.checkout)
+}
+
+/// The user's own settings, once [`environment`] is in force.
+pub fn of_user(workspace: &Workspace) -> Result<UserSettings> {
+    let env = &workspace.checkout.env;
+    let named = split_settings(env.words(OPTIONS)).0;
+    let named = named.filter(|file| !Generated::is_named(file, OUR_FILE));
+    their_settings(workspace, named.as_deref().or(env.get(THEIR_FILE)))
+}
+
+fn our_file(workspace: &Workspace, text: String) -> Generated {
+    Generated::new(&workspace.checkout, OUR_FILE, "xml", text)
+}
+
+fn merged(workspace: &Workspace, named: Option<&str>) -> Result<String> {
+    let mut mirrors = mirrors(workspace)?;
     let client = Client::new(&workspace.host, &workspace.settings.network);
     for mirror in &mut mirrors {
         mirror.login = client.credentials(&mirror.url)?.map(login);
         // Maven logs addresses.
         mirror.url = secret::without_login(&mirror.url);
     }
-    let (path, text) = their_settings(workspace, workspace.checkout.env.get(THEIR_FILE))?;
-    let merged = merge::merge(&text, &mirrors).map_err(|cause| {
-        Error::usage(format!("{}: {cause}", path.display()))
-            .hint("mend the file; Maven cannot read it either")
-    })?;
-    let ours = workspace.checkout.path(OUR_FILE);
-    if std::fs::read(&ours).ok().as_deref() != Some(merged.as_bytes()) {
-        workspace.checkout.create_state_dir()?;
-        files::write_private(&ours, merged)?;
-    }
-    Ok(())
+    let theirs = their_settings(workspace, named)?;
+    let global = user::global_settings(&workspace.checkout.env).unwrap_or_default();
+    merge::merge(&theirs.text, &global, &mirrors).map_err(|cause| theirs.malformed(cause))
 }
 
-/// Maven takes one mirror for a repository. Each keeps the id of the repository that it
-/// stands for, because the local repository files artifacts under that id: under a new one
-/// Maven would ask for everything again, with and without buildall.
+/// Maven takes one mirror for a repository.
 fn mirrors(workspace: &Workspace) -> Result<Vec<Mirror>> {
     let settings = &workspace.settings.mirrors;
     let first = |kind| {
@@ -101,8 +122,8 @@ fn mirrors(workspace: &Workspace) -> Result<Vec<Mirror>> {
     if let Some(url) = first(MirrorKind::Maven) {
         wanted.push(("central", settings.maven_mirror_of(), url));
     }
-    let mirror = |(id, of, url): (_, &str, _)| Mirror {
-        id,
+    let mirror = |(repository, of, url): (_, &str, _)| Mirror {
+        repository,
         of: of.into(),
         url,
         login: None,
@@ -154,42 +175,7 @@ fn split_settings<'a>(mut words: impl Iterator<Item = &'a str>) -> (Option<Strin
     (file, others)
 }
 
-/// Maven can print its settings, and its output goes into our logs.
-fn register_passwords(workspace: &Workspace, named: Option<&str>) {
-    for file in [None].into_iter().chain(named.map(Some)) {
-        // A file that cannot be read is Maven's to report, unless we have to merge it.
-        let (_, text) = their_settings(workspace, file).unwrap_or_default();
-        for password in merge::passwords(&text) {
-            let variable = password
-                .strip_prefix("${env.")
-                .and_then(|rest| rest.strip_suffix('}'));
-            let value = variable.map(|name| workspace.checkout.env.get(name).unwrap_or_default());
-            secret::register(value.unwrap_or(&password));
-        }
-    }
-}
-
-/// The file that Maven would have read, and its text.
-fn their_settings(workspace: &Workspace, named: Option<&str>) -> Result<(PathBuf, String)> {
-    let path = match named {
-        Some(file) => super::project(workspace).join(file),
-        None => user_home(workspace).join(".m2/settings.xml"),
-    };
-    let text = match files::read_text(&path)? {
-        None if named.is_some() => {
-            return Err(Error::usage(format!("{} does not exist", path.display()))
-                .hint(format!("{OPTIONS} names it with -s; give its full path")));
-        }
-        text => text.filter(|text| !text.trim().is_empty()),
-    };
-    Ok((
-        path,
-        text.unwrap_or_else(|| "<settings>\n</settings>\n".into()),
-    ))
-}
-
-fn user_home(workspace: &Workspace) -> PathBuf {
-    let mut options = workspace.checkout.env.words("MAVEN_OPTS");
-    let moved = options.find_map(|option| option.strip_prefix("-Duser.home="));
-    moved.map_or_else(|| workspace.host.home(), PathBuf::from)
+fn their_settings(workspace: &Workspace, named: Option<&str>) -> Result<UserSettings> {
+    let named = named.map(|file| super::project(workspace).join(file));
+    UserSettings::read(&workspace.host, &workspace.checkout.env, named)
 }

@@ -86,10 +86,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
     };
     let checked_path = workspace.checkout.create_state_dir()?.join("python.json");
     let names_path = cache.dir().join("sdists.json");
-    let mut listing: Vec<_> = fs_err::read_dir(&script.dir)?
-        .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
-        .collect();
-    listing.sort();
+    let listing = script.files()?;
     // Both records only save work, so a damaged one is as good as none.
     let checked = Checked::load(&checked_path).ok().flatten();
     let installer = Installer {
@@ -239,39 +236,34 @@ impl Installer<'_> {
             .map(|index| page_of(index, requirement))
             .collect::<Result<_>>()?;
         let client = self.client;
-        client.first_of(
-            &requirement.to_string(),
-            &pages,
-            &self.task.cancel,
-            |page| {
-                let Link { file, url, hash } = look_up(client, page, requirement, self.task)?;
-                let artifact = Artifact {
-                    origin: origin(&file),
-                    name: file.clone(),
-                    sources: vec![url],
-                    expected: hash,
-                    may_be_split: false,
-                };
-                let unverified = artifact.expected.is_none()
-                    && self
-                        .cache
-                        .checksum(&artifact.origin)
-                        .is_ok_and(|known| known.is_none());
-                match self.cache.fetch(&artifact, self.task) {
-                    // Another index may have a good copy.
-                    Err(error) if error.kind == Kind::Network => {
-                        let reasons = [error.message].into_iter().chain(error.evidence);
-                        Err(Fault::Content(reasons.collect::<Vec<_>>().join(": ")))
-                    }
-                    outcome => {
-                        if unverified && outcome.is_ok() {
-                            self.task
-                                .warn(format!("{file} is unverified: the index gives no hash"));
-                        }
-                        Ok(outcome.map(|cached| (file, cached)))
-                    }
+        client.first_of(&requirement.to_string(), &pages, self.task, |page| {
+            let Link { file, url, hash } = look_up(client, page, requirement, self.task)?;
+            let artifact = Artifact {
+                origin: origin(&file),
+                name: file.clone(),
+                sources: vec![url],
+                expected: hash,
+                may_be_split: false,
+            };
+            let unverified = artifact.expected.is_none()
+                && self
+                    .cache
+                    .checksum(&artifact.origin)
+                    .is_ok_and(|known| known.is_none());
+            match self.cache.fetch(&artifact, self.task) {
+                // Another index may have a good copy.
+                Err(error) if error.kind == Kind::Network => {
+                    let reasons = [error.message].into_iter().chain(error.evidence);
+                    Err(Fault::Content(reasons.collect::<Vec<_>>().join(": ")))
                 }
-            },
-        )?
+                outcome => {
+                    if unverified && outcome.is_ok() {
+                        self.task
+                            .warn(format!("{file} is unverified: the index gives no hash"));
+                    }
+                    Ok(outcome.map(|cached| (file, cached)))
+                }
+            }
+        })?
     }
 }

@@ -20,10 +20,17 @@ pub struct Script {
 }
 
 impl Script {
+    /// The names in the directory of sdists, in order.
+    pub fn files(&self) -> Result<Vec<String>> {
+        let entries = fs_err::read_dir(&self.dir)?;
+        let names = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        Ok(BTreeSet::from_iter(names).into_iter().collect())
+    }
+
     /// `None` if the checkout does not list its requirement files as Impala does.
     pub fn read(checkout: &Path) -> Result<Option<Script>> {
         let dir = checkout.join(DIR);
-        let text = files::read_text(&dir.join("pip_download.py"))?.unwrap_or_default();
+        let text = files::read_lossy(&dir.join("pip_download.py")).replace('\r', "");
         let Some(names) = requirement_files(&text)? else {
             return Ok(None);
         };

@@ -66,7 +66,7 @@ pub(super) enum Asked<T> {
 
 pub(super) fn ask(workspace: &Workspace, platform: Option<&str>) -> Result<Asked<Answer>> {
     let checkout = &workspace.checkout;
-    let Distribution { id, version } = Distribution::current();
+    let Distribution { id, version, .. } = Distribution::current();
     let question = serde_json::to_string(&Question {
         platform: platform.or(workspace.settings.platform.as_deref()),
         arch: &checkout.arch,

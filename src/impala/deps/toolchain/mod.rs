@@ -6,13 +6,12 @@ mod listing;
 pub mod platform;
 mod sources;
 mod template;
-pub mod virtualenv;
 
 use std::collections::HashSet;
 
 pub use archive::Archive;
 use listing::Asked;
-pub use sources::sources;
+pub use sources::{place_of, sources_at};
 
 use crate::base::error::{Error, Result, nearest};
 use crate::base::parallel::{all_or_report, side_by_side};

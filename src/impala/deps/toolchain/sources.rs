@@ -21,8 +21,12 @@ const APACHE_CHOOSER: &str = "closer.cgi";
 pub type Place = (MirrorKind, String);
 
 /// The mirrors of `url`, then `url` itself if the settings allow it or no mirror could have it.
-pub fn sources(workspace: &Workspace, url: &str) -> Result<Vec<Url>> {
-    let place = place_of(workspace, url);
+fn sources(workspace: &Workspace, url: &str) -> Result<Vec<Url>> {
+    sources_at(workspace, url, place_of(workspace, url))
+}
+
+/// The same, for a file that mirrors keep at `place`.
+pub fn sources_at(workspace: &Workspace, url: &str, place: Option<Place>) -> Result<Vec<Url>> {
     let mut sources = mirrors_of(workspace, place.as_ref())?;
     if place.is_none() || workspace.settings.mirrors.origin {
         let mut origin = net::parse(url)?;
@@ -49,7 +53,7 @@ fn mirrors_of(workspace: &Workspace, place: Option<&Place>) -> Result<Vec<Url>> 
         .collect()
 }
 
-fn place_of(workspace: &Workspace, url: &str) -> Option<Place> {
+pub fn place_of(workspace: &Workspace, url: &str) -> Option<Place> {
     let checkout = &workspace.checkout;
     let toolchain = checkout
         .var("IMPALA_TOOLCHAIN_HOST")

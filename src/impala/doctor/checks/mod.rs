@@ -25,7 +25,7 @@ pub struct Check {
 }
 
 /// In the order in which their fixes are made.
-pub static CHECKS: [Check; 20] = [
+pub static CHECKS: [Check; 21] = [
     Check::new("checkout", checkout),
     Check::new("cpu", hardware::cpu).before(Stage::Build),
     Check::new("memory", hardware::memory).before(Stage::Build),
@@ -48,6 +48,7 @@ pub static CHECKS: [Check; 20] = [
     Check::new("locale", account::locale),
     Check::new("ports", network::ports),
     Check::new("mirrors", network::mirrors),
+    Check::new("origins", network::origins),
 ];
 
 impl Check {

@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::impala::cluster;
-use crate::impala::deps::probe;
+use crate::impala::deps::{advice, hosts, probe};
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::subject::Subject;
 
@@ -63,7 +63,36 @@ pub fn mirrors(subject: &Subject) -> Result<Finding> {
     } else {
         Finding::warning(message)
     };
-    Ok(finding.evidence(failures).advice(
-        "`buildall config` shows where they are set, and `buildall mirror test` ranks them",
-    ))
+    let failed = probes.iter().filter(|probe| probe.outcome.is_err());
+    let mut advice: Vec<_> = failed.map(|probe| advice::for_mirror(probe.kind)).collect();
+    advice.dedup();
+    Ok(finding.evidence(failures).advice(advice.join("; ")))
+}
+
+/// The original hosts, as far as the next build would download from them.
+pub fn origins(subject: &Subject) -> Result<Finding> {
+    let Some(workspace) = subject
+        .workspace
+        .ok()
+        .filter(|_| !subject.settings.network.offline)
+    else {
+        return Ok(Finding::skipped(
+            "offline, or the checkout cannot be loaded",
+        ));
+    };
+    let urls = hosts::needed_origins(workspace)?;
+    if urls.is_empty() {
+        return Ok(Finding::skipped("the next build needs none"));
+    }
+    let troubles = hosts::probe(workspace, &urls, subject.task);
+    if troubles.is_empty() {
+        return Ok(Finding::ok(format!("{0} of {0} answer", urls.len())));
+    }
+    let mut advice: Vec<&str> = troubles.iter().map(|it| it.advice.as_str()).collect();
+    advice.dedup();
+    Ok(
+        Finding::warning("the next build would wait for these hosts")
+            .evidence(troubles.iter().map(|it| &it.problem))
+            .advice(advice.join("; ")),
+    )
 }

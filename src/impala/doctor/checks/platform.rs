@@ -65,7 +65,10 @@ pub fn check(subject: &Subject) -> Result<Finding> {
             "the `platform` setting is {label}, for which there is no toolchain"
         ))
         .evidence([known])
-        .advice("`buildall config` shows where it is set"));
+        .advice(format!(
+            "choose one with `{} LABEL`",
+            platform::SET_PLATFORM
+        )));
     }
     // The virtualenv's bootstrap looks in the table by itself.
     let needs_row = subject
@@ -87,17 +90,7 @@ pub fn check(subject: &Subject) -> Result<Finding> {
         }
         (None, None) => {
             let label = platform::suggestion(&subject.machine.distribution, &labels);
-            let config = subject.host.config_file();
-            let advice = match &label {
-                Some(label) => format!(
-                    "{label} should suit it: write platform = \"{label}\" at the top of {}",
-                    config.display()
-                ),
-                None => format!(
-                    "pick one built for an older glibc, and write platform = \"LABEL\" at the top of {}",
-                    config.display()
-                ),
-            };
+            let advice = platform::advice(label.as_deref());
             (
                 label,
                 Finding::problem(format!("this checkout has no toolchain for {release}"))
