@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use crate::base::error::Kind;
 use crate::engine::task::{Cause, Causes, Weight};
 
-pub static CAUSES: LazyLock<Causes> = LazyLock::new(|| Causes::new(KNOWN));
+pub static CAUSES: LazyLock<Causes> = LazyLock::new(|| Causes::new(KNOWN, FILLER));
+
+/// Maven's summary and its advice, and the word that Impala's wrapper has written a JUnit file.
+const FILLER: &str = r"^([\d:]+ )?\[(INFO\]|ERROR\] *($|(-> )?\[Help|To see the full|Re-run Maven|For more information|After correcting|mvn <args>))|^Generated: \S+\.xml$";
 
 const NO_NETWORK: &str = "a download failed; `buildall mirror test` shows which mirrors answer";
 
@@ -102,9 +105,9 @@ const KNOWN: &[Cause] = &[
     fatal(
         r"undefined reference to|: undefined symbol|multiple definition of|duplicate symbol|cannot find -l|terminated with signal|^(\S*/)?(collect2|mold|ld(\.\w+)?): (fatal )?(error|fatal)|linker command failed",
     ),
-    // GCC and Clang, also as GCC's translations word it.
+    // GCC and Clang, also as GCC's translations word it. pip indents their lines.
     fatal(
-        r"^\S+: (fatal error|error|错误|致命错误|錯誤|Fehler|erreur|エラー|ошибка) ?[:：]|internal compiler error",
+        r"^\s*[^\s(]+: (fatal error|error|错误|致命错误|錯誤|Fehler|erreur|エラー|ошибка) ?[:：]|internal compiler error",
     ),
     // Thrift's compiler.
     fatal(r"^\[(ERROR|FAILURE):\S+\]"),

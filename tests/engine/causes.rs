@@ -45,7 +45,8 @@ fn mavens_lines_are_understood_with_the_time_before_them() {
             &advice,
             MAKE_GIVES_UP,
         ];
-        assert_eq!(cause(&failing("make", &lines, status)), line);
+        let outcome = failing("make", &lines, status);
+        assert_eq!(cause(outcome.never_says("Re-run Maven")), line);
     }
 }
 
@@ -57,6 +58,7 @@ fn a_parallel_make_shows_the_cause_of_the_target_that_failed() {
         "/usr/bin/ld: cannot find -lsasl2: No such file or directory",
         "/usr/bin/ld: b.cc:(.text+0x0): multiple definition of `f()'; a.cc:(.text+0x0): first here",
         "[ERROR:/x/Types.thrift:31] (last token was ';')",
+        "    g++: fatal error: pip indents what the compiler says",
         "/x/a.cc:7:3: error: 'y' was not declared in this scope",
     ] {
         let lines = [

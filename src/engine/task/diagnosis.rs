@@ -13,7 +13,9 @@ use crate::base::error::{Error, Kind};
 
 /// How many lines show an error.
 const SHOWN: usize = 8;
-const WIDEST: usize = 600;
+/// Where a cause's own line is cut, and where any other is.
+const WIDEST_CAUSE: usize = 600;
+const WIDEST: usize = 200;
 /// A cause that is more lines than this before make's complaint was some other target's.
 const NEARBY: usize = 100;
 
@@ -50,11 +52,13 @@ pub struct Causes {
     /// Each cause's pattern, and then the contexts.
     patterns: RegexSet,
     contexts: Vec<usize>,
+    filler: Regex,
 }
 
 impl Causes {
-    /// A line is taken for the first of `causes` that it matches.
-    pub fn new(causes: &'static [Cause]) -> Causes {
+    /// A line is taken for the first of `causes` that it matches. Lines that match `filler` say
+    /// nothing, and are never shown.
+    pub fn new(causes: &'static [Cause], filler: &str) -> Causes {
         let with_context = causes.iter().enumerate();
         let (contexts, more): (_, Vec<_>) = with_context
             .filter_map(|(index, cause)| Some((index, cause.context?)))
@@ -64,6 +68,7 @@ impl Causes {
             causes,
             patterns: RegexSet::new(patterns).expect("valid patterns"),
             contexts,
+            filler: Regex::new(filler).expect("a valid pattern"),
         }
     }
 }
@@ -110,7 +115,7 @@ impl<'a> Diagnosis<'a> {
 
     pub fn read(&mut self, line: &str) {
         let line = &*console::strip_ansi_codes(line);
-        if line.trim().is_empty() {
+        if line.trim().is_empty() || self.known.is_some_and(|it| it.filler.is_match(line)) {
             return;
         }
         self.count += 1;
@@ -170,7 +175,7 @@ impl<'a> Diagnosis<'a> {
         let sighting = self.sightings.entry(index).or_default();
         let was_another_targets = self.progress > sighting.latest + NEARBY;
         if sighting.lines.is_empty() || was_another_targets || cause.weight == Weight::Possible {
-            sighting.lines = vec![shown.to_owned()];
+            sighting.lines = vec![console::truncate_str(line, WIDEST_CAUSE, "…").into_owned()];
             sighting.context = self.contexts.remove(&index);
         }
         sighting.latest = self.count;
