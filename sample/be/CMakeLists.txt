@@ -53,14 +53,14 @@ function(ADD_BE_TEST name)
 endfunction()
 
 # A test that is part of unifiedbetests. <name> is a script that runs the cases matching <filter>.
+# Its target does not build the program that the script runs.
 function(ADD_UNIFIED_BE_TEST name filter)
   if(NOT BUILD_WITH_NO_TESTS)
     set(script ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
     configure_file(${CMAKE_SOURCE_DIR}/be/unified-test.sh.in ${script} @ONLY)
     add_custom_target(${name})
-    add_dependencies(${name} unifiedbetests)
     add_test(NAME ${name} COMMAND ${script})
-    add_dependencies(be-test ${name})
+    add_dependencies(be-test ${name} unifiedbetests)
   endif()
 endfunction()
 

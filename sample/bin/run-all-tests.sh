@@ -5,14 +5,25 @@ set -euo pipefail
 cd "$IMPALA_HOME"
 
 : "${BE_TEST:=true}" "${FE_TEST:=true}" "${EE_TEST:=true}" "${JDBC_TEST:=true}" "${CLUSTER_TEST:=true}"
-: "${EXPLORATION_STRATEGY:=core}"
+: "${EXPLORATION_STRATEGY:=core}" "${TIMEOUT_FOR_RUN_ALL_TESTS_MINS:=1200}"
 while getopts e:ct: option; do
   case "$option" in
     e) EXPLORATION_STRATEGY="$OPTARG" ;;
-    c | t) ;;
+    t) TIMEOUT_FOR_RUN_ALL_TESTS_MINS="$OPTARG" ;;
+    c) ;;
     *) exit 1 ;;
   esac
 done
+
+# The watchdog ends this script, and leaves the test that hangs.
+(
+  sleep "${TIMEOUT_FOR_RUN_ALL_TESTS_MINS}m" &
+  trap 'kill $!; exit' TERM
+  wait
+  echo "**** run-all-tests.sh TIMED OUT! ****"
+  kill $$
+) &
+trap 'kill $! 2>/dev/null || true' EXIT
 
 status=0
 if [[ "$BE_TEST" == true ]]; then

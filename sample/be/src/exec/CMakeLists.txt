@@ -5,3 +5,5 @@ if("$ENV{SAMPLE_PLANT_BUG}" STREQUAL "true")
 endif()
 
 ADD_BE_TEST(aggregate-test)
+
+add_subdirectory(parquet)

@@ -12,6 +12,6 @@ foreach(daemon statestored catalogd)
 endforeach()
 
 if(NOT BUILD_WITH_NO_TESTS)
-  add_executable(unifiedbetests ../rpc/thrift-test.cc)
+  add_executable(unifiedbetests ../exec/parquet/parquet-magic-test.cc ../rpc/thrift-test.cc)
   target_link_libraries(unifiedbetests Rpc GTest::GTest GTest::Main)
 endif()
