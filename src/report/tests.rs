@@ -27,13 +27,16 @@ impl Tests {
                     Cell::Seconds(cases.map(|case| case.seconds).sum()),
                 ]
             });
-        let failures = summary.failures().map(|case| {
+        let row = |case: &Case, message: &str| {
             vec![
                 Cell::Alarm(case.title()),
-                Cell::text(gist(case)),
+                Cell::text(gist(message)),
                 Cell::text(summary.repeat(case)),
             ]
-        });
+        };
+        let failures = (summary.failures().map(|case| row(case, &case.message)))
+            .chain(summary.not_run.iter().map(|case| row(case, "not run")));
+        let flaky = (summary.flaky()).map(|case| row(case, &case.earlier_failures[0]));
         let slowest = summary.slowest(usize::MAX);
         let longest = slowest.first().map_or(0.0, |case| case.seconds);
         let slowest = slowest.iter().map(|case| {
@@ -65,6 +68,7 @@ impl Tests {
                     suites,
                 ),
                 Table::whole("Failures", &["test", "message", "to repeat it"], failures),
+                Table::whole("Flaky tests", &["test", "message", "to repeat it"], flaky),
                 Table::ranking("Slowest tests", &["test", "suite", "time", ""], slowest),
             ],
         }
@@ -72,7 +76,7 @@ impl Tests {
 }
 
 /// The start of the message on one line; JSON has the whole.
-fn gist(case: &Case) -> String {
-    let words: Vec<_> = case.message.split_whitespace().collect();
+fn gist(message: &str) -> String {
+    let words: Vec<_> = message.split_whitespace().collect();
     console::truncate_str(&words.join(" "), MESSAGE_WIDTH, "...").into_owned()
 }

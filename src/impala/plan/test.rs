@@ -2,11 +2,13 @@
 
 use super::build::Wanted;
 use super::{Facts, Graph, Step};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::engine::Action;
 use crate::impala::cluster;
 use crate::impala::request::Request;
 use crate::impala::stage::Stage;
-use crate::impala::suite::{Job, Needs, RESTARTERS, RUN_ALL_TESTS, Services};
+use crate::impala::suite::{ALL_BUT_TESTS, Job, Needs, RESTARTERS, RUN_ALL_TESTS, Services};
+use crate::impala::workspace::Workspace;
 
 pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
     if let Some(tests) = &request.tests {
@@ -14,10 +16,14 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
             .checkout
             .script(RUN_ALL_TESTS)
             .args(["-e", &tests.strategy]);
-        let job = Job::script(run.arg_if(tests.coverage, "-c"), &tests.strategy);
+        let job = Job::script(
+            facts.checkout,
+            run.arg_if(tests.coverage, "-c"),
+            &tests.strategy,
+        );
         let why = "neither -skiptests nor -notests was given";
         let killers = RESTARTERS.into_iter().chain([RUN_ALL_TESTS]);
-        graph.then(test_step(job, killers, why, facts));
+        graph.then(test_step(job, killers, why));
     }
     Ok(())
 }
@@ -31,25 +37,24 @@ pub struct Preparation {
     /// Start these services, or `none`, instead of those that the tests seem to need.
     #[arg(long, value_name = "SERVICE", value_delimiter = ',')]
     services: Vec<String>,
-    /// Restart Impala first, so that it runs the code that was just built.
+    /// Restart Impala first, even if it runs the code that was just built.
     #[arg(long)]
     restart: bool,
 }
 
-/// Builds and starts what `job` needs, then runs it.
-pub fn alone(job: Job, needs: Needs, preparation: &Preparation, facts: &Facts) -> Result<Graph> {
-    let mut graph = Graph::default();
-    graph.then(super::log_dirs());
-    if !preparation.no_build {
-        let wanted = Wanted {
-            targets: needs.targets.into_iter().collect(),
-            ..Wanted::default()
-        };
-        super::build::incremental(&mut graph, &wanted, facts)?;
-    } else if let Some(configured) = &facts.tree.last {
-        graph.env.insert("MAKE_CMD".into(), configured.make.clone());
+impl Preparation {
+    pub fn builds(&self) -> bool {
+        !self.no_build
     }
+}
 
+/// Builds and starts what the tests need, then has `action` run them.
+pub fn alone(
+    action: impl Action<Workspace>,
+    needs: Needs,
+    preparation: &Preparation,
+    facts: &Facts,
+) -> Result<Graph> {
     let table = &facts.cluster.table;
     let mut services = match (&preparation.services[..], needs.services) {
         ([], Services::None) => Vec::new(),
@@ -63,35 +68,92 @@ pub fn alone(job: Job, needs: Needs, preparation: &Preparation, facts: &Facts) -
         services.retain(|service| service.name != "ranger");
     }
     let is_impala = |service: &&cluster::Service| service.name == cluster::IMPALA;
-    let left_by_tests = needs.fresh_impala && services.iter().any(is_impala);
+    let uses_impala = services.iter().any(is_impala);
+
+    let mut graph = Graph::default();
+    if preparation.services.is_empty() && needs.is_cautious && !services.is_empty() {
+        let names: Vec<&str> = services.iter().map(|it| it.name.as_str()).collect();
+        graph.warnings.push(format!(
+            "these tests may need {}; `--services NAME,...` or `--services none` starts less",
+            names.join(", ")
+        ));
+    }
+    graph.then(super::log_dirs());
+    if preparation.builds() {
+        let targets = targets(
+            &needs,
+            uses_impala || preparation.restart,
+            &mut graph,
+            facts,
+        )?;
+        let wanted = Wanted {
+            targets,
+            ..Wanted::default()
+        };
+        super::build::incremental(&mut graph, &wanted, facts)?;
+    } else if let Some(configured) = &facts.tree.last {
+        graph.env.insert("MAKE_CMD".into(), configured.make.clone());
+    }
+
+    let left_by_tests = needs.fresh_impala && uses_impala;
     if left_by_tests {
         let why = "Impala is restarted, because an earlier test started it with its own flags";
         graph.warnings.push(why.into());
     }
     let restart = preparation.restart || left_by_tests;
-    if restart {
+    let refresh = uses_impala && preparation.builds();
+    if restart || refresh {
         services = table.with_needs(&services);
         services.retain(|service| !is_impala(service));
     }
     super::cluster::start(&mut graph, table, &services);
     if restart {
         super::cluster::restart_impala(&mut graph, facts)?;
+    } else if refresh {
+        super::cluster::restart_impala_if_changed(&mut graph, facts)?;
     }
     // A resumed run must test the code that is in the tree by then.
-    graph.then(test_step(job, needs.killers, "it was asked for", facts).relies_on(graph.ids()));
+    graph.then(test_step(action, needs.killers, "it was asked for").relies_on(graph.ids()));
     Ok(graph)
 }
 
+/// No targets means everything.
+fn targets(
+    needs: &Needs,
+    runs_impala: bool,
+    graph: &mut Graph,
+    facts: &Facts,
+) -> Result<Vec<String>> {
+    let lacks_tests = facts.tree.last.as_ref().is_some_and(|it| it.without_tests);
+    let cure = "`buildall -noclean -skiptests -cmake_only`, with your usual flags, configures it with them";
+    if lacks_tests && needs.has_backend {
+        return Err(Error::usage(
+            "the tree was configured with -notests, so it has no backend tests",
+        )
+        .hint(cure));
+    }
+    let mut targets = needs.targets.clone();
+    targets.extend(runs_impala.then(|| ALL_BUT_TESTS.to_owned()));
+    for helper in &needs.helpers {
+        if lacks_tests {
+            graph.warnings.push(format!(
+                "{helper} is not built in a tree without tests; {cure}"
+            ));
+        } else {
+            targets.insert(helper.clone());
+        }
+    }
+    Ok(targets.into_iter().filter(|_| !needs.everything).collect())
+}
+
 fn test_step(
-    job: Job,
+    action: impl Action<Workspace>,
     killers: impl IntoIterator<Item = &'static str>,
     why: &str,
-    facts: &Facts,
 ) -> Step {
     let scripts: Vec<String> = killers.into_iter().map(Into::into).collect();
     let guard = (!scripts.is_empty()).then_some(cluster::Job::Guard { scripts });
-    let job = job.sparing(&facts.cluster.table.daemon_patterns());
     Step::new("test", Stage::Test, why)
         .does_all(guard)
-        .does(job)
+        .does(action)
 }

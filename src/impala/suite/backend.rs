@@ -1,18 +1,30 @@
 //! Runs one of the backend's GoogleTest programs as CTest would, with arguments of the user's.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::Duration;
 
-use serde::Deserialize;
+use regex::Regex;
 
-use super::summary::Case;
-use crate::base::error::{Context, Error, Result};
-use crate::base::host::Env;
+use super::attempt::Attempt;
+use super::case::{Case, Outcome, Suite, Test, fits};
+use super::googletest::Output;
+use super::reports::Reports;
+use super::results::Results;
+use crate::base::error::{Error, Result, nearest};
+use crate::cmake::ctest;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 
+pub const LOGS_DIR: &str = "IMPALA_BE_TEST_LOGS_DIR";
 const SANITIZERS: [&str; 3] = ["ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"];
 const DUMP_CORE: &str = "disable_coredump=0:unmap_shadow_on_exit=1";
+/// Some programs start a JVM or a server before they list their cases.
+const TIME_TO_LIST: Duration = Duration::from_secs(120);
+
+static LISTED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(?:([\w/]+)\.|  ([\w/]+))(?: +#.*)?$").expect("a valid pattern")
+});
 
 /// A selector is `program` or `program:filter`, with GoogleTest's filter syntax.
 pub fn split(selector: &str) -> (&str, Option<&str>) {
@@ -25,111 +37,179 @@ pub fn split(selector: &str) -> (&str, Option<&str>) {
     (program.strip_suffix(".cc").unwrap_or(program), filter)
 }
 
-/// GoogleTest names a report after its program, adding `_1`, `_2`… rather than overwrite one.
-pub fn selector(report: &Path, case: &Case) -> String {
-    let stem = report.file_stem().unwrap_or_default().to_string_lossy();
-    let program = match stem.rsplit_once('_') {
-        Some((program, number)) if number.parse::<u32>().is_ok() => program,
-        _ => &stem,
+pub fn includes(outer: &str, inner: &str) -> bool {
+    let ((program, filter), (inner_program, case)) = (split(outer), split(inner));
+    let chooses = |filter: &str, case| {
+        let (wanted, unwanted) = filter.split_once('-').unwrap_or((filter, ""));
+        let any_fits = |patterns: &str| patterns.split(':').any(|it| fits(it, case));
+        filter == case || ((wanted.is_empty() || any_fits(wanted)) && !any_fits(unwanted))
     };
-    format!("{program}:{}", case.title())
+    program == inner_program && filter.is_none_or(|it| case.is_some_and(|case| chooses(it, case)))
 }
 
-#[derive(Deserialize)]
-struct Listing {
-    tests: Vec<Listed>,
+/// GoogleTest names a report after its program, adding `_1`, `_2`… rather than overwrite one.
+pub fn program_of(report: &Path) -> &str {
+    let stem = report.file_stem().and_then(|it| it.to_str());
+    let stem = stem.unwrap_or_default();
+    match stem.rsplit_once('_') {
+        Some((program, number)) if number.parse::<u32>().is_ok() => program,
+        _ => stem,
+    }
 }
 
-#[derive(Deserialize)]
-struct Listed {
-    #[serde(default)]
-    command: Vec<String>,
-    #[serde(default)]
-    properties: Vec<Property>,
+/// Gives a case of `program` its selector. One without a name failed outside any test.
+pub fn located(program: &str, mut case: Case) -> Case {
+    case.selector = Some(match (case.class.as_str(), case.name.as_str()) {
+        ("NonTestSuiteFailure" | "", "") => program.to_owned(),
+        (class, "") => format!("{program}:{class}.*"),
+        _ => format!("{program}:{}", case.title()),
+    });
+    if case.name.is_empty() {
+        case.name = "(set-up or tear-down)".into();
+    }
+    case
 }
 
-#[derive(Deserialize)]
-struct Property {
-    name: String,
-    value: serde_json::Value,
-}
-
-pub fn lookup(program: &str) -> Command {
-    let escaped = program.replace('.', r"\.").replace('+', r"\+");
-    Command::new("ctest").args(["--show-only=json-v1", "-R", &format!("^{escaped}$")])
-}
-
-/// CTest cannot pass arguments on, so this asks it for the command.
-pub fn command(task: &Task, program: &str) -> Result<Command> {
-    let listing: Listing = serde_json::from_str(&task.read(&lookup(program))?)
-        .context("cannot read CTest's list of tests")?;
-    let listed = listing
-        .tests
-        .into_iter()
-        .find(|test| !test.command.is_empty());
-    let listed = listed.ok_or_else(|| {
-        Error::usage(format!("CTest knows no built test named {program}"))
-            .hint("`buildall exec -- ctest -N` lists the names")
-    })?;
-    let mut command = with_suite_environment(Command::default().args(listed.command), &task.env);
-    for Property { name, value } in listed.properties {
-        match name.as_str() {
-            "WORKING_DIRECTORY" => command.dir = value.as_str().map(PathBuf::from),
-            "ENVIRONMENT" => {
-                let settings = value.as_array().into_iter().flatten();
-                for (name, value) in settings.filter_map(|it| it.as_str()?.split_once('=')) {
-                    command = command.env(name, value);
-                }
-            }
-            _ => {}
-        }
+/// One of CTest's tests, with what bin/run-backend-tests.sh sets and bin/run-jvm-binary.sh does not.
+pub fn command(listed: &[ctest::Test], program: &str) -> Result<Command> {
+    let found = listed.iter().find(|test| test.name == program);
+    let Some(test) = found.filter(|test| !test.argv.is_empty()) else {
+        let names = listed.iter().map(|test| test.name.as_str());
+        let hint = match nearest(program, names) {
+            Some(_) if found.is_some() => "run it without --no-build".into(),
+            Some(meant) => format!("did you mean {meant}?"),
+            None => "`buildall test be --list` shows the names".into(),
+        };
+        return Err(Error::usage(format!("CTest knows no built test named {program}")).hint(hint));
+    };
+    let mut command = test.command().env("HEAPCHECK", "");
+    for name in SANITIZERS {
+        let setting = command.env.entry(name.into());
+        setting.or_insert_with(|| Some(DUMP_CORE.into()));
     }
     Ok(command)
 }
 
-pub fn filter_option(filter: &str) -> String {
-    format!("--gtest_filter={filter}")
-}
-
-/// A filter for those of a unified test's own cases that `filter` matches. Such a test is a script
-/// that gives the whole backend's program a filter, which a second one would replace.
-pub fn narrowed(task: &Task, script: &Command, filter: &str) -> Result<String> {
+/// The cases that `command` would run. What it writes besides goes to `scratch`.
+pub fn list(task: &Task, command: &Command, program: &str, scratch: &Path) -> Result<Vec<Case>> {
     // Without an empty output, the list would be written as a report.
-    let list = script
-        .clone()
-        .args(["--gtest_list_tests", "--gtest_output="]);
-    let own = listed_cases(&task.read(&list)?);
-    let matching = listed_cases(&task.read(&list.arg(filter_option(filter)))?);
-    let both: Vec<&str> = own.intersection(&matching).map(String::as_str).collect();
-    Ok(if both.is_empty() {
-        "-*".into()
-    } else {
-        both.join(":")
-    })
+    let list = with_reports_in(command, scratch).args(["--gtest_list_tests", "--gtest_output="]);
+    let (mut class, mut cases) = (String::new(), Vec::new());
+    task.watch(&list, |line| {
+        let Some(found) = LISTED.captures(line) else {
+            return;
+        };
+        match found.get(2) {
+            Some(name) if !class.is_empty() => {
+                let case = Case::new(Suite::Be, &class, name.as_str(), Outcome::NotRun);
+                cases.push(located(program, case));
+            }
+            Some(_) => {}
+            None => found[1].clone_into(&mut class),
+        }
+    })?;
+    Ok(cases)
 }
 
-/// GoogleTest lists `Suite.` and then its cases, indented. A comment may follow either.
-fn listed_cases(listing: &str) -> BTreeSet<String> {
-    let mut cases = BTreeSet::new();
-    let mut suite = "";
-    for line in listing.lines() {
-        let name = line.split_whitespace().next().unwrap_or_default();
-        if !line.starts_with("  ") {
-            suite = name;
-        } else if suite.ends_with('.') {
-            cases.insert(format!("{suite}{name}"));
+/// A filter of names and not of patterns, because it replaces the one by which a unified test's
+/// script keeps to its own cases.
+pub fn filter_option(cases: &[Case]) -> String {
+    let titles: Vec<String> = cases.iter().map(Case::title).collect();
+    format!("--gtest_filter={}", titles.join(":"))
+}
+
+/// Runs the cases of `program` that `tests` name.
+pub fn run(attempt: &Attempt, command: Command, program: &str, tests: &[Test]) -> Result<Results> {
+    let limited = Command {
+        timeout: (attempt.policy.test_timeout).map(|limit| TIME_TO_LIST.max(*limit)),
+        ..command.clone()
+    };
+    let scratch = tempfile::tempdir_in(&attempt.dir)?;
+    let mut results = Results::default();
+    let mut expected = match list(attempt.task, &limited, program, scratch.path()) {
+        Ok(cases) => cases,
+        Err(error) => {
+            attempt.task.cancel.check()?;
+            results.add(failure_outside_tests(attempt, program, tests, &error));
+            return Ok(results);
+        }
+    };
+    let listed = expected.len();
+    expected.retain(|case| tests.iter().any(|test| test.includes(&case.test())));
+    let matches = |test: &&Test| expected.iter().any(|case| test.includes(&case.test()));
+    let is_filtered = |test: &&Test| test.name.as_deref() != Some(program);
+    let unmatched = tests.iter().filter(is_filtered).filter(|it| !matches(it));
+    results.unmatched.extend(unmatched.cloned());
+    if expected.is_empty() && results.unmatched.len() == tests.len() {
+        return Ok(results);
+    }
+    attempt.progress.expect(expected.len() as u64);
+
+    let Attempt { checkout, dir, .. } = attempt;
+    let command = with_reports_in(&command, dir);
+    let command = command.arg_if(expected.len() < listed, filter_option(&expected));
+    let reports = Reports::of_program(checkout, program, dir)?;
+    let mut output = Output::of(program);
+    let ending = attempt.watch(&command, reports, None, |line| output.sign(line))?;
+
+    let is_orderly = ending.is_orderly();
+    let has_started = !ending.cut.is_empty() || ending.results.cases().next().is_some();
+    let is_unexplained = !ending.results.has_failure() && !ending.was_stopped;
+    results.merge(ending.results);
+    if is_orderly && !has_started {
+        // It was told only to list its cases, or to print its help.
+        return Ok(results);
+    }
+    for case in expected {
+        let is_disabled = case
+            .title()
+            .split(['.', '/'])
+            .any(|it| it.starts_with("DISABLED_"));
+        match results.get(&case).map(|known| known.outcome) {
+            None if is_disabled => results.add(Case {
+                outcome: Outcome::Skipped,
+                ..case
+            }),
+            // Only its last lines tell a skip from a failed SetUpTestSuite.
+            Some(Outcome::Skipped) if !ending.has_report => results.add(case),
+            None => results.add(case),
+            Some(_) => {}
         }
     }
-    cases
+    let no_report = || Error::failed("it left no report that can be read");
+    let error = ending.error.or((!ending.has_report).then(no_report));
+    match error {
+        Some(error) if is_unexplained => {
+            results.add(failure_outside_tests(attempt, program, tests, &error));
+        }
+        Some(error) if !results.has_failure() && error.hint.is_some() => {
+            results.problems.push(error);
+        }
+        _ => {}
+    }
+    if !ending.was_stopped {
+        // Every case is now known by name, so none needs the program to stand for it.
+        let finished = tests.iter().map(|it| (it.clone(), Default::default()));
+        results.finished.extend(finished);
+    }
+    Ok(results)
 }
 
-/// What bin/run-backend-tests.sh sets and bin/run-jvm-binary.sh, which wraps each test, does not.
-fn with_suite_environment(command: Command, env: &Env) -> Command {
-    let reports = env.get("IMPALA_BE_TEST_LOGS_DIR").unwrap_or(".");
-    let command = command
-        .env("GTEST_OUTPUT", format!("xml:{reports}/"))
-        .env("HEAPCHECK", "");
-    SANITIZERS
-        .into_iter()
-        .fold(command, |command, name| command.env(name, DUMP_CORE))
+/// A crash before the first case or after the last, such as a leak that is found at exit.
+fn failure_outside_tests(attempt: &Attempt, program: &str, tests: &[Test], error: &Error) -> Case {
+    let test = match tests {
+        [only] => only.clone(),
+        _ => Test::named(Suite::Be, program),
+    };
+    let message = [std::slice::from_ref(&error.message), &error.evidence].concat();
+    let case = Case::standing_for(&test, Outcome::Failed).with_message(&message.join("\n"));
+    attempt.progress.result(&case);
+    case
+}
+
+fn with_reports_in(command: &Command, dir: &Path) -> Command {
+    let dir = dir.to_string_lossy();
+    let command = command.clone().env("GTEST_OUTPUT", format!("xml:{dir}/"));
+    // A unified test's script takes its report's place from this.
+    command.env(LOGS_DIR, dir)
 }

@@ -1,58 +1,171 @@
 //! Runs chosen Java tests through Maven, with the JVM options that the checkout's full run uses.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use super::summary::Case;
+use regex::Regex;
+use walkdir::{DirEntry, WalkDir};
+
+use super::case::{Case, Outcome, Suite, fits};
+use super::transcript::Sign;
 use crate::base::error::Result;
 use crate::base::files::read_text;
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
 
+pub const MODULE: &str = "fe";
+const MVN_QUIET: &str = "bin/mvn-quiet.sh";
 /// The one class that run-all-tests.sh runs as the JDBC suite.
 pub const JDBC_CLASS: &str = "JdbcTest";
 /// Where the `--add-opens` list is: the first on master, the second from 4.3 to 4.5.
-const OPTION_SCRIPTS: [&str; 2] = [
-    "bin/set-impala-java-tool-options.sh",
-    "bin/run-all-tests.sh",
-];
+const OPTION_SCRIPTS: [&str; 2] = ["bin/set-impala-java-tool-options.sh", super::RUN_ALL_TESTS];
 
-/// Surefire's `Class#method`. A failure outside any method is reported under the class's own name.
-pub fn selector(case: &Case) -> String {
+static CLASS_RUNS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\] (?:Running|Tests run: (\d+),.* in) ([\w.$]+)$").expect("a valid pattern")
+});
+static JVM_DIED: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"\[ERROR\] .*(forked VM terminated|in starting fork|(timeout|error) in the fork|timeout or other error)";
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+/// Gives a case its suite, and Surefire's `Class#method`. A failure outside any method is reported
+/// under the class's own name.
+pub fn located(mut case: Case) -> Case {
+    if simple_name(&case.class) == JDBC_CLASS {
+        case.suite = Suite::Jdbc;
+    }
     let method = case.name.split(['[', '(']).next().unwrap_or_default();
-    if method.is_empty() || method.contains('.') || method == "initializationError" {
+    let is_class = method.is_empty() || method.contains('.') || method == "initializationError";
+    case.selector = Some(if is_class {
         case.class.clone()
     } else if case.name.contains('[') {
         format!("{}#{method}[*]", case.class)
     } else {
         format!("{}#{method}", case.class)
+    });
+    case
+}
+
+/// The selectors in a name as it was typed: a path, `A,B`, `A#x+y` or, for `jdbc`, a method alone.
+pub fn selectors(root: &Path, suite: Suite, typed: &str) -> Vec<String> {
+    if typed.contains(['%', '!']) {
+        return vec![typed.to_owned()];
+    }
+    let mut found = Vec::new();
+    for name in typed.split(',').map(str::trim) {
+        let (class, methods) = name.split_once('#').unwrap_or((name, ""));
+        let class = class.rsplit('/').next().unwrap_or(class);
+        let class = class.trim_end_matches(".java");
+        let (class, methods) = match methods {
+            "" if suite == Suite::Jdbc && !class.contains('.') && source(root, class).is_none() => {
+                (JDBC_CLASS, if class == JDBC_CLASS { "" } else { class })
+            }
+            _ => (class, methods),
+        };
+        found.extend(methods.split('+').map(|method| match method {
+            "" => class.to_owned(),
+            _ => format!("{class}#{method}"),
+        }));
+    }
+    found
+}
+
+pub fn includes(outer: &str, inner: &str) -> bool {
+    let ((class, method), (inner_class, inner_method)) = (parts(outer), parts(inner));
+    let outermost = inner_class.split('$').next().unwrap_or_default();
+    let fits_class = |inner: &str| {
+        fits(class, inner)
+            || fits(class, simple_name(inner))
+            || (!inner.contains('.') && simple_name(class) == inner)
+    };
+    (class.is_empty() || fits_class(inner_class) || fits_class(outermost))
+        && method.is_none_or(|it| inner_method.is_some_and(|inner| fits(it, inner)))
+}
+
+/// The class and the method, without parameters.
+fn parts(selector: &str) -> (&str, Option<&str>) {
+    match selector.split_once('#') {
+        Some((class, method)) => (class, method.split('[').next()),
+        None => (selector, None),
     }
 }
 
-/// The name of the file that holds a selector's class.
-pub fn source_name(selector: &str) -> String {
-    let class = selector.split(['#', '$']).next().unwrap_or_default();
-    format!("{}.java", class.rsplit('.').next().unwrap_or_default())
+fn simple_name(class: &str) -> &str {
+    class.rsplit('.').next().unwrap_or_default()
 }
 
-/// The tests in the packages `customcluster` and `customservice` do.
-pub fn restarts_daemons(source: &Path) -> bool {
-    let package = source
-        .parent()
-        .and_then(Path::file_name)
-        .unwrap_or_default();
-    package.to_string_lossy().starts_with("custom")
+/// Whether it may stand for several classes.
+pub fn is_pattern(selector: &str) -> bool {
+    parts(selector).0.contains(['*', '?', '%', '!'])
 }
 
-pub fn command(checkout: &Checkout, module: &Path, selectors: &[String]) -> Command {
-    checkout
-        .script("bin/mvn-quiet.sh")
-        .args(["-fae", "test"])
+/// The directories of the Maven modules, the frontend's first.
+pub fn modules(root: &Path) -> Vec<PathBuf> {
+    let others = root.join("java").read_dir().into_iter().flatten().flatten();
+    let mut modules: Vec<PathBuf> = others.map(|dir| dir.path()).collect();
+    modules.sort();
+    modules.insert(0, root.join(MODULE));
+    modules
+}
+
+/// The module and the file that hold a selector's class.
+pub fn source(root: &Path, selector: &str) -> Option<(PathBuf, PathBuf)> {
+    let class = parts(selector).0.split('$').next()?;
+    let ending = format!("{}.java", class.replace('.', "/"));
+    modules(root).into_iter().find_map(|module| {
+        let files = WalkDir::new(module.join("src/test")).sort_by_file_name();
+        let mut files = files.into_iter().flatten().map(DirEntry::into_path);
+        Some((module, files.find(|file| file.ends_with(&ending))?))
+    })
+}
+
+/// After a build, which has compiled the tests, Maven need only run them. The services'
+/// configuration is among their resources, and is generated later than that build.
+pub fn command(checkout: &Checkout, module: &Path, selectors: &[&str], is_built: bool) -> Command {
+    let goals: &[&str] = match is_built {
+        true => &["resources:testResources", "surefire:test"],
+        false => &["test"],
+    };
+    // Surefire finds a method of a parameterised class only as `method[*]`.
+    let either_way = |selector: &&str| match selector.split_once('#') {
+        Some((_, method)) if !selector.contains(['[', '!']) => format!("{selector}+{method}[*]"),
+        _ => (*selector).to_owned(),
+    };
+    let patterns: Vec<String> = selectors.iter().map(either_way).collect();
+    let command = checkout.script(MVN_QUIET).arg("-fae").args(goals);
+    command
         .arg_if(
-            !selectors.is_empty(),
-            format!("-Dtest={}", selectors.join(",")),
+            !patterns.is_empty(),
+            format!("-Dtest={}", patterns.join(",")),
         )
         .dir(module)
+}
+
+/// Where mvn-quiet.sh appends all that Maven prints.
+pub fn maven_log(checkout: &Checkout) -> Option<PathBuf> {
+    Some(checkout.env.path("IMPALA_MVN_LOGS_DIR")?.join("mvn.log"))
+}
+
+pub fn sign(line: &str) -> Option<Sign> {
+    if let Some(found) = CLASS_RUNS.captures(line) {
+        let class = located(Case::new(Suite::Fe, &found[2], "", Outcome::NotRun));
+        return Some(match found.get(1).map(|count| count.as_str()) {
+            None => Sign::Started(class),
+            Some("0") => Sign::Passed,
+            Some(_) => Sign::Ended(class),
+        });
+    }
+    if line.ends_with("]  T E S T S") {
+        Some(Sign::Opened(Suite::Fe))
+    } else if line.ends_with("] BUILD SUCCESS") || line.ends_with("] BUILD FAILURE") {
+        Some(Sign::Closed)
+    } else if JVM_DIED.is_match(line) {
+        Some(Sign::CutShort(Some(Suite::Fe)))
+    } else {
+        let is_error = line.contains("[ERROR] Failed to execute goal");
+        (is_error && line.contains(": No tests ")).then_some(Sign::NoMatch)
+    }
 }
 
 /// Adds the memory-measuring agent, which the build has fetched by now, and the opened modules.

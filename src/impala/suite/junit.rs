@@ -5,11 +5,16 @@ use std::io::{self, BufRead, Read};
 use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 
-use super::summary::{Case, Outcome, Suite};
+use super::case::{Case, Outcome, Suite};
 use crate::base::error::{Error, Result};
 
-/// Messages can hold whole query plans; the report file keeps the rest.
-const LONGEST_MESSAGE: usize = 2000;
+/// What pytest gives as the message when the cause is only in the traceback.
+const VAGUE_MESSAGES: [&str; 4] = [
+    "collection failure",
+    "test setup failure",
+    "test teardown failure",
+    "internal error",
+];
 
 /// Appends a report's cases to `cases`; those before a flaw in the XML are kept.
 pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result<()> {
@@ -19,19 +24,26 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
     let mut depth = 0_usize;
     let mut whole = false;
     let mut case: Option<Case> = None;
-    // Inside a failure that has no `message`, whose text then stands in.
+    let mut group = String::new();
+    // Inside a failure that has no useful `message`, whose text then stands in.
     let mut wants_text = false;
+    let mut is_traceback = false;
     loop {
         buffer.clear();
         let text = match reader.read_event_into(&mut buffer)? {
             Event::Start(tag) => {
                 depth += 1;
                 match (tag.name().as_ref(), &mut case) {
-                    ("testcase", _) => case = start_case(&tag, suite),
+                    ("testsuite", _) => group = attribute(&tag, "name"),
+                    ("testcase", _) => case = start_case(&tag, suite, &group),
                     ("failure" | "error", Some(case)) if case.outcome != Outcome::Failed => {
                         case.outcome = Outcome::Failed;
                         case.message = attribute(&tag, "message");
+                        if VAGUE_MESSAGES.contains(&case.message.as_str()) {
+                            case.message.clear();
+                        }
                         wants_text = case.message.is_empty();
+                        is_traceback = wants_text;
                     }
                     ("skipped", Some(case)) if case.outcome == Outcome::Passed => {
                         case.outcome = Outcome::Skipped;
@@ -45,7 +57,8 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
                 whole = depth == 0;
                 wants_text = false;
                 if tag.name().as_ref() == "testcase" {
-                    cases.extend(case.take().map(shorten));
+                    let is_traceback = std::mem::take(&mut is_traceback);
+                    cases.extend(case.take().map(|case| finish(case, is_traceback)));
                 }
                 continue;
             }
@@ -64,30 +77,29 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
     }
 }
 
-/// None for the tests that GoogleTest lists although its filter left them out.
-fn start_case(tag: &BytesStart, suite: Suite) -> Option<Case> {
-    let name = attribute(tag, "name");
-    let not_run = attribute(tag, "status") == "notrun";
-    if not_run && !name.starts_with("DISABLED_") {
+/// None for the tests that GoogleTest only lists: those that its filter left out, and all of them
+/// under `--gtest_list_tests`.
+fn start_case(tag: &BytesStart, suite: Suite, group: &str) -> Option<Case> {
+    let [name, class, status, time] =
+        ["name", "classname", "status", "time"].map(|name| attribute(tag, name));
+    let not_run = status == "notrun";
+    let is_listed = time.is_empty() && status.is_empty() && !attribute(tag, "line").is_empty();
+    if is_listed || (not_run && !name.starts_with("DISABLED_")) {
         return None;
     }
-    let skipped = not_run || attribute(tag, "result") == "skipped";
+    let outcome = if not_run || attribute(tag, "result") == "skipped" {
+        Outcome::Skipped
+    } else {
+        Outcome::Passed
+    };
+    // GoogleTest reports a failure outside any test, as in SetUpTestSuite, with neither name.
+    let is_nameless = name.is_empty() && class.is_empty();
+    let class = if is_nameless { group } else { &class };
     // Surefire groups digits: "1,234.5".
-    let seconds = attribute(tag, "time").replace(',', "").parse::<f64>().ok();
+    let seconds = time.replace(',', "").parse::<f64>().ok();
     Some(Case {
-        suite,
-        class: attribute(tag, "classname"),
-        name,
-        outcome: if skipped {
-            Outcome::Skipped
-        } else {
-            Outcome::Passed
-        },
-        seconds: seconds
-            .filter(|seconds| seconds.is_finite() && *seconds > 0.0)
-            .unwrap_or(0.0),
-        message: String::new(),
-        selector: None,
+        seconds: seconds.filter(|it| (0.0..1e9).contains(it)).unwrap_or(0.0),
+        ..Case::new(suite, class, &name, outcome)
     })
 }
 
@@ -105,15 +117,13 @@ fn unescaped(text: &str) -> String {
     quick_xml::escape::unescape(text).map_or_else(|_| text.to_owned(), Into::into)
 }
 
-fn shorten(mut case: Case) -> Case {
-    let printable = |c: &char| !c.is_control() || matches!(c, '\n' | '\t');
-    let message = crate::base::secret::scrub(case.message.trim());
-    case.message = message
-        .chars()
-        .filter(printable)
-        .take(LONGEST_MESSAGE)
-        .collect();
-    case
+/// pytest marks the exception's own lines in a traceback with `E`.
+fn finish(mut case: Case, is_traceback: bool) -> Case {
+    let text = std::mem::take(&mut case.message);
+    let marked = text.lines().filter_map(|line| line.strip_prefix("E   "));
+    let exception = marked.collect::<Vec<_>>().join("\n");
+    let has_exception = is_traceback && !exception.is_empty();
+    case.with_message(if has_exception { &exception } else { &text })
 }
 
 /// Replaces bytes that are not UTF-8, which failing tests do print, a line at a time.

@@ -1,17 +1,94 @@
 //! Runs chosen end-to-end and custom-cluster tests through the checkout's pytest.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
-use super::summary::{Case, Suite};
+use super::case::{Case, Outcome, Suite};
+use super::transcript::Sign;
 use crate::base::error::{Error, Result};
 use crate::base::files::read_text;
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
 
+pub const EE_LOGS_DIR: &str = "IMPALA_EE_TEST_LOGS_DIR";
+pub const CUSTOM_LOGS_DIR: &str = "IMPALA_CUSTOM_CLUSTER_TEST_LOGS_DIR";
+/// The directories in tests/ that run-custom-cluster-tests.sh runs.
+const CUSTOM_DIRS: [&str; 2] = ["custom_cluster", "authorization"];
 /// Custom-cluster tests start Impala themselves, so they need its class path.
 const WITH_CLASS_PATH: &str = r#". "$IMPALA_HOME/bin/set-classpath.sh" >/dev/null && exec "$@""#;
+
+/// A test's line under `-v`, which Impala's pytest.ini sets. With xdist the outcome comes first.
+static RESULT: LazyLock<Regex> = LazyLock::new(|| {
+    let outcome = "PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|xfail";
+    let id = r"[\w/.-]+\.py::[\w:()]+(?:\[.*\])?";
+    let pattern = format!(
+        r"^(?:\[gw\d+\] (?:\[.{{4}}\] )?(?<before>{outcome}) )?(?<id>{id})(?: <- \S+)?(?: (?<after>{outcome})\b| |$)"
+    );
+    Regex::new(&pattern).expect("a valid pattern")
+});
+/// Cut off first, so that it is not taken for the end of the parameters.
+static PERCENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r" +\[ *\d+%\]$").expect("a valid pattern"));
+static COLLECTED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"collected (?:\d+ items?.* / )?(\d+) (?:items?|selected)$")
+        .expect("a valid pattern")
+});
+static LAST_LINE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^=+ .* in [\d.]+ ?s.* =+$").expect("a valid pattern"));
+
+pub fn suite_of(node_id: &str) -> Suite {
+    match node_id.split('/').next() {
+        Some(dir) if CUSTOM_DIRS.contains(&dir) => Suite::Custom,
+        _ => Suite::Ee,
+    }
+}
+
+pub fn includes(outer: &str, inner: &str) -> bool {
+    let rest = inner.strip_prefix(outer);
+    outer.is_empty() || rest.is_some_and(|it| it.is_empty() || it.starts_with([':', '/', '[']))
+}
+
+/// `suite` is that of the call, if it has only one.
+pub fn sign(line: &str, suite: Option<Suite>) -> Option<Sign> {
+    if line.starts_with('=') && line.contains("= test session starts =") {
+        return Some(Sign::Opened(suite.unwrap_or(Suite::Ee)));
+    } else if LAST_LINE.is_match(line) {
+        return Some(Sign::Closed);
+    } else if line.starts_with("!!! ") || (line.starts_with("!!!!") && line.ends_with("!!!")) {
+        return Some(Sign::CutShort(suite));
+    } else if let Some(found) = COLLECTED.captures(line) {
+        return found[1].parse().ok().map(Sign::Expects);
+    }
+    let line = PERCENT.replace(line, "");
+    let found = RESULT.captures(&line)?;
+    let id = found["id"].replace("::()", "");
+    let id = id.strip_prefix("tests/").unwrap_or(&id);
+    let (function, parameters) = id.split_at(id.find('[').unwrap_or(id.len()));
+    let dotted = function
+        .replacen(".py", "", 1)
+        .replace('/', ".")
+        .replace("::", ".");
+    let (class, name) = dotted.rsplit_once('.')?;
+    let suite = match suite {
+        None if id.starts_with("verifiers/") => return Some(Sign::Passed),
+        _ => suite.unwrap_or(suite_of(id)),
+    };
+    let case = |outcome| Case {
+        selector: Some(function.to_owned()),
+        ..Case::new(suite, class, &format!("{name}{parameters}"), outcome)
+    };
+    let outcome = found.name("before").or(found.name("after"));
+    Some(match outcome.map(|it| it.as_str()) {
+        // The name is printed before the test runs, and is all that a crash leaves of the line.
+        None => Sign::Started(case(Outcome::NotRun)),
+        Some("PASSED") => Sign::Ended(case(Outcome::Passed)),
+        Some("FAILED" | "ERROR") => Sign::Ended(case(Outcome::Failed)),
+        Some(_) => Sign::Ended(case(Outcome::Skipped)),
+    })
+}
 
 /// The node id of a case's function. Its parameters are left out: they run to hundreds of
 /// characters, and pytest finds them only if they are generated in just the same way again.
@@ -42,7 +119,10 @@ pub fn node_id(root: &Path, typed: &str) -> Result<String> {
         .as_deref()
         .map(|path| path.strip_prefix(&tests).unwrap_or(path))
     {
-        Some(path) => Ok(format!("{}{within}", path.display())),
+        Some(path) => {
+            let path: PathBuf = path.components().collect();
+            Ok(format!("{}{within}", path.display()))
+        }
         None => Err(
             Error::usage(format!("there is no {}", tests.join(file).display())).hint(
                 "name a file or directory in tests/, as in query_test/test_limit.py::TestLimit, \
@@ -83,7 +163,7 @@ pub fn strategy_option(root: &Path, strategy: &str) -> Result<String> {
 }
 
 /// Without node ids, the suite's own script, which knows its directories, gets the arguments.
-pub fn command(checkout: &Checkout, suite: Suite, node_ids: &[String]) -> Result<Command> {
+pub fn command(checkout: &Checkout, suite: Suite, node_ids: &[&str]) -> Result<Command> {
     let tests = checkout.root.join("tests");
     let pytest = |command: Command, logs: &str| {
         command
@@ -96,15 +176,12 @@ pub fn command(checkout: &Checkout, suite: Suite, node_ids: &[String]) -> Result
     let command = match (suite, node_ids) {
         (Suite::Custom, []) => Command::new(tests.join("run-custom-cluster-tests.sh")),
         (Suite::Custom, _) => {
-            let logs = checkout.require("IMPALA_CUSTOM_CLUSTER_TEST_LOGS_DIR")?;
+            let logs = checkout.require(CUSTOM_LOGS_DIR)?;
             let shell = Command::new("bash").args(["-c", WITH_CLASS_PATH, "bash"]);
             pytest(shell.env("HEAPCHECK", "").env("LOG_DIR", logs), logs)
         }
         (_, []) => Command::new(tests.join("run-tests.py")),
-        _ => pytest(
-            Command::default(),
-            checkout.require("IMPALA_EE_TEST_LOGS_DIR")?,
-        ),
+        _ => pytest(Command::default(), checkout.require(EE_LOGS_DIR)?),
     };
     Ok(command.dir(tests))
 }

@@ -1,10 +1,11 @@
-//! Gathers the JUnit files that one run wrote, among those that earlier runs left.
+//! The JUnit files of one attempt. It starts with their directories empty of reports, because a
+//! file's time proves nothing: a unified test's script rewrites the last report even after a crash.
 
 use std::collections::BTreeMap;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use super::summary::{Case, Outcome, Suite, Summary};
+use super::case::{Case, Suite};
 use super::{backend, frontend, junit, pytest};
 use crate::base::error::Result;
 use crate::base::files::FileState;
@@ -12,98 +13,133 @@ use crate::impala::checkout::Checkout;
 
 /// The variable that names a log directory, the reports' place in it, and whose they are.
 const PLACES: [(&str, &str, Suite); 6] = [
-    ("IMPALA_BE_TEST_LOGS_DIR", "", Suite::Be),
+    (backend::LOGS_DIR, "", Suite::Be),
     ("IMPALA_FE_TEST_LOGS_DIR", "", Suite::Fe),
-    ("IMPALA_EE_TEST_LOGS_DIR", "results", Suite::Ee),
-    (
-        "IMPALA_CUSTOM_CLUSTER_TEST_LOGS_DIR",
-        "results",
-        Suite::Custom,
-    ),
+    (pytest::EE_LOGS_DIR, "results", Suite::Ee),
+    (pytest::CUSTOM_LOGS_DIR, "results", Suite::Custom),
     ("IMPALA_JS_TEST_LOGS_DIR", "", Suite::Other),
     ("IMPALA_LOGS_DIR", "verifiers", Suite::Other),
 ];
-/// CTest's list of failed programs, which alone tells of one that crashed before its report.
-const CTEST_FAILURES: &str = "Testing/Temporary/LastTestsFailed.log";
+/// Added to the name of an earlier report while an attempt runs.
+const SET_ASIDE: &str = "earlier";
 
-/// The reports as they are at one moment. Comparing two moments needs no trust in clocks.
 pub struct Reports {
-    files: BTreeMap<(Suite, PathBuf), Option<FileState>>,
-    ctest_failures: Option<FileState>,
+    root: PathBuf,
+    places: Vec<(PathBuf, Suite)>,
+    /// The backend test that writes them, if there is only one. Its file may have another name.
+    program: Option<String>,
+    /// Where each report is copied to.
+    copies: PathBuf,
+    /// Each report as it was when it was last read to its end.
+    read: BTreeMap<PathBuf, Option<FileState>>,
+    /// Why each of the others could not be, which is normal while it is being written.
+    flawed: BTreeMap<PathBuf, String>,
 }
 
 impl Reports {
-    pub fn now(checkout: &Checkout) -> Self {
-        let mut files = BTreeMap::new();
-        for (variable, below, suite) in PLACES {
-            let Some(dir) = checkout.env.path(variable) else {
-                continue;
-            };
-            for path in dir.join(below).read_dir().into_iter().flatten().flatten() {
-                let path = path.path();
-                if path.extension().is_some_and(|extension| extension == "xml") {
-                    files.insert((suite, path.clone()), FileState::of(&path));
-                }
-            }
+    /// For a backend test that is told to write into `dir`, which is new. Its report is copied to
+    /// the usual place.
+    pub fn of_program(checkout: &Checkout, program: &str, dir: &Path) -> Result<Reports> {
+        let copies = checkout.require(backend::LOGS_DIR)?.into();
+        let mut reports = Reports::new(&checkout.root, vec![(dir.to_owned(), Suite::Be)], copies);
+        reports.program = Some(program.to_owned());
+        Ok(reports)
+    }
+
+    /// For a runner that writes where the checkout says. Earlier reports there are set aside until
+    /// this is dropped.
+    pub fn in_usual_places(checkout: &Checkout, copies: PathBuf) -> Result<Reports> {
+        let place = |(variable, below, suite)| {
+            let dir: PathBuf = checkout.env.path(variable)?;
+            Some((dir.join::<&str>(below), suite))
+        };
+        let places = PLACES.into_iter().filter_map(place).collect();
+        let reports = Reports::new(&checkout.root, places, copies);
+        for (report, _) in reports.files("xml") {
+            fs_err::rename(&report, report.with_added_extension(SET_ASIDE))?;
         }
-        Self {
-            files,
-            ctest_failures: FileState::of(&checkout.root.join(CTEST_FAILURES)),
+        Ok(reports)
+    }
+
+    fn new(root: &Path, places: Vec<(PathBuf, Suite)>, copies: PathBuf) -> Reports {
+        Reports {
+            root: root.to_owned(),
+            places,
+            program: None,
+            copies,
+            read: BTreeMap::new(),
+            flawed: BTreeMap::new(),
         }
     }
 
-    /// Adds to `summary` what has been reported since this moment.
-    pub fn add_newer(&self, checkout: &Checkout, summary: &mut Summary) {
-        let now = Self::now(checkout);
-        for (key @ (suite, path), stamp) in &now.files {
-            if self.files.get(key) == Some(stamp) {
+    /// The cases of each report that is new or has changed. Those of a flawed report count only
+    /// `at_the_end`.
+    pub fn take_new(&mut self, at_the_end: bool) -> Vec<Vec<Case>> {
+        let mut found = Vec::new();
+        for (path, suite) in self.files("xml") {
+            let state = FileState::of(&path);
+            if self.read.get(&path) == Some(&state) {
                 continue;
             }
             let mut cases = Vec::new();
-            if let Err(error) = read(path, *suite, &mut cases) {
-                summary
-                    .unreadable
-                    .push(format!("{}: {error}", path.display()));
+            if let Err(error) = read(&path, suite, &mut cases) {
+                self.flawed.insert(path.clone(), error.message);
+                if !at_the_end {
+                    continue;
+                }
+            } else {
+                self.flawed.remove(&path);
+                self.read.insert(path.clone(), state);
             }
-            summary.cases.extend(
-                cases
-                    .into_iter()
-                    .map(|case| locate(case, path, &checkout.root)),
-            );
+            let name = match &self.program {
+                Some(program) => PathBuf::from(format!("{program}.xml")),
+                None => path.file_name().unwrap_or_default().into(),
+            };
+            // The copy is for people; the results do not depend on it.
+            let _ = std::fs::copy(&path, self.copies.join(&name));
+            let located = cases.into_iter().map(|it| locate(it, &name, &self.root));
+            found.push(located.collect());
         }
-        if now.ctest_failures != self.ctest_failures {
-            let list = fs_err::read_to_string(checkout.root.join(CTEST_FAILURES));
-            for (_, program) in list
-                .unwrap_or_default()
-                .lines()
-                .filter_map(|l| l.split_once(':'))
-            {
-                add_crash(
-                    summary,
-                    program,
-                    "it failed without a report of why; see the step's log",
-                );
-            }
+        found
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.read.is_empty()
+    }
+
+    /// The suite of each report that cannot be read to its end, and its path with the reason.
+    pub fn flaws(&self) -> impl Iterator<Item = (Suite, String)> {
+        self.files("xml").into_iter().filter_map(|(path, suite)| {
+            Some((
+                suite,
+                format!("{}: {}", path.display(), self.flawed.get(&path)?),
+            ))
+        })
+    }
+
+    fn files(&self, extension: &str) -> Vec<(PathBuf, Suite)> {
+        let mut found = Vec::new();
+        for (dir, suite) in &self.places {
+            let paths = dir.read_dir().into_iter().flatten().flatten();
+            let paths = paths.map(|entry| entry.path());
+            let chosen = paths.filter(|path| path.extension().is_some_and(|it| it == extension));
+            found.extend(chosen.map(|path| (path, *suite)));
         }
+        found
     }
 }
 
-/// Records that a backend test program failed, unless one of its cases says so already.
-pub fn add_crash(summary: &mut Summary, program: &str, message: &str) {
-    let of_program = |selector: &str| backend::split(selector).0 == program;
-    if !summary
-        .failures()
-        .any(|case| case.selector.as_deref().is_some_and(of_program))
-    {
-        summary.cases.push(Case {
-            suite: Suite::Be,
-            class: String::new(),
-            name: program.to_owned(),
-            outcome: Outcome::Failed,
-            seconds: 0.0,
-            message: message.to_owned(),
-            selector: Some(program.to_owned()),
-        });
+/// Brings back the earlier reports that have no successor, also those that a killed run set aside.
+impl Drop for Reports {
+    fn drop(&mut self) {
+        for (aside, _) in self.files(SET_ASIDE) {
+            let report = aside.with_extension("");
+            let _ = if report.exists() {
+                std::fs::remove_file(aside)
+            } else {
+                std::fs::rename(aside, report)
+            };
+        }
     }
 }
 
@@ -113,14 +149,11 @@ fn read(path: &Path, suite: Suite, cases: &mut Vec<Case>) -> Result<()> {
 
 /// Works out how a case can be run by itself.
 fn locate(mut case: Case, report: &Path, root: &Path) -> Case {
-    if case.suite == Suite::Fe && case.class.rsplit('.').next() == Some(frontend::JDBC_CLASS) {
-        case.suite = Suite::Jdbc;
+    match case.suite {
+        Suite::Be => return backend::located(backend::program_of(report), case),
+        Suite::Fe | Suite::Jdbc => return frontend::located(case),
+        Suite::Ee | Suite::Custom => case.selector = pytest::selector(root, &case),
+        Suite::Other => {}
     }
-    case.selector = match case.suite {
-        Suite::Be => Some(backend::selector(report, &case)),
-        Suite::Fe | Suite::Jdbc => Some(frontend::selector(&case)),
-        Suite::Ee | Suite::Custom => pytest::selector(root, &case),
-        Suite::Other => None,
-    };
     case
 }

@@ -1,6 +1,12 @@
 //! `buildall test`, through the binary.
 
+mod causes;
+mod choosing;
+mod endings;
+mod flaky;
+mod lab;
 mod services;
 mod suites;
 #[path = "../../support/mod.rs"]
 mod support;
+mod verdicts;

@@ -115,3 +115,61 @@ fn tests_that_restart_hive_or_ranger_are_refused_if_they_would_hit_a_stranger() 
     stranger.wait().unwrap();
     assert_eq!(verdicts, [[true, true, true, true, true, false]; 2]);
 }
+
+#[test]
+fn in_doubt_a_test_gets_more_services_and_a_way_to_start_less() {
+    let [hdfs, impala] = [Daemon::start(), Daemon::start()];
+    let playing = [
+        ("hdfs", hdfs.playing(&[])),
+        ("impala", impala.playing(&["web"])),
+    ];
+    let stub = with_services(&playing);
+    let mut declared = String::new();
+    for (name, header) in [
+        ("rle", "util/rle.h"),
+        ("pool", "runtime/fixture.h"),
+        ("internal", "service/impala-server.h"),
+    ] {
+        write(
+            stub.file(format!("be/src/{name}-test.cc")),
+            format!("#include \"{header}\""),
+        );
+        declared += &format!("ADD_BE_TEST({name}-test)\n");
+    }
+    write(stub.file("be/src/CMakeLists.txt"), declared);
+    write(
+        stub.file("be/src/runtime/fixture.h"),
+        "#include \"test-env.h\"",
+    );
+    for (file, text) in [
+        ("analysis/ParserTest", "public class ParserTest {"),
+        (
+            "analysis/AuditTest",
+            "public class AuditTest extends Base {",
+        ),
+        ("common/Base", "CatalogdMetaProvider"),
+        ("local/LocalCatalogTest", ""),
+    ] {
+        write(stub.file(format!("fe/src/test/{file}.java")), text);
+    }
+    for (args, expected) in [
+        ("be rle-test", [false, false]),
+        ("be pool-test", [true, false]),
+        ("be unknown-test", [true, false]),
+        ("be internal-test", [true, true]),
+        ("be", [true, true]),
+        ("fe ParserTest", [true, false]),
+        ("fe AuditTest", [true, true]),
+        ("fe LocalCatalogTest", [true, true]),
+    ] {
+        let plan = stub.buildall(&format!("plan test {args}")).succeeds();
+        let starts = ["start-hdfs", "start-impala"].map(|step| plan.stdout.contains(step));
+        assert_eq!(starts, expected, "{args}");
+        assert_eq!(
+            plan.stdout.contains("notests_all_targets"),
+            starts[1],
+            "{args}"
+        );
+        assert_eq!(plan.stderr.contains("--services none"), starts[0], "{args}");
+    }
+}

@@ -1,0 +1,219 @@
+//! What is asked for, and what became of it.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::{backend, frontend, pytest};
+
+/// Messages can hold whole query plans; the attempt's files keep the rest.
+const LONGEST_MESSAGE: usize = 2000;
+
+/// Impala's test suites, in the order in which it runs them.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Suite {
+    /// The backend's C++ unit tests
+    Be,
+    /// The frontend's Java tests
+    Fe,
+    /// The end-to-end tests, in Python
+    Ee,
+    /// The JDBC tests
+    Jdbc,
+    /// The tests that start an Impala cluster of their own
+    Custom,
+    /// What only run-all-tests.sh runs: the log verifiers and the web UI's tests.
+    #[value(skip)]
+    Other,
+}
+
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Suite {
+    pub const ALL: [Suite; 5] = [Suite::Be, Suite::Fe, Suite::Ee, Suite::Jdbc, Suite::Custom];
+}
+
+/// One or more test cases, as the command line names them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Test {
+    pub suite: Suite,
+    /// `None` is the whole suite.
+    pub name: Option<String>,
+}
+
+impl Test {
+    pub fn named(suite: Suite, name: impl Into<String>) -> Test {
+        let name = Some(name.into());
+        Test { suite, name }
+    }
+
+    pub fn whole(suite: Suite) -> Test {
+        Test { suite, name: None }
+    }
+
+    /// Whether to run this is to run all of `other`.
+    pub fn includes(&self, other: &Test) -> bool {
+        use Suite::{Be, Custom, Ee, Fe, Jdbc};
+        let suites = (self.suite, other.suite);
+        match (self.name.as_deref(), other.name.as_deref()) {
+            (None, inner) => self.suite == other.suite || (suites == (Fe, Jdbc) && inner.is_some()),
+            (Some(_), None) => false,
+            (Some(outer), Some(inner)) => match suites {
+                (Be, Be) => backend::includes(outer, inner),
+                (Fe | Jdbc, Fe | Jdbc) => frontend::includes(outer, inner),
+                (Ee | Custom, Ee | Custom) => pytest::includes(outer, inner),
+                _ => false,
+            },
+        }
+    }
+
+    pub fn overlaps(&self, other: &Test) -> bool {
+        self.includes(other) || other.includes(self)
+    }
+}
+
+/// Whether `text` fits `pattern`, in which `*` is any text and `?` any character.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    let glob = || glob::Pattern::new(&pattern.replace('[', "[[]").replace("**", "*"));
+    pattern == text || (pattern.contains(['*', '?']) && glob().is_ok_and(|it| it.matches(text)))
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Skipped,
+    Passed,
+    /// It was asked for, and no result of it arrived.
+    NotRun,
+    Failed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub suite: Suite,
+    pub class: String,
+    pub name: String,
+    pub outcome: Outcome,
+    pub seconds: f64,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// The NAME that makes `buildall test SUITE` run it.
+    pub selector: Option<String>,
+    /// The message of each failed attempt before the last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_failures: Vec<String>,
+    /// The directory with the output and the reports of the attempt in which it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub logs: Option<PathBuf>,
+    /// Lines that lead to the cause: daemons that died, what they logged, data to load.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clues: Vec<String>,
+    /// Kept for a case that must run again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conditions: Option<Conditions>,
+    /// When it ran, as nearly as its runner lets that be seen.
+    #[serde(skip)]
+    pub span: Option<RangeInclusive<SystemTime>>,
+}
+
+/// What tells one case from all others.
+pub type Key = (Suite, Option<String>, String);
+
+impl Case {
+    pub fn new(suite: Suite, class: &str, name: &str, outcome: Outcome) -> Case {
+        Case {
+            suite,
+            class: class.to_owned(),
+            name: name.to_owned(),
+            outcome,
+            seconds: 0.0,
+            message: String::new(),
+            selector: None,
+            earlier_failures: Vec::new(),
+            logs: None,
+            clues: Vec::new(),
+            conditions: None,
+            span: None,
+        }
+    }
+
+    /// A case that stands for all of `test`, whose own cases are not known.
+    pub fn standing_for(test: &Test, outcome: Outcome) -> Case {
+        let name = test.name.as_deref().unwrap_or("(the whole suite)");
+        Case {
+            selector: test.name.clone(),
+            ..Case::new(test.suite, "", name, outcome)
+        }
+    }
+
+    pub fn with_message(mut self, message: &str) -> Case {
+        let printable = |c: &char| !c.is_control() || matches!(c, '\n' | '\t');
+        let message = crate::base::secret::scrub(message.trim());
+        let kept = message.chars().filter(printable).take(LONGEST_MESSAGE);
+        self.message = kept.collect();
+        self
+    }
+
+    pub fn title(&self) -> String {
+        format!("{}.{}", self.class, self.name)
+            .trim_matches('.')
+            .to_owned()
+    }
+
+    pub fn key(&self) -> Key {
+        (self.suite, self.selector.clone(), self.title())
+    }
+
+    /// The least that can be asked for to have it run.
+    pub fn test(&self) -> Test {
+        let (suite, name) = (self.suite, self.selector.clone());
+        Test { suite, name }
+    }
+
+    pub fn has_run(&self) -> bool {
+        matches!(self.outcome, Outcome::Passed | Outcome::Failed)
+    }
+
+    pub fn must_run_again(&self) -> bool {
+        self.outcome >= Outcome::NotRun
+    }
+
+    pub fn is_flaky(&self) -> bool {
+        self.outcome == Outcome::Passed && !self.earlier_failures.is_empty()
+    }
+
+    /// run-all-tests.sh verifies the cluster after any run, even an empty one.
+    pub(super) fn is_after_the_tests(&self) -> bool {
+        (self.class.trim_start_matches("tests.")).starts_with("verifiers.")
+            && self.suite == Suite::Other
+    }
+}
+
+/// What a repeat needs to meet a test under the same conditions.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conditions {
+    /// The exploration strategy, unless it is `core`.
+    pub strategy: Option<String>,
+    /// What followed `--`.
+    pub args: Vec<String>,
+}
+
+impl Conditions {
+    pub fn new(strategy: &str, args: Vec<String>) -> Self {
+        Self {
+            strategy: (strategy != "core").then(|| strategy.to_owned()),
+            args,
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Reads what a GoogleTest program prints as it runs.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::backend::located;
+use super::case::{Case, Outcome, Suite};
+use super::transcript::Sign;
+
+/// How much of the output of a suite's set-up is kept.
+const SET_UP_BYTES: usize = 4096;
+
+static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+)\.([\w/]+)(?:.* \((\d+) ms\)$)?";
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+#[derive(Default)]
+pub struct Output {
+    program: String,
+    /// After the line that closes a round, the failures are listed a second time.
+    has_closed: bool,
+    suite: String,
+    is_in_test: bool,
+    /// What each suite printed outside its tests, from its first failed assertion on.
+    set_ups: BTreeMap<String, String>,
+}
+
+impl Output {
+    pub fn of(program: &str) -> Output {
+        Output {
+            program: program.to_owned(),
+            ..Output::default()
+        }
+    }
+
+    pub fn sign(&mut self, line: &str) -> Option<Sign> {
+        let line = console::strip_ansi_codes(line);
+        if let Some(rest) = line.strip_prefix("[==========] ") {
+            self.has_closed = !rest.starts_with("Running ");
+            return Some(match self.has_closed {
+                true => Sign::Closed,
+                false => Sign::Opened(Suite::Be),
+            });
+        }
+        if self.has_closed {
+            return self.failed_set_up(&line).map(Sign::Ended);
+        }
+        let Some(found) = PROGRESS.captures(&line) else {
+            self.note(&line);
+            return None;
+        };
+        self.is_in_test = &found[1] == "RUN";
+        let milliseconds = found.get(4).and_then(|it| it.as_str().parse::<f64>().ok());
+        let case = |outcome| Case {
+            seconds: milliseconds.unwrap_or(0.0) / 1000.0,
+            ..located(
+                &self.program,
+                Case::new(Suite::Be, &found[2], &found[3], outcome),
+            )
+        };
+        Some(match &found[1] {
+            "RUN" => Sign::Started(case(Outcome::NotRun)),
+            "OK" => Sign::Ended(case(Outcome::Passed)),
+            "SKIPPED" => Sign::Ended(case(Outcome::Skipped)),
+            _ => Sign::Ended(case(Outcome::Failed)),
+        })
+    }
+
+    fn note(&mut self, line: &str) {
+        if let Some(heading) = line.strip_prefix("[----------] ") {
+            let suite = heading.split([' ', ',']).nth(3).unwrap_or_default();
+            suite.clone_into(&mut self.suite);
+        } else if !self.is_in_test
+            && (line.ends_with("Failure") || self.set_ups.contains_key(&self.suite))
+        {
+            let kept = self.set_ups.entry(self.suite.clone()).or_default();
+            if kept.len() < SET_UP_BYTES {
+                *kept += &format!("{line}\n");
+            }
+        }
+    }
+
+    /// In some versions the report shows only that the suite's tests were skipped.
+    fn failed_set_up(&self, line: &str) -> Option<Case> {
+        let rest = line.strip_prefix("[  FAILED  ] ")?;
+        let suite = rest.strip_suffix(": SetUpTestSuite or TearDownTestSuite")?;
+        let case = located(
+            &self.program,
+            Case::new(Suite::Be, suite, "", Outcome::Failed),
+        );
+        Some(case.with_message(self.set_ups.get(suite).map_or(rest, String::as_str)))
+    }
+}

@@ -1,0 +1,227 @@
+//! The test step: what it sets out to run, and the record that it leaves.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::time::{Instant, SystemTime};
+
+use regex::Regex;
+
+use super::call::{Call, Runner};
+use super::case::{Conditions, Outcome, Suite, Test};
+use super::clues::Witness;
+use super::failed::FailedList;
+use super::needs::Includes;
+use super::progress::Progress;
+use super::results::Results;
+use super::rounds::Run;
+use super::summary::Summary;
+use super::{backend, daemons, junit_output, run_all, verdict};
+use crate::base::error::{Context, Error, Result};
+use crate::base::files::{self, Stored};
+use crate::cmake::ctest;
+use crate::engine::Action;
+use crate::engine::process::Command;
+use crate::engine::task::Task;
+use crate::impala::checkout::Checkout;
+use crate::impala::cluster::Table;
+use crate::impala::workspace::Workspace;
+
+/// How many runs keep the logs of their attempts.
+const RUNS_KEPT: usize = 20;
+
+/// How often tests run, and when a run stops.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Policy {
+    /// Run a failed test up to N more times. One that then passes is flaky, and fails nothing.
+    #[arg(long, value_name = "N", conflicts_with_all = ["repeat", "until_fail"])]
+    pub retries: Option<u32>,
+    /// Run everything N times, and fail if any round does.
+    #[arg(long, value_name = "N")]
+    pub repeat: Option<NonZeroU32>,
+    /// Run everything again and again until a round fails, or as often as --repeat says.
+    #[arg(long)]
+    pub until_fail: bool,
+    /// Stop at the first failure. The rest counts as not run.
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// If no test starts or ends for this long, take stacks and end the runner: 90s, 10m.
+    #[arg(long, value_name = "TIME")]
+    pub test_timeout: Option<humantime::Duration>,
+}
+
+impl Policy {
+    /// Whether a runner is ended at its first failure. With retries, that may yet be no failure.
+    pub(super) fn stops_at_once(&self) -> bool {
+        self.fail_fast && self.retries.unwrap_or(0) == 0
+    }
+
+    pub(super) fn rounds(&self) -> u32 {
+        let unless_told = if self.until_fail { u32::MAX } else { 1 };
+        self.repeat.map_or(unless_told, NonZeroU32::get)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    pub(super) calls: Vec<Call>,
+    pub(super) policy: Policy,
+    pub(super) is_built: bool,
+    /// Whether the tests use the Impala that they find running.
+    pub(super) uses_impala: bool,
+    /// Whether they use any service, whose logs may then explain a failure.
+    pub(super) uses_services: bool,
+    /// What was asked for and cannot be run.
+    pub(super) refused: Option<Error>,
+}
+
+impl Job {
+    /// Runs `script`, a call of run-all-tests.sh, as it is.
+    pub fn script(checkout: &Checkout, script: Command, strategy: &str) -> Self {
+        let call = Call {
+            tests: run_all::suites(checkout, &script),
+            conditions: Conditions::new(strategy, Vec::new()),
+            is_sharded: false,
+            runner: Runner::RunAll(script),
+        };
+        Job {
+            calls: vec![call],
+            uses_services: true,
+            ..Job::default()
+        }
+    }
+}
+
+impl Action<Workspace> for Job {
+    fn describe(&self) -> String {
+        "sum up the JUnit reports that this writes".into()
+    }
+
+    fn commands(&self) -> Vec<Command> {
+        let mut commands: Vec<Command> = self.calls.iter().map(Call::command).collect();
+        commands.dedup();
+        commands
+    }
+
+    fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
+        let (checkout, root) = (&workspace.checkout, &workspace.checkout.root);
+        if self.uses_impala && daemons::run_old_code(checkout) {
+            task.warn("Impala was started before the last build; --restart tests the new code");
+        }
+        let (started, clock) = (SystemTime::now(), Instant::now());
+        let found_running = daemons::Daemons::now(checkout);
+        let is_backend =
+            |call: &Call| matches!(call.runner, Runner::Backend(_) | Runner::AllBackend);
+        let mut listed = None;
+        if self.calls.iter().any(is_backend) {
+            listed = Some(ctest::list(task)?);
+        }
+        let batches = batches(checkout, &self.calls, listed.as_deref().unwrap_or_default())?;
+
+        let earlier = FailedList::read(root)?.unwrap_or_default();
+        let mut pending = Results::default();
+        (batches.iter().flatten()).for_each(|call| pending.merge(call.not_run()));
+        let table = Table::of(workspace)?;
+        let run = Run {
+            job: self,
+            checkout,
+            task,
+            listed,
+            daemons: table.daemon_patterns(),
+            progress: Progress::start(task, root, earlier.after(&pending))?,
+            witness: Witness::start(self.uses_services.then_some(&table)),
+            dir: new_run_dir(checkout, started)?,
+            attempts: AtomicU32::new(0),
+            has_failed: AtomicBool::new(false),
+        };
+        let (mut results, rounds) = run.rounds(&batches);
+        results.problems.extend(self.refused.clone());
+        run.witness.explain(checkout, &mut results);
+
+        let saved = earlier.after(&results).write(root);
+        let (not_run, cases) =
+            (results.cases().cloned()).partition(|it| it.outcome == Outcome::NotRun);
+        let summary = Summary {
+            started,
+            seconds: clock.elapsed().as_secs_f64(),
+            conditions: (self.calls.first().map(|it| it.conditions.clone())).unwrap_or_default(),
+            cases,
+            not_run,
+            unreadable: results.unreadable.clone(),
+            not_rerun: earlier.unanswered(&results),
+            rounds: if self.policy.rounds() > 1 {
+                rounds
+            } else {
+                Vec::new()
+            },
+        };
+        task.summarize(summary.to_string());
+        saved?;
+        // A typo or a compile error must not cost the last report.
+        if !summary.cases.is_empty() {
+            summary.save(&Summary::path(root))?;
+        }
+        let junit = checkout.state_dir().join("tests.xml");
+        files::write_atomic(&junit, junit_output::document(&summary)?)?;
+        found_running.record_newer(checkout)?;
+        task.cancel.check()?;
+        verdict::of(&results)
+    }
+}
+
+/// The calls in their order, with the backend's programs looked up. The calls of one batch need no
+/// service and no port, and run side by side.
+fn batches(checkout: &Checkout, calls: &[Call], listed: &[ctest::Test]) -> Result<Vec<Vec<Call>>> {
+    let mut includes = Includes::new(&checkout.root);
+    let mut is_independent = |call: &Call| match &call.runner {
+        Runner::Backend(program) => {
+            !listed
+                .iter()
+                .any(|it| it.name == *program && it.runs_alone())
+                && includes.is_self_contained(program)
+        }
+        _ => false,
+    };
+    let mut all: Vec<(bool, Call)> = Vec::new();
+    for call in calls {
+        if let Runner::Backend(program) = &call.runner {
+            backend::command(listed, program)?;
+        }
+        if !matches!(call.runner, Runner::AllBackend) {
+            all.push((is_independent(call), call.clone()));
+            continue;
+        }
+        let skipped = checkout.var("SKIP_BE_TEST_PATTERN").map(Regex::new);
+        let skipped = skipped.transpose().context("SKIP_BE_TEST_PATTERN")?;
+        let is_skipped = |name| skipped.as_ref().is_some_and(|it| it.is_match(name));
+        let first = all.len();
+        for test in listed
+            .iter()
+            .filter(|it| !it.is_disabled() && !is_skipped(&it.name))
+        {
+            let call = Call {
+                tests: vec![Test::named(Suite::Be, &test.name)],
+                runner: Runner::Backend(test.name.clone()),
+                ..call.clone()
+            };
+            all.push((is_independent(&call), call));
+        }
+        all[first..].sort_by_key(|(is_independent, _)| !is_independent);
+    }
+    let batches = all.chunk_by(|a, b| a.0 && b.0);
+    let calls = |batch: &[(bool, Call)]| batch.iter().map(|(_, call)| call.clone()).collect();
+    Ok(batches.map(calls).collect())
+}
+
+/// A directory for this run's attempts. The oldest runs make room.
+fn new_run_dir(checkout: &Checkout, started: SystemTime) -> Result<PathBuf> {
+    let runs = checkout.state_dir().join("attempts");
+    let earlier = runs.read_dir().into_iter().flatten().flatten();
+    let earlier: BTreeSet<PathBuf> = earlier.map(|entry| entry.path()).collect();
+    (earlier.iter().rev().skip(RUNS_KEPT - 1)).try_for_each(|dir| files::remove(dir))?;
+    let name = humantime::format_rfc3339_millis(started).to_string();
+    let dir = runs.join(name.replace([':', '-'], ""));
+    fs_err::create_dir_all(&dir)?;
+    Ok(dir)
+}

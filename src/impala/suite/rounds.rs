@@ -1,0 +1,169 @@
+//! Runs the calls: in rounds, side by side where they can, and again where they failed.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use super::attempt::Attempt;
+use super::call::{Call, Caller, Runner};
+use super::case::{Case, Suite, Test};
+use super::clues::Witness;
+use super::job::Job;
+use super::progress::Progress;
+use super::results::Results;
+use super::selection::Group;
+use super::verdict;
+use crate::base::error::Result;
+use crate::base::{files, parallel};
+use crate::cmake::ctest;
+use crate::engine::task::Task;
+use crate::impala::checkout::Checkout;
+
+pub struct Run<'a> {
+    pub job: &'a Job,
+    pub checkout: &'a Checkout,
+    pub task: &'a Task,
+    /// CTest's list, if it has been asked for.
+    pub listed: Option<Vec<ctest::Test>>,
+    pub daemons: Vec<String>,
+    pub progress: Progress<'a>,
+    pub witness: Witness<'a>,
+    pub dir: PathBuf,
+    pub attempts: AtomicU32,
+    pub has_failed: AtomicBool,
+}
+
+impl Run<'_> {
+    /// The results of all rounds, and whether each passed.
+    pub fn rounds(&self, batches: &[Vec<Call>]) -> (Results, Vec<bool>) {
+        let policy = &self.job.policy;
+        let (mut all, mut passed) = (Results::default(), Vec::new());
+        for number in 1..=policy.rounds() {
+            let dir = match policy.rounds() {
+                1 => self.dir.clone(),
+                _ => self.dir.join(format!("round-{number}")),
+            };
+            let mut results = self.round(batches, &dir);
+            let is_green = verdict::of(&results).is_ok();
+            let was_stopped = self.must_stop();
+            if was_stopped && number > 1 {
+                results.drop_not_run();
+            }
+            let is_hopeless = !is_green && !results.cases().any(Case::has_run);
+            if !was_stopped || results.has_failure() {
+                passed.push(is_green);
+            }
+            all.merge(results);
+            if was_stopped || is_hopeless || (policy.until_fail && !is_green) {
+                break;
+            }
+            if policy.rounds() > 1 {
+                let verb = if is_green { "passed" } else { "failed" };
+                self.task.note(format!("round {number} {verb}"));
+                if is_green {
+                    let _ = files::remove(&dir);
+                }
+            }
+        }
+        (all, passed)
+    }
+
+    fn round(&self, batches: &[Vec<Call>], dir: &Path) -> Results {
+        let threads = self.checkout.var("CTEST_PARALLEL_LEVEL");
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = threads.and_then(|it| it.parse().ok()).unwrap_or_else(cores);
+        let mut results = Results::default();
+        for batch in batches {
+            let each = parallel::side_by_side(batch, threads, |call| self.with_retries(call, dir));
+            each.into_iter().for_each(|it| results.merge(it));
+        }
+        for call in self.job.calls.iter().filter(|_| !self.must_stop()) {
+            match &call.runner {
+                Runner::AllBackend => {
+                    let whole = (Test::whole(Suite::Be), call.conditions.clone());
+                    results.finished.push(whole);
+                }
+                Runner::Backend(_) => {
+                    let is_empty = |test: &&Test| {
+                        !results.cases().any(|case| test.overlaps(&case.test()))
+                            && !results.unmatched.contains(test)
+                    };
+                    let empty: Vec<Test> = call.tests.iter().filter(is_empty).cloned().collect();
+                    results.unmatched.extend(empty);
+                }
+                _ => {}
+            }
+        }
+        results
+    }
+
+    fn with_retries(&self, call: &Call, dir: &Path) -> Results {
+        let mut results = self.attempt(call, dir);
+        for _ in 0..self.job.policy.retries.unwrap_or(0) {
+            // A compile error or a bad option would only come again.
+            if self.must_stop() || !results.cases().any(Case::has_run) {
+                break;
+            }
+            match self.retry(call, &results, dir) {
+                Ok(Some(retry)) => results.replace_with(retry),
+                Ok(None) => break,
+                Err(error) => results.problems.push(error),
+            }
+        }
+        if !results.is_clean() {
+            self.has_failed.store(true, Ordering::Relaxed);
+        }
+        results
+    }
+
+    /// Runs what failed or did not run in `call`, as far as it has names.
+    fn retry(&self, call: &Call, results: &Results, dir: &Path) -> Result<Option<Results>> {
+        let again = results.cases().filter(|case| case.must_run_again());
+        let named = again.filter(|case| case.selector.is_some());
+        let group = Group::new(named.map(Case::test), call.conditions.clone());
+        if group.tests.is_empty() {
+            return Ok(None);
+        }
+        self.task.note(format!(
+            "retrying {} of {}",
+            group.tests.len(),
+            call.label()
+        ));
+        let caller = Caller {
+            checkout: self.checkout,
+            shard: None,
+            is_built: self.job.is_built,
+        };
+        let mut retry = Results::default();
+        for call in caller.calls(&group)? {
+            retry.merge(self.attempt(&call, dir));
+        }
+        Ok(Some(retry))
+    }
+
+    fn attempt(&self, call: &Call, dir: &Path) -> Results {
+        if self.must_stop() {
+            return call.not_run();
+        }
+        let number = self.attempts.fetch_add(1, Ordering::Relaxed) + 1;
+        let attempt = Attempt {
+            checkout: self.checkout,
+            task: self.task,
+            policy: &self.job.policy,
+            progress: &self.progress,
+            witness: &self.witness,
+            dir: dir.join(format!("{number}-{}", call.label())),
+        };
+        // Without it, the attempt fails to write its log and says so.
+        let _ = std::fs::create_dir_all(&attempt.dir);
+        // A failure that run-all-tests.sh found is retried by its program's name.
+        let late = matches!(call.runner, Runner::Backend(_)) && self.listed.is_none();
+        let late = late.then(|| ctest::list(self.task).unwrap_or_default());
+        let listed = self.listed.as_deref().or(late.as_deref());
+        call.attempt(&attempt, listed.unwrap_or_default(), &self.daemons)
+    }
+
+    fn must_stop(&self) -> bool {
+        self.task.cancel.check().is_err()
+            || (self.job.policy.fail_fast && self.has_failed.load(Ordering::Relaxed))
+    }
+}

@@ -1,0 +1,207 @@
+//! The tests that a checkout's sources hold. This needs no toolchain and no build, so `--list` works
+//! anywhere; a run asks CTest, Maven and pytest.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Serialize;
+use walkdir::{DirEntry, WalkDir};
+
+use super::case::{Suite, Test};
+use super::{backend, frontend, pytest, workloads};
+use crate::base::error::{Error, Result, nearest};
+use crate::base::files::read_lossy;
+use crate::base::paths::physical;
+
+pub const BACKEND_DIR: &str = "be/src";
+const PYTHON_DIR: &str = "tests";
+/// The directories of tests/ that hold no suite's tests, although some of their files are so named.
+const NOT_SUITES: [&str; 8] = [
+    "benchmark",
+    "build",
+    "common",
+    "comparison",
+    "experiments",
+    "performance",
+    "util",
+    "verifiers",
+];
+
+/// Impala's own functions, and CMake's. ADD_KUDU_TEST, in the code taken from Kudu, does nothing.
+static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?mi)^[ \t]*ADD_(?:(?:UNIFIED_)?(?:BE|UDF)_\w*TEST *\(|TEST *\(\s*NAME\s)\s*([\w.+-]+)";
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+/// A test, and its source from the top of the checkout.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Entry {
+    pub suite: Suite,
+    pub name: String,
+    pub file: String,
+}
+
+impl Entry {
+    pub(super) fn new(root: &Path, suite: Suite, name: impl Into<String>, file: &Path) -> Entry {
+        let file = file.strip_prefix(root).unwrap_or(file);
+        Entry {
+            suite,
+            name: name.into(),
+            file: file.to_string_lossy().into_owned(),
+        }
+    }
+
+    pub fn test(&self) -> Test {
+        Test::named(self.suite, &self.name)
+    }
+}
+
+/// Every test file of the checkout, in the order of the suites.
+pub fn all(root: &Path) -> Vec<Entry> {
+    let mut entries = backend(root);
+    let modules = frontend::modules(root).into_iter();
+    let dirs = modules
+        .map(|it| it.join("src/test"))
+        .chain([root.join(PYTHON_DIR)]);
+    let files = dirs.flat_map(|dir| files_in(&dir));
+    entries.extend(files.filter_map(|file| java(root, &file).or_else(|| python(root, &file))));
+    entries.sort_by_key(|entry| entry.suite);
+    entries
+}
+
+/// The backend's programs. One without a source of its own has the file that declares it.
+pub fn backend(root: &Path) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for list in cmake_lists(root) {
+        for found in DECLARATION.captures_iter(&read_lossy(&list)) {
+            let source = list.with_file_name(format!("{}.cc", &found[1]));
+            let file = if source.is_file() { &source } else { &list };
+            entries.push(Entry::new(root, Suite::Be, &found[1], file));
+        }
+    }
+    entries
+}
+
+/// Whether this version of the backend has a program or a library of that name.
+pub fn declares_target(root: &Path, name: &str) -> bool {
+    let pattern = format!(
+        r"(?mi)^\s*add_(executable|library)\({}\s",
+        regex::escape(name)
+    );
+    Regex::new(&pattern)
+        .is_ok_and(|it| cmake_lists(root).any(|list| it.is_match(&read_lossy(&list))))
+}
+
+/// The files that `test` runs, or the one that it is a part of. `all` is what [`all`] gave.
+pub fn of_test(root: &Path, all: &[Entry], test: &Test) -> Result<Vec<Entry>> {
+    let within = all.iter().filter(|entry| test.includes(&entry.test()));
+    let within: Vec<Entry> = within.cloned().collect();
+    let Some(name) = test.name.as_deref().filter(|_| within.is_empty()) else {
+        return Ok(within);
+    };
+    let file = match test.suite {
+        Suite::Be => {
+            (all.iter().find(|entry| entry.test().includes(test))).map(|it| root.join(&it.file))
+        }
+        Suite::Fe | Suite::Jdbc => frontend::source(root, name).map(|(_, file)| file),
+        _ => pytest::sources(root, name).next(),
+    };
+    let file = file.ok_or_else(|| {
+        let error = Error::usage(format!("the {} suite has no test {name}", test.suite));
+        let names = all.iter().filter(|it| it.suite == test.suite);
+        match nearest(backend::split(name).0, names.map(|it| it.name.as_str())) {
+            Some(meant) => error.hint(format!("did you mean {meant}?")),
+            None => error.hint(format!(
+                "`buildall test {} --list` shows the names",
+                test.suite
+            )),
+        }
+    })?;
+    Ok(vec![Entry::new(root, test.suite, name, &file)])
+}
+
+/// The tests at a path that the user typed in `cwd`: a test's source, a directory of them, or a
+/// workload's `.test` file. A pytest `::name` may follow it.
+pub fn at_path(root: &Path, cwd: &Path, all: &[Entry], typed: &str) -> Result<Vec<Entry>> {
+    let (path, within) = typed.split_at(typed.find("::").unwrap_or(typed.len()));
+    let places = [cwd, root, &root.join(PYTHON_DIR)].map(|dir| dir.join(path));
+    let Some(found) = places.iter().find(|place| place.exists()) else {
+        let suites = Suite::ALL.map(|suite| suite.to_string());
+        let hint = match nearest(typed, suites.iter().map(String::as_str)) {
+            Some(suite) => format!("did you mean the suite {suite}?"),
+            None => format!("a test's name follows its suite: {}", suites.join(", ")),
+        };
+        return Err(Error::usage(format!("`{typed}` is neither a suite nor a file")).hint(hint));
+    };
+    let found = physical(found);
+    let relative = (found.strip_prefix(physical(root))).map_err(|_| {
+        Error::usage(format!(
+            "{typed} is outside the checkout {}",
+            root.display()
+        ))
+    })?;
+    if relative.extension().is_some_and(|it| it == "test") {
+        return workloads::runners(root, all, relative);
+    }
+    let under = all
+        .iter()
+        .filter(|it| Path::new(&it.file).starts_with(relative));
+    let mut entries: Vec<Entry> = under.cloned().collect();
+    if entries.is_empty() {
+        return Err(Error::usage(format!("no suite has a test in {typed}"))
+            .hint("`buildall test --changed` finds the tests for the sources that you edited"));
+    }
+    entries.iter_mut().for_each(|entry| entry.name += within);
+    Ok(entries)
+}
+
+/// Surefire's own rule: a class named as a test, unless it is abstract. It needs tests, or a parent.
+fn java(root: &Path, file: &Path) -> Option<Entry> {
+    let class = file.file_name()?.to_str()?.strip_suffix(".java")?;
+    let is_named = ["Test", "Tests", "TestCase"]
+        .iter()
+        .any(|it| class.ends_with(it));
+    if !is_named && !class.starts_with("Test") {
+        return None;
+    }
+    let text = read_lossy(file);
+    let has_tests = text.contains("@Test") || (is_named && text.contains(" extends "));
+    if !has_tests || text.contains(&format!("abstract class {class}")) {
+        return None;
+    }
+    let package = text.lines().find_map(|line| line.strip_prefix("package "));
+    let name = match package {
+        Some(package) => format!("{}.{class}", package.trim_end().trim_end_matches(';')),
+        None => class.to_owned(),
+    };
+    let is_jdbc = class == frontend::JDBC_CLASS;
+    Some(Entry::new(
+        root,
+        if is_jdbc { Suite::Jdbc } else { Suite::Fe },
+        name,
+        file,
+    ))
+}
+
+fn python(root: &Path, file: &Path) -> Option<Entry> {
+    let node_id = file.strip_prefix(root.join(PYTHON_DIR)).ok()?.to_str()?;
+    let name = file.file_name()?.to_str()?.strip_suffix(".py")?;
+    let is_test = name.starts_with("test_") && !NOT_SUITES.contains(&node_id.split('/').next()?);
+    is_test.then(|| Entry::new(root, pytest::suite_of(node_id), node_id, file))
+}
+
+fn cmake_lists(root: &Path) -> impl Iterator<Item = PathBuf> {
+    files_in(&root.join(BACKEND_DIR)).filter(|file| file.ends_with("CMakeLists.txt"))
+}
+
+fn files_in(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_source =
+        |it: &DirEntry| !matches!(it.file_name().to_str(), Some("CMakeFiles" | "node_modules"));
+    let entries = WalkDir::new(dir).sort_by_file_name().into_iter();
+    entries
+        .filter_entry(is_source)
+        .flatten()
+        .map(DirEntry::into_path)
+}

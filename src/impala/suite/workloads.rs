@@ -1,0 +1,120 @@
+//! Finds the tests that run a workload's `.test` file.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::case::Suite;
+use super::sources::Entry;
+use crate::base::error::{Error, Result};
+use crate::base::files::read_lossy;
+
+/// The directory of the files that the frontend's planner tests name without it.
+const PLANNER_DIR: &str = "PlannerTest/";
+
+static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"^(?:class (?<class>\w+)| {0,4}def (?<def>\w+)| {2,4}\w[\w<>\[\], ]* (?<method>\w+)\()";
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+/// The test functions that name `file`, which is `testdata/workloads/WORKLOAD/queries/NAME.test`.
+/// Where none does, because the name is computed, the test files that may compute it.
+pub fn runners(root: &Path, all: &[Entry], file: &Path) -> Result<Vec<Entry>> {
+    let path = file.with_extension("").to_string_lossy().into_owned();
+    let (dir, name) = path.split_once("/queries/").unwrap_or(("", &path));
+    let workload = dir.rsplit('/').next().unwrap_or_default();
+    let is_planner = workload.ends_with("-planner") || name.starts_with(PLANNER_DIR);
+    let name = name.strip_prefix(PLANNER_DIR).unwrap_or(name);
+    let is_java = |entry: &Entry| entry.file.ends_with(".java");
+    let candidates = all
+        .iter()
+        .filter(|it| it.suite != Suite::Be && is_java(it) == is_planner);
+    let texts: Vec<(&Entry, String)> =
+        (candidates.map(|entry| (entry, read_lossy(&root.join(&entry.file))))).collect();
+
+    let quoted = |word: &str| [format!("'{word}'"), format!("\"{word}\"")];
+    let has_any = |text: &str, words: &[String]| words.iter().any(|word| text.contains(word));
+    // Names such as `count` are in several workloads. A test that names none has functional-query.
+    let is_of_workload = |text: &str| {
+        is_planner || workload == "functional-query" || has_any(text, &quoted(workload))
+    };
+    let mut found = Vec::new();
+    for (entry, text) in texts.iter().filter(|(_, text)| is_of_workload(text)) {
+        found.extend(functions_with(entry, text, &quoted(name)));
+    }
+    // `QueryTest/kudu_insert` may be written `'QueryTest/kudu_' + kind`, so try ever shorter starts.
+    let cuts = name.char_indices().rev().map(|(at, _)| &name[..at]);
+    for start in cuts.take_while(|start| start.len() > name.rfind('/').map_or(0, |at| at + 1)) {
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let ends = ["'", "\"", "{", "%"].iter();
+        let starts: Vec<String> = (ends
+            .flat_map(|end| ["'", "\""].map(|quote| format!("{quote}{start}{end}"))))
+        .collect();
+        let is_computed = start.ends_with(['-', '_']) || start.ends_with("-q");
+        for (entry, text) in texts
+            .iter()
+            .filter(|(_, it)| is_computed && is_of_workload(it))
+        {
+            found.extend(functions_with(entry, text, &starts));
+        }
+    }
+    if found.is_empty() && workload != "functional-query" {
+        let of_workload = texts
+            .iter()
+            .filter(|(_, it)| has_any(it, &quoted(workload)));
+        found.extend(of_workload.map(|(entry, _)| (*entry).clone()));
+    }
+    if found.is_empty() {
+        return Err(
+            Error::usage(format!("no test names {}", file.display())).hint(format!(
+                "a test runs it by naming `{name}`; or name the test that computes that"
+            )),
+        );
+    }
+    Ok(found)
+}
+
+/// The tests in a file that have one of `words`. If a helper has one, that is the whole file.
+fn functions_with(entry: &Entry, text: &str, words: &[String]) -> Vec<Entry> {
+    let (mut class, mut function, mut is_marked) = (None, None, false);
+    let mut names: Vec<String> = Vec::new();
+    let is_java = entry.file.ends_with(".java");
+    for line in text.lines() {
+        is_marked |= line.trim_start().starts_with("@Test");
+        if let Some(found) = DEFINITION.captures(line) {
+            let get = |group| found.name(group).map(|it| it.as_str());
+            match (get("class"), get("def"), get("method")) {
+                (Some(name), ..) => (class, function) = (Some(name), None),
+                (_, Some(name), _) => {
+                    class = class.filter(|_| line.starts_with(' '));
+                    function = name.starts_with("test").then_some(name);
+                }
+                (.., method) if is_java && !line.starts_with("    ") => {
+                    function = method.filter(|_| std::mem::take(&mut is_marked));
+                }
+                _ => {}
+            }
+        }
+        if !words.iter().any(|word| line.contains(word)) {
+            continue;
+        }
+        let name = match (function, class) {
+            (None, _) => return vec![entry.clone()],
+            (Some(method), _) if is_java => format!("{}#{method}", entry.name),
+            (Some(function), Some(class)) => format!("{}::{class}::{function}", entry.name),
+            (Some(function), None) => format!("{}::{function}", entry.name),
+        };
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    let named = |name| Entry {
+        name,
+        ..entry.clone()
+    };
+    names.into_iter().map(named).collect()
+}

@@ -1,0 +1,64 @@
+//! From a failure to its cause: stacks, the debugger, and what the daemons logged.
+
+use crate::lab::Lab;
+use crate::support::data::read;
+use crate::support::write;
+
+fn attempt_file(output: &str, name: &str) -> String {
+    let dir = output
+        .lines()
+        .find_map(|line| line.strip_prefix("  logs: "));
+    read(format!("{}/{name}", dir.unwrap()))
+}
+
+#[test]
+fn a_test_that_hangs_leaves_its_stacks() {
+    let lab = Lab::new().with_backend();
+    lab.set("Rle.One", "hang");
+    let run = lab.test("be rle-test --test-timeout 3s").exits(1);
+    run.says("FAILED be Rle.One\n    timed out after 3s");
+    assert!(attempt_file(&run.all(), "stacks.txt").contains("Rle_One_Test::TestBody"));
+}
+
+#[test]
+#[ignore = "waits for two time limits"]
+fn python_and_java_leave_their_own_stacks() {
+    let lab = Lab::new().with_pytest().with_maven();
+    lab.set("test_a.test_one", "hang").set("ATest.one", "hang");
+    let run = lab
+        .test("ee query_test/test_a.py --test-timeout 8s")
+        .exits(1);
+    run.says("FAILED ee query_test.test_a.TestIt.test_one\n    timed out");
+    assert!(attempt_file(&run.all(), "output.log").contains("in test_one"));
+    lab.test("fe BTest").succeeds();
+    let run = lab.buildall("test fe ATest --test-timeout 20s").exits(1);
+    run.says("FAILED fe lab.ATest\n    timed out");
+    assert!(attempt_file(&run.all(), "stacks.txt").contains("lab.Cases.one"));
+}
+
+#[test]
+fn gdb_stops_in_the_one_case_that_was_named() {
+    let lab = Lab::new().with_backend();
+    lab.set("Rle.Two", "crash");
+    write(lab.path("typed"), "run\nbt\n");
+    let mut run = lab.test("be rle-test:*Two --debugger");
+    run.0.stdin(std::fs::File::open(lab.path("typed")).unwrap());
+    run.run().says("SIGABRT").says("Rle_Two_Test::TestBody");
+    assert!(lab.take_passed().is_empty());
+    assert!(!lab.file(".buildall/tests.json").exists());
+    lab.test("be rle-test other-test --debugger")
+        .exits(2)
+        .says("one test");
+    lab.test("be rle-test --debugger --retries 1").exits(2);
+}
+
+#[test]
+fn a_java_test_waits_for_a_debugger_on_loopback() {
+    let lab = Lab::new();
+    lab.recorder("bin/mvn-quiet.sh", "");
+    write(lab.file("fe/pom.xml"), "");
+    lab.test("fe ParserTest --debugger")
+        .succeeds()
+        .says("jdb -attach localhost:5005");
+    assert!(lab.calls()[0].ends_with("server=y,suspend=y,address=localhost:5005"));
+}
