@@ -88,7 +88,11 @@ pub fn run(app: &App, args: Args) -> Result<()> {
 }
 
 fn save(app: &App, save: Save, overwrite: bool) -> Result<()> {
-    if let Some(old) = save.files().iter().find(|file| !overwrite && file.exists()) {
+    if let Some(old) = save
+        .files()
+        .iter()
+        .find(|file| !overwrite && file.is_file())
+    {
         return Err(Error::usage(format!("{} exists", old.display()))
             .hint("choose another directory, or add --overwrite"));
     }

@@ -1,4 +1,4 @@
-//! The metastore's PostgreSQL database, reached through psql and pg_dump as Impala's scripts do.
+//! A PostgreSQL database such as the metastore's, reached through psql and pg_dump as Impala's scripts do.
 
 use std::io::Write;
 
@@ -80,34 +80,72 @@ impl Database {
         task: &Task,
         write: impl FnOnce(&mut dyn Write) -> Result<()> + Send,
     ) -> Result<()> {
-        let (new, old) = (self.scratch("new"), self.scratch("old"));
-        let exists = self.exists_and_is_idle(task)?;
-        new.discard(task)?;
-        old.discard(task)?;
-        administer(task, &format!("CREATE DATABASE {}", new.quoted()))?;
-
-        let mut swap = new.renamed_to(self);
-        if exists {
-            swap = format!("{}; {swap}", self.renamed_to(&old));
-        }
-        let script = new
-            .psql()
-            .args(["--single-transaction", "-o", "/dev/null", "-f", "-"]);
-        let replaced = task
-            .feed(&script, write, |_| {})
-            .context(format!("{} was left as it was", self.name))
-            .and_then(|()| administer(task, &format!("BEGIN; {swap}; COMMIT")));
-
-        let spare = if replaced.is_ok() { old } else { new };
+        self.check_idle(task)?;
+        let replaced = (self.stage_script(task, write)).and_then(|()| self.swap_in_staged(task));
         if task.cancel.check().is_ok()
-            && let Err(error) = spare.discard(task)
+            && let Err(error) = self.discard_scratch(task)
         {
             task.warn(format!(
-                "the next restore will drop the database {}: {error}",
-                spare.name
+                "the next restore will drop a scratch database: {error}"
             ));
         }
         replaced
+    }
+
+    /// Runs the script that `write` makes in an empty scratch database.
+    pub fn stage_script(
+        &self,
+        task: &Task,
+        write: impl FnOnce(&mut dyn Write) -> Result<()> + Send,
+    ) -> Result<()> {
+        self.discard_scratch(task)?;
+        let new = self.scratch("new");
+        administer(task, &format!("CREATE DATABASE {}", new.quoted()))?;
+        let script = (new.psql()).args(["--single-transaction", "-o", "/dev/null", "-f", "-"]);
+        (task.feed(&script, write, |_| {})).context(format!("{} was left as it was", self.name))
+    }
+
+    /// Makes the scratch database a copy of `template`.
+    pub fn stage_copy_of(&self, task: &Task, template: &Self) -> Result<()> {
+        self.discard_scratch(task)?;
+        self.scratch("new").create_from(task, template)
+    }
+
+    /// In one transaction, gives the scratch database this one's name.
+    pub fn swap_in_staged(&self, task: &Task) -> Result<()> {
+        let mut swap = self.scratch("new").renamed_to(self);
+        if self.exists(task)? {
+            swap = format!("{}; {swap}", self.renamed_to(&self.scratch("old")));
+        }
+        administer(task, &format!("BEGIN; {swap}; COMMIT"))
+    }
+
+    /// Drops what was staged and not used, and what was replaced.
+    pub fn discard_scratch(&self, task: &Task) -> Result<()> {
+        let scratch = [self.scratch("new"), self.scratch("old")];
+        administer(task, &scratch.map(|it| it.drop_statements()).join(";\n"))
+    }
+
+    /// `template` must have no sessions.
+    pub fn create_from(&self, task: &Task, template: &Self) -> Result<()> {
+        let (name, template) = (self.quoted(), template.quoted());
+        administer(task, &format!("CREATE DATABASE {name} TEMPLATE {template}"))
+    }
+
+    /// The databases whose names start with `prefix`, and the bytes of each.
+    pub fn with_prefix(task: &Task, prefix: &str) -> Result<Vec<(Self, u64)>> {
+        // Waits for a killed run's CREATE DATABASE.
+        administer(task, "")?;
+        let select = format!(
+            "SELECT datname, pg_database_size(oid) FROM pg_database WHERE strpos(datname, {}) = 1",
+            quoted_text(prefix)
+        );
+        let rows = Self::named(MAINTENANCE).query(task, &select)?;
+        let database = |row: &Vec<String>| {
+            let bytes = row.get(1)?.parse().unwrap_or(0);
+            Some((Self::named(&row[0]), bytes))
+        };
+        Ok(rows.iter().filter_map(database).collect())
     }
 
     /// A hash, because a suffix on a long name would be cut off and leave the name itself.
@@ -116,24 +154,18 @@ impl Database {
         Self::named(&format!("buildall_{purpose}_{hash}"))
     }
 
-    /// A database with sessions cannot be renamed; better to learn that before a long restore.
-    fn exists_and_is_idle(&self, task: &Task) -> Result<bool> {
+    /// A database with sessions can be neither renamed nor copied.
+    pub fn check_idle(&self, task: &Task) -> Result<()> {
         let select = format!(
-            "SELECT count(a.usename) FROM pg_database d LEFT JOIN pg_stat_activity a \
-             ON a.datid = d.oid WHERE d.datname = {} GROUP BY d.oid",
+            "SELECT 1 FROM pg_stat_activity WHERE datname = {} AND usename IS NOT NULL",
             quoted_text(&self.name)
         );
         // The sessions of a service that has just been stopped take a moment to end.
         for _ in 0..10 {
-            match Self::named(MAINTENANCE)
-                .query(task, &select)?
-                .concat()
-                .first()
-            {
-                None => return Ok(false),
-                Some(sessions) if sessions == "0" => return Ok(true),
-                Some(_) => task.cancel.sleep(std::time::Duration::from_millis(200))?,
+            if Self::named(MAINTENANCE).query(task, &select)?.is_empty() {
+                return Ok(());
             }
+            task.cancel.sleep(std::time::Duration::from_millis(200))?;
         }
         Err(Error::failed(format!(
             "the database {} is in use, and was left as it was",
@@ -142,15 +174,18 @@ impl Database {
         .hint("stop the metastore with `buildall cluster stop`, and close any psql on it"))
     }
 
-    /// Drops a scratch database, in which the psql of a killed restore may still be at work.
-    fn discard(&self, task: &Task) -> Result<()> {
-        let end_sessions = format!(
+    /// Drops it if it exists, even if the psql of a killed run is still at work in it.
+    pub fn discard(&self, task: &Task) -> Result<()> {
+        administer(task, &self.drop_statements())
+    }
+
+    fn drop_statements(&self) -> String {
+        format!(
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
-             WHERE datname = {} AND usename = current_user",
-            quoted_text(&self.name)
-        );
-        administer(task, &end_sessions)?;
-        administer(task, &format!("DROP DATABASE IF EXISTS {}", self.quoted()))
+             WHERE datname = {} AND usename = current_user;\nDROP DATABASE IF EXISTS {}",
+            quoted_text(&self.name),
+            self.quoted()
+        )
     }
 
     fn renamed_to(&self, other: &Self) -> String {
@@ -179,9 +214,12 @@ impl Database {
     }
 }
 
+/// The server goes on with a statement whose client was killed. The lock makes the next wait for it.
 fn administer(task: &Task, sql: &str) -> Result<()> {
-    task.read(&Database::named(MAINTENANCE).psql().args(["-c", sql]))
-        .map(drop)
+    task.log(sql);
+    let script = format!("SELECT pg_advisory_lock(hashtext('buildall'));\n{sql};\n");
+    let psql = Database::named(MAINTENANCE).psql().args(["-f", "-"]);
+    task.read(&psql.stdin(script)).map(drop)
 }
 
 /// `name` as an SQL identifier.

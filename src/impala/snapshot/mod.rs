@@ -1,14 +1,15 @@
 //! Snapshots of the warehouse and the metastore: checked whole, restored safely, and saved.
 
 mod dump;
+pub mod links;
 mod ranger;
-mod room;
+pub mod room;
 mod save;
 mod schema;
 mod source;
 mod warehouse;
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 pub use dump::Dump;
@@ -56,19 +57,14 @@ impl Snapshots {
                 return Err(Error::usage(format!("there is no file {}", file.display()))
                     .hint("give snapshot files, or a directory that `snapshot save` wrote"));
             }
-            let mut start = Vec::new();
-            fs_err::File::open(&file)?.take(2).read_to_end(&mut start)?;
-            let (slot, kind) = match start[..] {
-                [0x1f, 0x8b] => (&mut found.warehouse, "gzipped, like a warehouse snapshot"),
-                _ => (
-                    &mut found.metastore,
-                    "plain files, like a metastore snapshot",
-                ),
+            let (slot, kind) = match is_archive(&file)? {
+                true => (&mut found.warehouse, "archives, like a warehouse snapshot"),
+                false => (&mut found.metastore, "text, like a metastore snapshot"),
             };
             if let Some(other) = slot.replace(file.clone()) {
                 let (one, other) = (other.display(), file.display());
                 return Err(Error::usage(format!("{one} and {other} are both {kind}"))
-                    .hint("give one gzipped tar of the warehouse, one plain SQL dump, or both"));
+                    .hint("give one gzipped tar of the warehouse, one SQL dump, or both"));
             }
         }
         Ok(found)
@@ -145,20 +141,30 @@ pub fn check_warehouse(task: &Task, file: &Path) -> Result<Warehouse> {
 }
 
 pub fn check_metastore(task: &Task, file: &Path) -> Result<Dump> {
-    source::read(task, file, |script| dump::check(script))
+    source::read(task, file, |file| dump::check(dump::script(file)?))
         .map_err(|error| refusal(error, "metastore", file))
+}
+
+/// Whether it is gzipped, and not a dump.
+fn is_archive(file: &Path) -> Result<bool> {
+    let mut file = BufReader::new(fs_err::File::open(file)?);
+    let is_gzipped = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
+    let is_dump = |mut script: Box<dyn BufRead>| script.fill_buf().is_ok_and(dump::is_dump);
+    Ok(is_gzipped && !dump::script(file).is_ok_and(is_dump))
 }
 
 fn refusal(error: Error, kind: &str, file: &Path) -> Error {
     if error.kind == Kind::Interrupted {
         return error;
     }
-    error
-        .context(format!(
-            "{} is not a usable {kind} snapshot",
-            file.display()
-        ))
-        .hint("download it again, or make a pair with `buildall snapshot save`")
+    let error = error.context(format!(
+        "{} is not a usable {kind} snapshot",
+        file.display()
+    ));
+    match error.hint {
+        Some(_) => error,
+        None => error.hint("download it again, or make a pair with `buildall snapshot save`"),
+    }
 }
 
 /// The directory in which Impala's loader will unpack `file`, if it can.
@@ -192,7 +198,9 @@ fn restore_metastore(task: &Task, file: &Path) -> Result<()> {
     };
     Database::of(&task.env)?.replace(task, |psql| {
         let mut psql = std::io::BufWriter::new(psql);
-        source::read(task, file, |script| rewrite.stream(script, &mut psql))?;
+        source::read(task, file, |file| {
+            rewrite.stream(dump::script(file)?, &mut psql)
+        })?;
         psql.write_all(FORGET_CACHING.as_bytes())?;
         Ok(psql.flush()?)
     })

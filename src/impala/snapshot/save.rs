@@ -8,6 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use walkdir::WalkDir;
 
+use super::links::behind_links;
 use super::source::Metered;
 use super::warehouse::COMMIT_FILE;
 use super::{METASTORE_FILE, WAREHOUSE_FILE, room, schema, warehouse_dir, warehouse_top};
@@ -61,15 +62,37 @@ impl Save {
         for name in [WAREHOUSE_FILE, METASTORE_FILE] {
             File::open(staging.join(name))?.sync_all()?;
         }
-        files::remove(&self.dir.join(METASTORE_FILE))?;
+        let old_dump = self.dir.join(METASTORE_FILE);
+        if old_dump.is_file() {
+            files::remove(&fs_err::canonicalize(old_dump)?)?;
+        }
         for name in [WAREHOUSE_FILE, METASTORE_FILE] {
-            let path = self.dir.join(name);
-            fs_err::rename(staging.join(name), &path)?;
-            let size = indicatif::HumanBytes(fs_err::metadata(&path)?.len());
+            let (staged, path) = (staging.join(name), self.dir.join(name));
+            let size = indicatif::HumanBytes(fs_err::metadata(&staged)?.len());
+            deliver(&staged, &path)?;
             task.summarize(format!("Saved {} ({size})", path.display()));
         }
         Ok(())
     }
+}
+
+/// A pipe or a device is written to, and of a link only the file that it leads to is replaced.
+fn deliver(staged: &Path, path: &Path) -> Result<()> {
+    let copy_into = |out: &mut dyn Write| std::io::copy(&mut fs_err::File::open(staged)?, out);
+    if path.metadata().is_ok_and(|found| !found.is_file()) {
+        copy_into(&mut fs_err::OpenOptions::new().write(true).open(path)?)?;
+        return Ok(());
+    }
+    let target = behind_links(path);
+    if fs_err::rename(staged, &target).is_err() {
+        // The link leads to another disk.
+        let mut copy = tempfile::Builder::new()
+            .permissions(fs_err::metadata(staged)?.permissions())
+            .tempfile_in(target.parent().unwrap_or(path))?;
+        copy_into(&mut copy)?;
+        copy.persist(&target)?;
+    }
+    Ok(())
 }
 
 /// Copies the warehouse out of the cluster's filesystem.

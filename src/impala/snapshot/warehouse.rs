@@ -12,6 +12,8 @@ use crate::fetch::store::Gunzip;
 pub const COMMIT_FILE: &str = "githash.txt";
 const DISK_BLOCK: u64 = 4096;
 const TAR_BLOCK: u64 = 512;
+/// The default of dfs.namenode.fs-limits.max-component-length.
+const LONGEST_NAME: usize = 255;
 const DAMAGED: &str = "it is cut short or damaged";
 
 /// What a whole archive holds.
@@ -38,6 +40,9 @@ pub fn check(mut source: impl BufRead, top: &Path) -> Result<Warehouse> {
     for entry in archive.entries().context(DAMAGED)? {
         let mut entry = entry.map_err(damaged)?;
         let path = inside(&entry.path().context(DAMAGED)?)?;
+        if path.starts_with(top) {
+            check_name(&path)?;
+        }
         let is_file = entry.header().entry_type().is_file();
         warehouse.files += u64::from(is_file);
         let on_disk = entry
@@ -81,6 +86,23 @@ fn damaged(error: io::Error) -> Error {
         .take(80)
         .collect();
     Error::failed(format!("{DAMAGED}: {cause}"))
+}
+
+/// Refuses a name on which the upload would fail. Those of its directories count too, since an
+/// archive need not have entries for them.
+fn check_name(path: &Path) -> Result<()> {
+    let mut names = path.iter();
+    let problem = match path.to_str() {
+        None => "is not UTF-8",
+        Some(text) if text.contains(':') => "has a colon in it",
+        _ if names.clone().any(|name| name == ".snapshot") => "uses the reserved name .snapshot",
+        _ if names.any(|name| name.len() > LONGEST_NAME) => "has a part of over 255 bytes",
+        _ => return Ok(()),
+    };
+    Err(
+        Error::failed(format!("HDFS would refuse {path:?}, which {problem}"))
+            .hint("unpack the archive, rename or delete that entry, and pack it again"),
+    )
 }
 
 /// An entry's path as GNU tar unpacks it.

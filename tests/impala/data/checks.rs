@@ -38,6 +38,8 @@ fn a_bad_warehouse_stops_the_pipeline_before_clean() {
             gzip(&tar(&[("test-warehouse/../../x", "")])),
             "leaves the directory",
         ),
+        (gzip(&tar(&[("test-warehouse/a:b/c", "")])), "has a colon"),
+        (gzip(&tar(&[("test-warehouse/.snapshot", "")])), "reserved"),
         (gzip(dump("").as_bytes()), "damaged"),
         (b"<html>403</html>".to_vec(), "not a gzipped tar"),
         (Vec::new(), "empty"),
@@ -75,7 +77,7 @@ fn a_bad_dump_stops_the_pipeline_before_clean() {
         &stub,
         "-metastore_snapshot_file",
         &warehouse("abc123"),
-        "compressed",
+        "like a warehouse snapshot",
     );
 }
 

@@ -206,3 +206,66 @@ fn a_saved_pair_unpacks_with_tar_and_restores_with_psql() {
     let params = "TABLE \"TABLE_PARAMS\"";
     assert_eq!(server.sql("copy", params), server.sql("HMS", params));
 }
+
+#[test]
+fn dumps_as_people_make_them_are_counted_and_loaded_like_a_plain_one() {
+    let (stub, server) = with_old_data("HMS");
+    server.create("jenkins", "");
+    let more = r#"CREATE TABLE public."VERSION" ("VER_ID" serial, "SCHEMA_VERSION" text);
+        INSERT INTO public."VERSION" VALUES (1, '3.1');
+        INSERT INTO public."TABLE_PARAMS" VALUES (2, 'odd', E'a''), (\n-- b;\n');"#;
+    write(stub.path("dump.sql"), dump(more));
+    let psql = ["-U", "hiveuser", "-f", "../dump.sql", "jenkins"];
+    stub.program("psql").args(psql).succeeds();
+    let pg_dump = |flags: &str| {
+        let mut pg_dump = server.client("pg_dump");
+        let output = pg_dump.args(flags.split_whitespace()).arg("jenkins");
+        output.output().unwrap().stdout
+    };
+    let outcome = |content: Vec<u8>| {
+        write(stub.path("dump.sql"), content);
+        let inspect = stub.buildall("snapshot inspect ../dump.sql --json");
+        let found = &inspect.succeeds().json()["metastore"];
+        let load = stub.buildall(LOAD).env("WAREHOUSE_LOCATION_PREFIX", "/p");
+        load.succeeds();
+        let rows = r#"SELECT (SELECT json_agg(d) FROM "DBS" d), (SELECT json_agg(t) FROM "TBLS" t),
+            (SELECT json_agg(p) FROM "TABLE_PARAMS" p)"#;
+        let counts = ["databases", "tables", "hive_schema"].map(|key| found[key].to_string());
+        (counts, server.sql("HMS", rows))
+    };
+    let plain = outcome(pg_dump(""));
+    assert_eq!(plain.0, ["1", "2", "\"3.1\""]);
+    let with_mark = ["\u{feff}".as_bytes(), &pg_dump("--clean --if-exists")].concat();
+    for content in [
+        pg_dump("--inserts"),
+        pg_dump("--column-inserts --rows-per-insert=9 --compress=1"),
+        pg_dump("--clean"),
+        with_mark,
+    ] {
+        assert_eq!(outcome(content), plain);
+    }
+}
+
+#[test]
+fn save_writes_through_a_link_and_a_pipe() {
+    let (stub, _server) = with_old_data("HMS");
+    write(stub.path("dump.sql"), dump(""));
+    stub.buildall(LOAD).succeeds();
+    let hadoop = "case $2 in -du) echo '7  21  '$4;; -get) mkdir $4;; esac";
+    write_script(stub.path("tools/hadoop"), hadoop);
+    let link = stub.path("out/test-warehouse-SNAPSHOT.tar.gz");
+    let pipe = stub.path("out/hive-metastore-SNAPSHOT.txt");
+    std::fs::create_dir(stub.path("out")).unwrap();
+    std::os::unix::fs::symlink("../elsewhere", &link).unwrap();
+    stub.program("mkfifo").arg(&pipe).succeeds();
+    let reader = stub
+        .program("timeout")
+        .args(["300", "cat"])
+        .arg(&pipe)
+        .spawn();
+    stub.buildall("snapshot save ../out").succeeds();
+    let piped = reader.wait_with_output().unwrap().stdout;
+    assert!(String::from_utf8_lossy(&piped).contains("dump complete"));
+    assert!(link.is_symlink() && pipe.exists() && !pipe.is_file());
+    stub.buildall("snapshot inspect ../elsewhere").succeeds();
+}

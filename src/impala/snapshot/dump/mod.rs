@@ -1,24 +1,25 @@
 //! The metastore snapshot: a plain pg_dump script, checked and rewritten as a stream.
 
+mod insert;
 mod reader;
 mod rewrite;
 
-use std::io::BufRead;
+use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
-use reader::{Piece, Reader, bare_name, without_line_end};
+use crate::fetch::store::Gunzip;
+use reader::{Piece, Reader, Table, without_line_end};
 pub use rewrite::{BUILD_FILESYSTEM, BUILD_USER, Rewrite};
 
 const FIRST_COMMENT: &[u8] = b"-- PostgreSQL database dump";
 const LAST_COMMENT: &[u8] = b"-- PostgreSQL database dump complete";
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const METASTORE_TABLES: [&str; 2] = ["DBS", "TBLS"];
 
-static CREATE_TABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)^CREATE TABLE ([^\s(]+)").expect("a valid pattern"));
 static ON_A_DATABASE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)^\s*(CREATE|ALTER|DROP)\s+DATABASE\b").expect("a valid pattern")
 });
@@ -31,12 +32,43 @@ pub struct Dump {
     pub hive_schema: Option<String>,
 }
 
-/// Reads a dump to its end, and refuses one that is cut short or is not a metastore's.
+impl Dump {
+    fn count<'a>(&mut self, table: &Table, mut fields: impl Iterator<Item = &'a [u8]>) {
+        match table.name.as_str() {
+            "DBS" => self.databases += 1,
+            "TBLS" => self.tables += 1,
+            "VERSION" => {
+                let index = table.columns.iter().position(|it| it == "SCHEMA_VERSION");
+                let version = index.and_then(|index| fields.nth(index));
+                self.hive_schema = version.map(|it| String::from_utf8_lossy(it).into_owned());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The script in a dump's file: gunzipped if need be, and without a byte order mark.
+pub fn script<'a>(mut file: impl BufRead + 'a) -> Result<Box<dyn BufRead + 'a>> {
+    let mut script: Box<dyn BufRead> = match file.fill_buf()? {
+        [0x1f, 0x8b, ..] => Box::new(BufReader::with_capacity(64 << 10, Gunzip::new(file))),
+        _ => Box::new(file),
+    };
+    if script.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
+        script.consume(BYTE_ORDER_MARK.len());
+    }
+    Ok(script)
+}
+
+/// Whether a script that starts so is pg_dump's, and not an archive with a dump inside.
+pub fn is_dump(start: &[u8]) -> bool {
+    memchr::memmem::find(start, FIRST_COMMENT).is_some_and(|at| !start[..at].contains(&0))
+}
+
+/// Reads a script to its end, and refuses one that is cut short or is not a metastore's.
 pub fn check(mut source: impl BufRead) -> Result<Dump> {
     check_format(source.fill_buf()?)?;
     let mut reader = Reader::new(source);
     let mut dump = Dump::default();
-    let mut missing = METASTORE_TABLES.to_vec();
     let mut complete = false;
     loop {
         let line = reader.line() + 1;
@@ -51,19 +83,17 @@ pub fn check(mut source: impl BufRead) -> Result<Dump> {
             Piece::Statement(text) if ON_A_DATABASE.is_match(text) => {
                 return Err(reaches_outside(line, text));
             }
-            Piece::Statement(text) => {
+            Piece::Statement(_) => complete = false,
+            Piece::Row(table, text) => {
+                dump.count(table, without_line_end(text).split(|&b| b == b'\t'));
+            }
+            Piece::Insert(table, text, rows) => {
                 complete = false;
-                if let Some(found) = CREATE_TABLE.captures(text) {
-                    let created = bare_name(&found[1]);
-                    missing.retain(|table| *table != created);
+                for row in rows {
+                    let values = row.into_iter().map(|range| &text[range]);
+                    dump.count(&table, values.map(|it| insert::text(it).unwrap_or(it)));
                 }
             }
-            Piece::Row(table, text) => match table.name.as_str() {
-                "DBS" => dump.databases += 1,
-                "TBLS" => dump.tables += 1,
-                "VERSION" => dump.hive_schema = field(&table.columns, text, "SCHEMA_VERSION"),
-                _ => {}
-            },
             Piece::EndOfRows(_) => {}
         }
     }
@@ -72,7 +102,7 @@ pub fn check(mut source: impl BufRead) -> Result<Dump> {
             "it is cut short: pg_dump's closing comment is missing",
         ));
     }
-    match missing.first() {
+    match METASTORE_TABLES.iter().find(|it| !reader.has_created(it)) {
         Some(table) => Err(Error::failed(format!(
             "it is not a dump of a Hive metastore: it creates no table \"{table}\""
         ))),
@@ -83,12 +113,18 @@ pub fn check(mut source: impl BufRead) -> Result<Dump> {
 fn check_format(start: &[u8]) -> Result<()> {
     let problem = match start {
         [] => "it is empty",
-        [0x1f, 0x8b, ..] => "it is compressed: this is a warehouse snapshot, or it needs gunzip",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            "it is in UTF-16, as PowerShell writes: `iconv -f UTF-16 -t UTF-8` converts it"
+        }
         [b'P', b'G', b'D', b'M', b'P', ..] => {
             "it is in pg_dump's custom format: `pg_restore --file` turns that into plain SQL"
         }
-        _ if memchr::memmem::find(start, FIRST_COMMENT).is_none() => "it is not pg_dump's output",
-        _ => return Ok(()),
+        _ if is_dump(start) => return Ok(()),
+        _ if start.get(257..262) == Some(b"ustar") => {
+            "it is a tar archive, like a warehouse snapshot: for pg_dump's tar format, \
+             `pg_restore --file` writes plain SQL"
+        }
+        _ => "it is not pg_dump's output",
     };
     Err(Error::failed(problem))
 }
@@ -103,12 +139,6 @@ fn reaches_outside(line: u64, text: &[u8]) -> Error {
         "line {line} (`{text}`) reaches outside the database that is being restored: \
          dump one database with pg_dump, without --create"
     ))
-}
-
-fn field(columns: &[String], row: &[u8], column: &str) -> Option<String> {
-    let index = columns.iter().position(|name| name == column)?;
-    let field = without_line_end(row).split(|&b| b == b'\t').nth(index)?;
-    Some(String::from_utf8_lossy(field).into_owned())
 }
 
 #[cfg(test)]

@@ -1,10 +1,13 @@
 //! Splits a plain pg_dump script into comments, statements and rows, one piece in memory at a time.
 
+use std::collections::HashMap;
 use std::io::{BufRead, Read};
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 
+use super::insert;
 use crate::base::error::{Error, Result};
 
 /// Bounds memory on a file without line ends. The metastore's largest values are a few megabytes.
@@ -14,14 +17,34 @@ static COPY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)^COPY\s+(\S+)\s*(?:\(([^)]*)\))?\s*FROM stdin;\s*$")
         .expect("a valid pattern")
 });
+static INSERT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)^INSERT INTO (\S+) (?:\(([^)]*)\) )?(?:OVERRIDING SYSTEM VALUE )?VALUES")
+        .expect("a valid pattern")
+});
+static CREATE_TABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)^CREATE TABLE ([^\s(]+)").expect("a valid pattern"));
+/// pg_dump gives each column a line.
+static COLUMN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m-u)^    (\S+) ").expect("a valid pattern"));
 static DOLLAR_TAG: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)^\$(?:[A-Za-z_]\w*)?\$").expect("a valid pattern"));
 
-/// The table that a `COPY … FROM stdin` fills. Names are without schema and quotes.
+/// The table that a COPY or an INSERT fills. Names are without schema and quotes.
 #[derive(Debug)]
 pub struct Table {
     pub name: String,
     pub columns: Vec<String>,
+}
+
+impl Table {
+    /// From the two groups of [`COPY`] or [`INSERT`].
+    fn named_in(found: &Captures) -> Table {
+        let columns = (found.get(2)).map(|list| list.as_bytes().split(|&b| b == b','));
+        Table {
+            name: bare_name(&found[1]),
+            columns: columns.into_iter().flatten().map(bare_name).collect(),
+        }
+    }
 }
 
 /// A piece of a dump, with its line ends.
@@ -33,6 +56,8 @@ pub enum Piece<'a> {
     PsqlCommand(&'a [u8]),
     Statement(&'a [u8]),
     Row(&'a Table, &'a [u8]),
+    /// An INSERT, and where each value of each of its rows is.
+    Insert(Table, &'a [u8], Vec<Vec<Range<usize>>>),
     /// The `\.` after a table's last row.
     EndOfRows(&'a [u8]),
 }
@@ -42,6 +67,8 @@ pub struct Reader<R> {
     text: Vec<u8>,
     lines: u64,
     copying: Option<Table>,
+    /// The columns of the tables so far, which an INSERT need not name.
+    created: HashMap<String, Vec<String>>,
 }
 
 impl<R: BufRead> Reader<R> {
@@ -51,12 +78,17 @@ impl<R: BufRead> Reader<R> {
             text: Vec::new(),
             lines: 0,
             copying: None,
+            created: HashMap::new(),
         }
     }
 
     /// The number of the last line that was read.
     pub fn line(&self) -> u64 {
         self.lines
+    }
+
+    pub fn has_created(&self, table: &str) -> bool {
+        self.created.contains_key(table)
     }
 
     pub fn next(&mut self) -> Result<Option<Piece<'_>>> {
@@ -85,10 +117,30 @@ impl<R: BufRead> Reader<R> {
             [b'\\', ..] => Ok(Some(Piece::PsqlCommand(&self.text))),
             _ => {
                 self.finish_statement()?;
-                self.copying = copied_table(&self.text);
-                Ok(Some(Piece::Statement(&self.text)))
+                Ok(self.statement())
             }
         }
+    }
+
+    fn statement(&mut self) -> Option<Piece<'_>> {
+        let text = &self.text[..];
+        if let Some(found) = INSERT.captures(text) {
+            let mut table = Table::named_in(&found);
+            if table.columns.is_empty() {
+                table.columns = self.created.get(&table.name).cloned().unwrap_or_default();
+            }
+            return Some(Piece::Insert(
+                table,
+                text,
+                insert::rows(text, found[0].len()),
+            ));
+        }
+        if let Some(found) = CREATE_TABLE.captures(text) {
+            let columns = COLUMN.captures_iter(text).map(|it| bare_name(&it[1]));
+            self.created.insert(bare_name(&found[1]), columns.collect());
+        }
+        self.copying = COPY.captures(text).map(|found| Table::named_in(&found));
+        Some(Piece::Statement(text))
     }
 
     /// Appends a line to the piece; false at the end of the file.
@@ -141,7 +193,7 @@ pub fn without_line_end(line: &[u8]) -> &[u8] {
 }
 
 /// `public."TBLS"` as `TBLS`.
-pub fn bare_name(name: &[u8]) -> String {
+fn bare_name(name: &[u8]) -> String {
     let name = String::from_utf8_lossy(name);
     name.rsplit('.')
         .next()
@@ -149,17 +201,6 @@ pub fn bare_name(name: &[u8]) -> String {
         .trim()
         .trim_matches('"')
         .to_owned()
-}
-
-fn copied_table(statement: &[u8]) -> Option<Table> {
-    let found = COPY.captures(statement)?;
-    let columns = found
-        .get(2)
-        .map(|list| list.as_bytes().split(|&b| b == b',').map(bare_name));
-    Some(Table {
-        name: bare_name(&found[1]),
-        columns: columns.into_iter().flatten().collect(),
-    })
 }
 
 enum Scan {

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::io::{BufRead, Write};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Captures, NoExpand, Regex};
 
+use super::insert;
 use super::reader::{Piece, Reader, Table, without_line_end};
 use crate::base::error::Result;
 use crate::impala::metastore::quoted_name;
@@ -29,6 +31,9 @@ static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?-u)/[^\s"',;\\]+"#)
 static ROLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(?-u)\b(TO|FROM|ROLE|AUTHORIZATION|BY) (?:jenkins\b|"jenkins"|'jenkins')"#)
 });
+
+/// What `pg_dump --clean` writes before its first CREATE. In an empty database each would fail.
+static CLEANING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)^(DROP|ALTER [^;]* DROP) "));
 
 /// Statements about owners, rights, extensions and session limits: none of them holds data, and a
 /// dump from another server always has some that `hiveuser` cannot carry out.
@@ -60,8 +65,16 @@ pub struct Rewrite {
 impl Rewrite {
     pub fn stream(&self, dump: impl BufRead, out: &mut dyn Write) -> Result<()> {
         let mut reader = Reader::new(dump);
+        let mut is_empty = true;
         while let Some(piece) = reader.next()? {
+            if let Piece::Statement(text) = piece {
+                is_empty &= !text.starts_with(b"CREATE");
+            }
             match piece {
+                Piece::Statement(text) if is_empty && CLEANING.is_match(text) => {
+                    out.write_all(&b"\n".repeat(memchr::memchr_iter(b'\n', text).count()))?
+                }
+                Piece::Insert(table, text, rows) => self.insert(&table, text, &rows, out)?,
                 Piece::Comment(text) | Piece::EndOfRows(text) => out.write_all(text)?,
                 // A checked dump has only `\restrict` and `\unrestrict`, which older psql lacks.
                 Piece::PsqlCommand(_) => out.write_all(b"\n")?,
@@ -98,19 +111,51 @@ impl Rewrite {
             if index > 0 {
                 out.write_all(b"\t")?;
             }
-            if previous == ICEBERG_LOCATION && field.starts_with(self.warehouse.as_bytes()) {
-                out.write_all(in_row(&self.location_prefix).as_bytes())?;
-            }
-            if field == BUILD_USER.as_bytes()
-                && !table.columns.get(index).is_some_and(|c| names_an_object(c))
-            {
-                out.write_all(in_row(&self.user).as_bytes())?;
-            } else {
-                out.write_all(&self.locations(field, in_row))?;
-            }
+            out.write_all(&self.field(table.columns.get(index), previous, field, in_row))?;
             previous = field;
         }
         Ok(out.write_all(&line[fields.len()..])?)
+    }
+
+    fn insert(
+        &self,
+        table: &Table,
+        statement: &[u8],
+        rows: &[Vec<Range<usize>>],
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        let mut written = 0;
+        for row in rows {
+            let mut previous: &[u8] = b"";
+            for (index, range) in row.iter().enumerate() {
+                let value = &statement[range.clone()];
+                let (text, quote) = insert::text(value).map_or((value, 0), |text| (text, 1));
+                out.write_all(&statement[written..range.start + quote])?;
+                out.write_all(&self.field(table.columns.get(index), previous, text, in_string))?;
+                (written, previous) = (range.end - quote, text);
+            }
+        }
+        Ok(out.write_all(&statement[written..])?)
+    }
+
+    /// `previous` is the field before it, which for a parameter is its key.
+    fn field<'a>(
+        &self,
+        column: Option<&String>,
+        previous: &[u8],
+        field: &'a [u8],
+        escape: fn(&str) -> String,
+    ) -> Cow<'a, [u8]> {
+        if field == BUILD_USER.as_bytes() && !column.is_some_and(|it| names_an_object(it)) {
+            return escape(&self.user).into_bytes().into();
+        }
+        let moved = self.locations(field, escape);
+        match previous == ICEBERG_LOCATION && field.starts_with(self.warehouse.as_bytes()) {
+            true => [escape(&self.location_prefix).as_bytes(), &moved]
+                .concat()
+                .into(),
+            false => moved,
+        }
     }
 
     fn locations<'a>(&self, text: &'a [u8], escape: fn(&str) -> String) -> Cow<'a, [u8]> {
