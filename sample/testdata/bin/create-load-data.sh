@@ -48,6 +48,6 @@ if $load_metadata; then
   for table in $(impala-shell.sh -B -q 'show tables in functional'); do
     impala-shell.sh -B -q "drop table functional.$table"
   done
-  impala-shell.sh -B -f datasets/functional/schema.sql
+  sed -n 's/{db_name}{db_suffix}/functional/p' datasets/functional/functional_schema_template.sql | impala-shell.sh -B
 fi
 echo "The data is loaded."

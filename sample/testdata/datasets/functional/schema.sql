@@ -1,2 +1,0 @@
-create table functional.birds (id int, name string, wingspan_cm int);
-create table functional.squares (n int, square int);
