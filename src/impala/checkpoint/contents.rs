@@ -1,0 +1,63 @@
+//! What the services hold now, as their table describes it.
+
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+use walkdir::WalkDir;
+
+use super::copy::Listing;
+use crate::base::error::{Error, Result};
+use crate::impala::cluster::{self, Service, Table};
+use crate::impala::metastore::Database;
+
+/// The services that have files or a database to keep.
+pub fn holders(table: &Table) -> Vec<&Service> {
+    let holds = |service: &&Service| !service.data.is_empty() || service.database.is_some();
+    table.stoppable.iter().filter(holds).collect()
+}
+
+/// Whether any service has a file. It runs nothing, so PostgreSQL is not asked.
+pub fn has_data(table: &Table) -> bool {
+    let trees = holders(table).into_iter().flat_map(paths);
+    let mut entries = trees.flat_map(WalkDir::new).flatten();
+    entries.any(|entry| entry.path().is_file())
+}
+
+/// The service's data directories and files that exist.
+pub fn paths(service: &Service) -> Vec<PathBuf> {
+    let found = (service.data.iter()).filter_map(|pattern| glob::glob(pattern.as_str()).ok());
+    found
+        .flatten()
+        .flatten()
+        .filter(|path| path.exists())
+        .collect()
+}
+
+pub fn database(service: &Service) -> Option<Database> {
+    service.database.as_deref().map(Database::named)
+}
+
+/// Lists `top`, which is the service's data at `path` or a copy of that.
+pub fn listing(service: &Service, path: &Path, top: &Path) -> Result<Listing> {
+    Listing::of(top, |file| matches(&service.hard_links, &path.join(file)))
+}
+
+pub fn matches(patterns: &[Pattern], path: &Path) -> bool {
+    let options = MatchOptions {
+        require_literal_separator: true,
+        ..MatchOptions::new()
+    };
+    (patterns.iter()).any(|pattern| pattern.matches_path_with(path, options))
+}
+
+/// Files that are in use are not from one instant, and must not be replaced.
+pub fn check_stopped(table: &Table) -> Result<()> {
+    let mut own = holders(table);
+    own.retain(|service| !service.external);
+    let statuses = cluster::status(table, &own);
+    match statuses.iter().find(|status| !status.pids.is_empty()) {
+        None => Ok(()),
+        Some(running) => Err(Error::failed(format!("{} is still running", running.name))
+            .hint("stop the services with `buildall cluster stop`, and try again")),
+    }
+}

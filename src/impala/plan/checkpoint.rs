@@ -1,0 +1,207 @@
+//! The plans of `buildall checkpoint`, the steps that keep what the pipeline destroys, and the plan
+//! that finishes what a kill or a failure cut short.
+
+use std::time::Duration;
+
+use super::{Facts, Graph, Step, cluster, log_dirs};
+use crate::base::error::Result;
+use crate::engine::process::quote;
+use crate::impala::checkpoint::{self, Job, Keep, Pending, Store};
+use crate::impala::cluster::{self as services, Service, Table};
+use crate::impala::request::Request;
+use crate::impala::stage::Stage;
+use crate::impala::workspace::Workspace;
+
+pub const UNFINISHED: &str = "a save, a restore or a snapshot load has not ended; if it was cut \
+    short, the next command that changes anything first makes the data whole";
+
+const SAVE: &str = "save-checkpoint";
+const BEGIN_LOAD: &str = "begin-snapshot-load";
+const END_LOAD: &str = "end-snapshot-load";
+const ASKED: &str = "it was asked for";
+/// After this long, the data that a killed run left may have been mended by hand and put to use.
+const MAY_BE_IN_USE: Duration = Duration::from_secs(3600);
+
+/// `buildall checkpoint save`.
+pub fn save(name: &str, workspace: &Workspace) -> Result<Graph> {
+    let table = &Table::of(workspace)?;
+    let pending = Pending::new(Store::of(workspace), running(table));
+    let replaced = (pending.store.has(name)).then_some("the older checkpoint of that name");
+    let mut graph = begin(table, &pending);
+    if table.get("hdfs").is_none() && table.get("ozone").is_none() {
+        let warning = "the warehouse is not in the minicluster, so the checkpoint leaves it out";
+        graph.warnings.push(warning.into());
+    }
+    stop(&mut graph, table);
+    let save = step(SAVE, ASKED).does(Job::Save(name.into()));
+    graph.then(save.destroys(replaced).relies_on(graph.ids()));
+    end(&mut graph, table, &pending);
+    Ok(graph)
+}
+
+/// Whether the save is among the steps that an earlier run `finished`.
+pub fn is_saved(finished: &[String]) -> bool {
+    finished.iter().any(|step| step == SAVE)
+}
+
+/// `buildall checkpoint restore`.
+pub fn restore(name: &str, workspace: &Workspace) -> Result<Graph> {
+    let (table, store) = (&Table::of(workspace)?, Store::of(workspace));
+    let warnings =
+        checkpoint::check_versions(&store.get(name)?, &workspace.checkout, workspace.force)?;
+    let pending = Pending::new(store, running(table));
+    let mut graph = begin(table, &pending);
+    graph.warnings.extend(warnings);
+    restore_steps(&mut graph, table, name, ASKED, None);
+    end(&mut graph, table, &pending);
+    Ok(graph)
+}
+
+/// `buildall checkpoint delete`.
+pub fn delete(name: &str, workspace: &Workspace) -> Result<Graph> {
+    let (table, store) = (&Table::of(workspace)?, Store::of(workspace));
+    if !store.has(name) {
+        return Err(store.no_such(name));
+    }
+    let pending = Pending::new(store, Vec::new());
+    let mut graph = begin(table, &pending);
+    let delete = step("delete-checkpoint", ASKED).does(Job::Delete(name.into()));
+    graph.then(delete.destroys("the checkpoint").relies_on(graph.ids()));
+    end(&mut graph, table, &pending);
+    Ok(graph)
+}
+
+/// Makes the data whole, and starts the services that the unfinished work had stopped. That work is
+/// this command's own if it `has_just_failed`.
+pub fn recovery(workspace: &Workspace, has_just_failed: bool) -> Result<Graph> {
+    let (table, root) = (&Table::of(workspace)?, &workspace.checkout.root);
+    let mut graph = Graph::default();
+    let Some(pending) = Pending::read(root)? else {
+        return Ok(graph);
+    };
+    graph.then(log_dirs());
+    if let Some(name) = &pending.restore {
+        graph.warnings.push(format!(
+            "the data was left half replaced, so the checkpoint {} is restored \
+             (deleting {} would leave the data as it is)",
+            quote(name),
+            Pending::path(root).display()
+        ));
+        let is_stale = !has_just_failed && Pending::age(root) > Some(MAY_BE_IN_USE);
+        let keep = is_stale.then_some(Keep {
+            before: "recovery",
+            for_reload: false,
+            prunes: false,
+            rollback: None,
+        });
+        start_postgres(&mut graph, table);
+        restore_steps(&mut graph, table, name, "the data is not whole", keep);
+    }
+    end(&mut graph, table, &pending);
+    Ok(graph)
+}
+
+/// The step that keeps what the pipeline's `request` destroys. The services must be stopped for it.
+pub fn keep(request: &Request, facts: &Facts) -> Option<Step> {
+    let table = &facts.cluster.table;
+    let destroys = request.needs_services_down() || request.load_data;
+    if !destroys || facts.settings.checkpoints.automatic == 0 || !checkpoint::has_data(table) {
+        return None;
+    }
+    let rollback = loads_snapshot(request).then(|| {
+        let mut again = running(table);
+        again.extend(table.minicluster().iter().map(|it| it.name.clone()));
+        Pending::new(Store::of(facts.workspace), again)
+    });
+    let name = rollback.as_ref().map_or("keep-data", |_| BEGIN_LOAD);
+    let formats = request.format_cluster || request.format_metastore || request.format_ranger;
+    let keep = Keep {
+        before: match (request.load_data, formats) {
+            (true, _) => "load",
+            (false, true) => "format",
+            (false, false) => "upgrade",
+        },
+        for_reload: request.load_data,
+        prunes: true,
+        rollback,
+    };
+    Some(Step::new(name, Stage::Cluster, "there is data to lose").does(keep))
+}
+
+/// After the load, if [`keep`] began one. It also ends a job that stops after the cluster stage, whose
+/// work the next job must not undo.
+pub fn end_load(graph: &mut Graph) {
+    if graph.steps().any(|step| step.name == BEGIN_LOAD) {
+        let end = step(END_LOAD, "the new data is whole").does(Job::End);
+        graph.then(end.guards(&[Stage::Cluster, Stage::Data]));
+    }
+}
+
+/// The `finished` steps of a run, without those whose work a rollback undoes.
+pub fn not_undone(mut finished: Vec<String>) -> Vec<String> {
+    let position = |name: &str| finished.iter().position(|step| step == name);
+    if let (Some(begun), None) = (position(BEGIN_LOAD), position(END_LOAD)) {
+        finished.truncate(begun);
+    }
+    finished
+}
+
+fn loads_snapshot(request: &Request) -> bool {
+    request.warehouse_snapshot.is_some() || request.metastore_snapshot.is_some()
+}
+
+fn begin(table: &Table, pending: &Pending) -> Graph {
+    let mut graph = Graph::default();
+    graph.then(log_dirs());
+    start_postgres(&mut graph, table);
+    let mut begin = step("begin-checkpoint", "before anything stops");
+    if !pending.running.is_empty() {
+        // What could not be started again is not stopped.
+        begin = begin.does(services::Job::Preflight {
+            services: pending.running.clone(),
+            restart: true,
+            scripts: Vec::new(),
+        });
+    }
+    graph.then(begin.does(Job::Begin(pending.clone())));
+    graph
+}
+
+fn restore_steps(graph: &mut Graph, table: &Table, name: &str, why: &str, keep: Option<Keep>) {
+    graph.then(step("stage-checkpoint", why).does(Job::Stage(name.into())));
+    stop(graph, table);
+    let commit = (step("restore-checkpoint", why).does_all(keep))
+        .does(Job::Commit(name.into()))
+        .destroys("the services' present files and databases");
+    graph.then(commit.relies_on(graph.ids()));
+}
+
+fn end(graph: &mut Graph, table: &Table, pending: &Pending) {
+    graph.then(step("end-checkpoint", "the data is whole").does(Job::End));
+    cluster::start(graph, table, &table.among(&pending.running));
+}
+
+fn start_postgres(graph: &mut Graph, table: &Table) {
+    cluster::start(graph, table, &table.among(&["postgres"]));
+}
+
+fn stop(graph: &mut Graph, table: &Table) {
+    cluster::stop(graph, table, &to_stop(table));
+}
+
+fn to_stop(table: &Table) -> Vec<&Service> {
+    let mut services = table.with_dependents(&checkpoint::holders(table));
+    services.retain(|service| !service.external);
+    services
+}
+
+/// Those that are stopped for a save or a restore, and run now.
+fn running(table: &Table) -> Vec<String> {
+    let statuses = services::status(table, &to_stop(table)).into_iter();
+    let running = statuses.filter(|status| !status.pids.is_empty());
+    running.map(|status| status.name).collect()
+}
+
+fn step(name: &str, why: &str) -> Step {
+    Step::new(name, Stage::Data, why)
+}
