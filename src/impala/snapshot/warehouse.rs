@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::Serialize;
 
 use crate::base::error::{Context, Error, Result};
-use crate::fetch::store::Gunzip;
+use crate::fetch::gzip::Gunzip;
 
 /// The file in the warehouse that names the commit whose schemas the data has.
 pub const COMMIT_FILE: &str = "githash.txt";

@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
-use crate::fetch::store::Gunzip;
+use crate::fetch::gzip::Gunzip;
 use reader::{Piece, Reader, Table, without_line_end};
 pub use rewrite::{BUILD_FILESYSTEM, BUILD_USER, Rewrite};
 
