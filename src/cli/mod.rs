@@ -5,10 +5,12 @@ mod bisect;
 mod build;
 mod cache;
 mod check;
+mod checkpoint;
 mod cluster;
 mod completions;
 mod config;
 mod dashes;
+mod data;
 mod demo;
 mod deps;
 mod doctor;
@@ -67,6 +69,8 @@ enum Command {
     Mirror(mirror::Args),
     Cache(cache::Args),
     Cluster(cluster::Args),
+    Data(data::Args),
+    Checkpoint(checkpoint::Args),
     Snapshot(snapshot::Args),
     Test(test::Args),
     Bisect(bisect::Args),
@@ -91,6 +95,8 @@ impl Command {
             Command::Mirror(args) => args.has_plan(),
             Command::Cache(args) => args.has_plan(),
             Command::Cluster(args) => args.has_plan(),
+            Command::Data(_) => true,
+            Command::Checkpoint(args) => args.has_plan(),
             Command::Snapshot(args) => args.has_plan(),
             Command::Config(args) => args.has_plan(),
             _ => false,
@@ -162,6 +168,8 @@ fn dispatch(app: &App, cli: Cli) -> Result<()> {
         Command::Mirror(args) => mirror::run(app, args),
         Command::Cache(args) => cache::run(app, args),
         Command::Cluster(args) => cluster::run(app, args),
+        Command::Data(args) => data::run(app, args),
+        Command::Checkpoint(args) => checkpoint::run(app, args),
         Command::Snapshot(args) => snapshot::run(app, args),
         Command::Test(args) => test::run(app, args),
         Command::Bisect(args) => bisect::run(app, args),

@@ -9,7 +9,7 @@ use crate::base::host::Host;
 use crate::base::secret;
 use crate::engine::event::Status;
 use crate::engine::{Invocation, Record};
-use crate::impala::checkout;
+use crate::impala::{checkout, plan};
 use crate::ui;
 
 /// The last run in the checkout, of whichever command. Nothing older is ever resumed: what it would
@@ -81,7 +81,7 @@ pub fn app(today: App, last: Record, globals: Globals, args: &[OsString]) -> Res
     let fresh = App::new(host, globals, args);
     Ok(App {
         invocation: Invocation {
-            carried: last.finished_steps(),
+            carried: plan::checkpoint::not_undone(last.finished_steps()),
             ..fresh.invocation
         },
         is_resumed: true,

@@ -1,11 +1,12 @@
 //! The one way in which a command does its work: as a plan, which is shown or run.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
 use super::app::App;
 use crate::base::cancel::Cancel;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Kind, Result};
 use crate::base::files;
 use crate::base::host::Host;
 use crate::engine::process::workers;
@@ -14,7 +15,7 @@ use crate::engine::{self, Journal, Lock, Project, Run, Step, junit};
 use crate::impala::plan::{self, Graph};
 use crate::impala::settings::Settings;
 use crate::impala::workspace::Workspace;
-use crate::impala::{checkout, deps, error_reports, failures};
+use crate::impala::{checkout, checkpoint, deps, error_reports, failures};
 use crate::ui;
 
 /// What `--json` prints while a plan runs.
@@ -23,6 +24,8 @@ enum Json {
     Events,
     /// Nothing, because standard output is for the command's data.
     Data,
+    /// Nothing, and `--junit` gets nothing: both are for the command's own plan.
+    Recovery,
 }
 
 impl App {
@@ -121,13 +124,17 @@ impl App {
     ) -> Result<()> {
         let root = self.location()?.root;
         if self.only_plans {
-            let (_, graph) = self.make_plan(plan)?;
+            let (_, mut graph) = self.make_plan(plan)?;
+            if checkpoint::is_unfinished(&root) {
+                graph.warnings.push(plan::checkpoint::UNFINISHED.into());
+            }
             let text = graph.to_text();
             let text = text.replace(&format!("{}/", root.display()), "$IMPALA_HOME/");
             return self.show(&graph, text);
         }
         // Before planning, because the run that holds the lock is changing the facts.
         self.lock()?;
+        self.recover(&root, false)?;
         let state_dir = checkout::state_dir(&root);
         let mut journal = Journal::begin(&state_dir, self.invocation.clone())?;
         let planned = self.make_plan(plan).and_then(|(workspace, graph)| {
@@ -141,11 +148,36 @@ impl App {
         let task = Task {
             causes: Some(&failures::CAUSES),
             state_dir: Some(state_dir),
-            ..Task::unobserved(workspace.checkout.env.clone(), root)
+            ..Task::unobserved(workspace.checkout.env.clone(), root.clone())
         };
         let (project, settings) = (Arc::clone(&workspace), &workspace.settings);
         let result = self.execute(graph, project, task, settings, &mut journal, json);
+        if result
+            .as_ref()
+            .is_err_and(|it| it.kind != Kind::Interrupted)
+            && let Err(error) = self.recover(&root, true)
+        {
+            ui::error(&error);
+        }
         result.and(error_reports::write(&workspace.checkout, journal.record()))
+    }
+
+    /// Makes the cluster's data whole, if a save, a restore or a snapshot load did not end. It is a
+    /// plan of its own because it changes the facts, and has no record so that `--resume` skips it.
+    fn recover(&self, root: &Path, has_just_failed: bool) -> Result<()> {
+        if !checkpoint::is_unfinished(root) {
+            return Ok(());
+        }
+        let workspace = Arc::new(self.workspace()?);
+        let graph = plan::checkpoint::recovery(&workspace, has_just_failed)?;
+        let task = Task {
+            causes: Some(&failures::CAUSES),
+            state_dir: Some(checkout::state_dir(root)),
+            ..Task::unobserved(workspace.checkout.env.clone(), root.to_owned())
+        };
+        let journal = &mut Journal::in_memory(self.invocation.clone());
+        let (project, settings) = (Arc::clone(&workspace), &workspace.settings);
+        self.execute(graph, project, task, settings, journal, Json::Recovery)
     }
 
     fn make_plan(
@@ -198,6 +230,9 @@ impl App {
             display: &mut *ui::display(options, &self.host.env),
         };
         let result = run.execute(graph);
+        if json == Json::Recovery {
+            return result;
+        }
 
         let xml = junit::of_run(journal.record())?;
         let beside_logs = journal.dir().map(|dir| dir.join("junit.xml"));

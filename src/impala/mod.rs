@@ -3,7 +3,9 @@
 pub mod bisect;
 pub mod changed;
 pub mod checkout;
+pub mod checkpoint;
 pub mod cluster;
+pub mod data;
 pub mod deps;
 pub mod doctor;
 pub mod error_reports;

@@ -1,28 +1,39 @@
-//! The data stage, and the snapshots.
+//! The data stage, and the plan of `buildall data load`.
 
-use super::{Facts, Graph, Step};
+use super::build::{self, Wanted};
+use super::{Facts, Graph, Step, log_dirs};
 use crate::base::error::Result;
 use crate::impala::cluster;
+use crate::impala::data::{GENERATE_DATA, Load};
+use crate::impala::metastore::CreateIfMissing;
 use crate::impala::request::Request;
 use crate::impala::snapshot::{Job, Snapshots};
 use crate::impala::stage::Stage;
 
 const LOAD_DATA: &str = "testdata/bin/create-load-data.sh";
+const CONFIGURE: &str = "bin/create-test-configuration.sh";
+const WITHOUT_TESTS: &str = "notests_all_targets";
 const LOAD_STEP: &str = "load-data";
 
 /// The first steps of the pipeline, which all others wait for: see [`Step::guards`].
-pub fn checks(graph: &mut Graph, request: &Request) {
+pub fn checks(graph: &mut Graph, request: &Request, facts: &Facts) {
     let snapshots = Snapshots {
         warehouse: request.warehouse_snapshot.clone(),
         metastore: request.metastore_snapshot.clone(),
     };
-    if snapshots.warehouse.is_some() || snapshots.metastore.is_some() {
+    let has_snapshot = snapshots.warehouse.is_some() || snapshots.metastore.is_some();
+    if has_snapshot {
         let check = Step::new("check-snapshots", Stage::Clean, "before anything changes");
         graph.then(check.does(Job::Check(snapshots)).guards(&[
             Stage::Clean,
             Stage::Cluster,
             Stage::Data,
         ]));
+    }
+    // A warehouse that is restored, or was loaded before, has the JDBC driver.
+    let loads_anew = request.load_data && !has_snapshot;
+    if let Some(driver) = super::deps::for_data_load(facts).filter(|_| loads_anew) {
+        graph.then(driver);
     }
 }
 
@@ -45,7 +56,7 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
     if !request.load_data {
         return Ok(());
     }
-    let generate = facts.checkout.script("bin/create_testdata.sh");
+    let generate = facts.checkout.script(GENERATE_DATA);
     graph.then(Step::new("generate-data", Stage::Data, "data is loaded").does(generate));
     let mut load = facts
         .checkout
@@ -71,6 +82,52 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
             .does(load),
     );
     Ok(())
+}
+
+/// `buildall data load`: builds, unless told not to, starts what `load` needs, and runs it.
+pub fn part(load: Load, builds: bool, facts: &Facts) -> Result<Graph> {
+    let (checkout, table) = (facts.checkout, &facts.cluster.table);
+    let mut graph = Graph::default();
+    graph.then(log_dirs());
+    if !load.additions.is_empty() {
+        let additions = load.additions.join(", ");
+        (graph.warnings).push(format!(
+            "also loading what these are made from: {additions}"
+        ));
+    }
+    if builds {
+        let wanted = Wanted {
+            targets: vec![WITHOUT_TESTS.into()],
+            ..Wanted::default()
+        };
+        build::incremental(&mut graph, &wanted, facts)?;
+    }
+    if load.needs_generated_files {
+        let generate = Step::new(
+            "generate-data",
+            Stage::Data,
+            "the tables are filled from it",
+        );
+        graph.then(generate.does(checkout.script(GENERATE_DATA)));
+    }
+
+    if table.get("metastore").is_some() {
+        super::cluster::start(&mut graph, table, &table.among(&["postgres"]));
+        let create = CreateIfMissing(table.command(&[CONFIGURE, "-create_metastore"]));
+        graph.then(Step::new("create-metastore", Stage::Cluster, "tables need it").does(create));
+    }
+    let mut services = vec!["hdfs", "metastore", "hiveserver2", cluster::IMPALA];
+    services.extend(
+        ["kudu", "hbase"]
+            .into_iter()
+            .filter(|it| load.stores_in(it)),
+    );
+    super::cluster::start(&mut graph, table, &table.among(&services));
+
+    let step = Step::new("load-tables", Stage::Data, "it was asked for");
+    let step = step.destroys("changes to the tables that it loads again");
+    graph.then(step.does(load).relies_on(graph.ids()));
+    Ok(graph)
 }
 
 /// Whether the load is among the steps that an earlier run `finished`.

@@ -1,6 +1,7 @@
 //! The planner: a request and the facts in, a graph of steps out. It changes nothing.
 
 pub mod build;
+pub mod checkpoint;
 pub mod cluster;
 pub mod data;
 pub mod deps;

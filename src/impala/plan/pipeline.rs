@@ -1,7 +1,7 @@
 //! All that buildall.sh does, as one graph.
 
 use super::deps::Slow;
-use super::{Facts, Graph, Step, build, cluster, data, deps, log_dirs, test};
+use super::{Facts, Graph, Step, build, checkpoint, cluster, data, deps, log_dirs, test};
 use crate::base::error::Result;
 use crate::impala::request::{Extent, Request};
 use crate::impala::stage::Stage;
@@ -18,7 +18,7 @@ pub fn pipeline(request: &Request, facts: &Facts) -> Result<Graph> {
     );
 
     if request.extent == Extent::Everything {
-        data::checks(&mut graph, request);
+        data::checks(&mut graph, request, facts);
     }
     let checks = graph.ends();
     if request.clean {
@@ -35,9 +35,13 @@ pub fn pipeline(request: &Request, facts: &Facts) -> Result<Graph> {
     let downloads = deps::steps(&mut graph, overlap, Slow::Always, facts)?;
     build::steps(&mut graph, request, &downloads, facts);
     if request.extent == Extent::Everything {
-        let restore = data::metastore_snapshot(request);
-        cluster::steps(&mut graph, request, None, restore, facts)?;
+        let (keep, restore) = (
+            checkpoint::keep(request, facts),
+            data::metastore_snapshot(request),
+        );
+        cluster::steps(&mut graph, request, keep, restore, facts)?;
         data::steps(&mut graph, request, facts)?;
+        checkpoint::end_load(&mut graph);
         test::steps(&mut graph, request, facts)?;
         cluster::impala(&mut graph, request, facts)?;
     }

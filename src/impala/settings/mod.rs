@@ -1,6 +1,7 @@
 //! The settings, a file for each section.
 
 mod build;
+mod checkpoints;
 pub mod cluster;
 pub mod mirrors;
 pub mod sources;
@@ -29,6 +30,7 @@ pub struct Settings {
     pub archives: BTreeMap<String, ArchiveRule>,
     pub build: build::Build,
     pub cluster: cluster::Cluster,
+    pub checkpoints: checkpoints::Checkpoints,
     pub output: Output,
     /// The longest that a step may take, by step, by stage or as `default`: `test = "20h"`.
     pub timeouts: BTreeMap<String, Limit>,
