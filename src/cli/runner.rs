@@ -3,6 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
+use std::time::SystemTime;
+
+use quick_junit::TestSuite;
 
 use super::app::App;
 use crate::base::cancel::Cancel;
@@ -14,6 +17,7 @@ use crate::engine::task::Task;
 use crate::engine::{self, Journal, Lock, Project, Run, Step, junit};
 use crate::impala::plan::{self, Graph};
 use crate::impala::settings::Settings;
+use crate::impala::suite::{self, Summary};
 use crate::impala::workspace::Workspace;
 use crate::impala::{checkout, checkpoint, deps, error_reports, failures};
 use crate::ui;
@@ -24,8 +28,6 @@ enum Json {
     Events,
     /// Nothing, because standard output is for the command's data.
     Data,
-    /// Nothing, and `--junit` gets nothing: both are for the command's own plan.
-    Recovery,
 }
 
 impl App {
@@ -70,7 +72,8 @@ impl App {
         // The work may be to mend the settings.
         let settings = &self.settings().unwrap_or_default();
         let host = Arc::new(self.host.clone());
-        self.execute(graph, host, task, settings, journal, Json::Data)?;
+        let result = self.execute(graph, host, task, settings, journal, Json::Data);
+        result.and(self.write_junit(journal, Vec::new()))?;
         show(data.recv()?)
     }
 
@@ -145,13 +148,8 @@ impl App {
             Ok(planned) => planned,
             Err(error) => return journal.withdraw().and(Err(error)),
         };
-        let task = Task {
-            causes: Some(&failures::CAUSES),
-            state_dir: Some(state_dir),
-            ..Task::unobserved(workspace.checkout.env.clone(), root.clone())
-        };
-        let (project, settings) = (Arc::clone(&workspace), &workspace.settings);
-        let result = self.execute(graph, project, task, settings, &mut journal, json);
+        let started = SystemTime::now();
+        let result = self.execute_in(&workspace, graph, &mut journal, json);
         if result
             .as_ref()
             .is_err_and(|it| it.kind != Kind::Interrupted)
@@ -159,7 +157,13 @@ impl App {
         {
             ui::error(&error);
         }
-        result.and(error_reports::write(&workspace.checkout, journal.record()))
+        // A CI job that runs the pipeline collects Impala's own reports of the same tests.
+        let summary = Summary::load(&workspace.checkout).ok().flatten();
+        let summary = summary.filter(|it| it.started >= started && !self.invocation.pipeline);
+        let tests = summary.as_ref().map(suite::test_suites);
+        result
+            .and(self.write_junit(&journal, tests.unwrap_or_default()))
+            .and(error_reports::write(&workspace.checkout, journal.record()))
     }
 
     /// Makes the cluster's data whole, if a save, a restore or a snapshot load did not end. It is a
@@ -170,14 +174,8 @@ impl App {
         }
         let workspace = Arc::new(self.workspace()?);
         let graph = plan::checkpoint::recovery(&workspace, has_just_failed)?;
-        let task = Task {
-            causes: Some(&failures::CAUSES),
-            state_dir: Some(checkout::state_dir(root)),
-            ..Task::unobserved(workspace.checkout.env.clone(), root.to_owned())
-        };
         let journal = &mut Journal::in_memory(self.invocation.clone());
-        let (project, settings) = (Arc::clone(&workspace), &workspace.settings);
-        self.execute(graph, project, task, settings, journal, Json::Recovery)
+        self.execute_in(&workspace, graph, journal, Json::Data)
     }
 
     fn make_plan(
@@ -206,6 +204,23 @@ impl App {
         Ok(())
     }
 
+    fn execute_in(
+        &self,
+        workspace: &Arc<Workspace>,
+        graph: Graph,
+        journal: &mut Journal,
+        json: Json,
+    ) -> Result<()> {
+        let checkout = &workspace.checkout;
+        let task = Task {
+            causes: Some(&failures::CAUSES),
+            state_dir: Some(checkout.state_dir()),
+            ..Task::unobserved(checkout.env.clone(), checkout.root.clone())
+        };
+        let (project, settings) = (Arc::clone(workspace), &workspace.settings);
+        self.execute(graph, project, task, settings, journal, json)
+    }
+
     fn execute<P: Project>(
         &self,
         graph: engine::Graph<P>,
@@ -229,14 +244,13 @@ impl App {
             journal,
             display: &mut *ui::display(options, &self.host.env),
         };
-        let result = run.execute(graph);
-        if json == Json::Recovery {
-            return result;
-        }
+        run.execute(graph)
+    }
 
-        let xml = junit::of_run(journal.record())?;
+    fn write_junit(&self, journal: &Journal, tests: Vec<TestSuite>) -> Result<()> {
+        let xml = junit::of_run(journal.record(), tests)?;
         let beside_logs = journal.dir().map(|dir| dir.join("junit.xml"));
         let mut paths = beside_logs.iter().chain(&self.globals.junit);
-        result.and(paths.try_for_each(|path| files::write_output(path, &xml)))
+        paths.try_for_each(|path| files::write_output(path, &xml))
     }
 }

@@ -8,25 +8,27 @@ use super::event::Status;
 use super::journal::{Record, StepRecord};
 use crate::base::error::Result;
 
-/// Every step is a test case, and its stage is its class.
-pub fn of_run(record: &Record) -> Result<String> {
+/// Every step is a test case, and its stage is its class. The `tests` that it ran follow.
+pub fn of_run(record: &Record, tests: Vec<TestSuite>) -> Result<String> {
     let class = |step: &StepRecord| format!("buildall.{}", step.stage);
     let cases = record.steps.iter().map(|step| case(step, &class(step)));
-    document("buildall", record, cases)
+    let mut report = report("buildall", record, cases);
+    Ok(report.add_test_suites(tests).to_string()?)
 }
 
 /// One step alone, as the suite `CLASS.STEP`.
 pub fn of_step(record: &Record, step: &StepRecord, class: &str) -> Result<String> {
-    document(&format!("{class}.{}", step.id), record, [case(step, class)])
+    Ok(report(&format!("{class}.{}", step.id), record, [case(step, class)]).to_string()?)
 }
 
-fn document(name: &str, run: &Record, cases: impl IntoIterator<Item = TestCase>) -> Result<String> {
+fn report(name: &str, run: &Record, cases: impl IntoIterator<Item = TestCase>) -> Report {
     let time = Duration::from_secs_f64(run.seconds);
     let mut suite = TestSuite::new(name);
     suite.set_time(time).add_test_cases(cases);
     suite.timestamp = run.started.parse().ok();
     let mut report = Report::new(name);
-    Ok(report.set_time(time).add_test_suite(suite).to_string()?)
+    report.set_time(time).add_test_suite(suite);
+    report
 }
 
 fn case(step: &StepRecord, class: &str) -> TestCase {
