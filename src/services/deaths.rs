@@ -28,7 +28,7 @@ static CAUSE: LazyLock<Regex> = LazyLock::new(|| {
         r"^\*\*\* (Check failure|Aborted at|SIG)",
         r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ",
         r"^terminate called|: Assertion .* failed",
-        r"^Minidump in thread|^Wrote minidump to",
+        r"^Minidump (in|with no) thread|^Wrote minidump to",
         r#"A fatal error has been detected|^Exception in thread "main"|OutOfMemoryError"#,
         r"\bFATAL\b|RECEIVED SIGNAL|Caught signal",
     ];
