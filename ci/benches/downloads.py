@@ -233,7 +233,7 @@ def measure(binary: Path, origin: str, tmpfs: Path, disk: Path) -> None:
     rows = [
         report(
             f"Cold install, fast link, tmpfs, {fast.megabytes()}",
-            "1.5x",
+            "2.5x",
             {"Impala": fast.impala(), "buildall": fast.cold, r"`curl \| igzip \| tar`": piped},
         ),
         report(

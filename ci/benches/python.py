@@ -123,8 +123,11 @@ def compare(binary: Path, index: Index, home: Path) -> None:
 
     checkout = ["impala/infra/python/deps/*.tar.gz", "impala/.buildall"]
     cases = {"Cold": [*checkout, ".cache"], "A second checkout": checkout, "Nothing to do": []}
+    cases["Cold, after `deps lock`"] = cases["Cold"]
     rows = []
     for case, remove in cases.items():
+        if "lock" in case:
+            measure.run([binary, "deps", "lock"], env, home / "impala")
         times = measure.side_by_side(
             {
                 "theirs": rival("theirs", remove, lambda: impalas_way(index, deps)),

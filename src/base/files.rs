@@ -153,22 +153,26 @@ pub trait Stored: Serialize + DeserializeOwned {
 
     /// A missing file is `None`; a damaged one or one from a newer release is an error.
     fn load(path: &Path) -> Result<Option<Self>> {
+        let bytes = read_if_present(path)?;
+        bytes
+            .map(|bytes| Self::from_json(&bytes, &path.to_string_lossy()))
+            .transpose()
+    }
+
+    /// `name` is what errors call the file.
+    fn from_json(bytes: &[u8], name: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Header {
             version: u32,
         }
-        let Some(bytes) = read_if_present(path)? else {
-            return Ok(None);
-        };
-        let damaged = |error| {
-            Error::failed(format!("{} is damaged: {error}", path.display())).hint("delete the file")
-        };
-        let Header { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
+        let damaged =
+            |error| Error::failed(format!("{name} is damaged: {error}")).hint("delete the file");
+        let Header { version } = serde_json::from_slice(bytes).map_err(damaged)?;
         if version > Self::VERSION {
-            let message = format!("{} has format version {version}", path.display());
+            let message = format!("{name} has format version {version}");
             return Err(Error::usage(message).hint("a newer buildall wrote it; upgrade this one"));
         }
-        serde_json::from_slice(&bytes).map(Some).map_err(damaged)
+        serde_json::from_slice(bytes).map_err(damaged)
     }
 
     fn save(&self, path: &Path) -> Result<()> {

@@ -1,5 +1,6 @@
 //! `buildall cache`.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::HumanBytes;
@@ -7,18 +8,22 @@ use serde_json::json;
 
 use super::App;
 use crate::base::error::Result;
+use crate::base::files::Versioned;
 use crate::engine::task::Task;
 use crate::fetch::cache::Cache;
 use crate::fetch::cache::maintenance::Usage;
 use crate::fetch::settings::parse_size;
 use crate::impala::deps;
+use crate::impala::deps::import::Report;
 use crate::ui;
 
 const DEFAULT_MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 
-/// Inspect, check and shrink the cache of downloads that all checkouts share.
+/// Inspect, fill, check and shrink the cache of downloads that all checkouts share.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  buildall cache prune --older-than 14d --max-size 20GB")]
+#[command(
+    after_help = "Examples:\n  buildall cache import /media/disk/impala\n  buildall cache prune --older-than 14d --max-size 20GB"
+)]
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
@@ -28,6 +33,12 @@ pub struct Args {
 enum Command {
     /// Show where the cache is and what takes up its space. This is the default.
     Info,
+    /// Take what this checkout wants from a folder of archives, for use with --offline.
+    Import {
+        /// The folder. Its subfolders are searched too, and nothing in it is changed.
+        #[arg(value_hint = clap::ValueHint::DirPath)]
+        dir: PathBuf,
+    },
     /// Read everything in the cache, and repair what is damaged.
     Verify,
     /// Remove what has not been used lately; without options, for 30 days. No checkout breaks.
@@ -43,7 +54,7 @@ enum Command {
 
 impl Args {
     pub fn has_plan(&self) -> bool {
-        matches!(self.command, Some(Command::Verify | Command::Prune { .. }))
+        !matches!(self.command, None | Some(Command::Info))
     }
 }
 
@@ -51,6 +62,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     let cache = deps::cache::without_pins(&app.host, &app.settings()?);
     match args.command.unwrap_or(Command::Info) {
         Command::Info => info(app, &cache),
+        Command::Import { dir } => import(app, &dir),
         Command::Verify => verify(app, cache),
         Command::Prune {
             older_than,
@@ -90,6 +102,49 @@ fn info(app: &App, cache: &Cache) -> Result<()> {
             entries.len() - SHOWN
         ));
     }
+    Ok(())
+}
+
+fn import(app: &App, dir: &Path) -> Result<()> {
+    let (workspace, dir) = (app.workspace()?, app.host.absolute(dir));
+    let what = format!(
+        "copy the wanted archives of {} into the cache",
+        dir.display()
+    );
+    let import = move |task: &Task| deps::import::import(&workspace, &dir, task);
+    app.change("import", &what, import, |report| show_import(app, report))
+}
+
+fn show_import(app: &App, report: Report) -> Result<()> {
+    if app.globals.json {
+        return ui::out_json(&Versioned {
+            version: 1,
+            body: report,
+        });
+    }
+    for (word, verdicts) in [
+        ("took", &report.taken),
+        ("passed over", &report.passed_over),
+    ] {
+        for verdict in verdicts {
+            ui::out(format!(
+                "{word:11}  {}: {}",
+                verdict.file.display(),
+                verdict.why
+            ));
+        }
+    }
+    for name in &report.missing {
+        ui::out(format!("still lacks  {name}"));
+    }
+    ui::out(format!(
+        "{} taken, {} passed over, {} still lacking; other files: {}",
+        report.taken.len(),
+        report.passed_over.len(),
+        report.missing.len(),
+        report.other_files
+    ));
+    ui::say("`buildall --offline deps` installs what the cache has.");
     Ok(())
 }
 

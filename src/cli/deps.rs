@@ -12,6 +12,7 @@ use crate::engine;
 use crate::engine::task::Task;
 use crate::fetch::checksum::sha256_of;
 use crate::fetch::net;
+use crate::impala::deps::python::known::KnownSdists;
 use crate::impala::deps::toolchain::{self, Archive};
 use crate::impala::deps::toolchain_file::ToolchainFile;
 use crate::impala::deps::{self, Part, extras, hook};
@@ -36,6 +37,7 @@ enum Command {
     /// Install the native toolchain and the Hadoop components.
     Toolchain {
         /// Install these packages again, dropping any edits; without names, those that have drifted.
+        /// With --force, the named ones are downloaded again and their recorded checksums dropped.
         #[arg(long, value_name = "NAME", num_args = 0..)]
         refresh: Option<Vec<String>>,
     },
@@ -159,10 +161,9 @@ fn lock(app: &App, platforms: Vec<String>) -> Result<()> {
     let pin = move |workspace: &Workspace, task: &Task| {
         let mut pins = toolchain::checksums(workspace, &platforms, task)?;
         pins.extend(deps::checksums(workspace, task)?);
-        Ok((
-            ToolchainFile::pin(&workspace.checkout.root, &pins)?,
-            pins.len(),
-        ))
+        let paths = KnownSdists::of(&deps::cache::open(workspace)?).paths;
+        let file = ToolchainFile::pin(&workspace.checkout.root, &pins, &paths)?;
+        Ok((file, pins.len()))
     };
     let make_plan = |workspace: &mut Workspace| {
         // `locked = true` in the settings must not stand in the way of pinning.

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use super::cache::{Cache, Request};
-use super::checksum::{Sums, sha256_of};
+use super::cache::{Cache, Delivery, REPACKED, Request};
+use super::checksum::{Digest, sha256_of};
 use super::fault::Fault;
 use super::net::{Client, Download};
 use super::split;
@@ -21,7 +21,7 @@ pub fn cache(dir: PathBuf, client: Client) -> Cache {
     )
 }
 
-fn download(client: &Client, request: Request, task: &Task) -> Result<(PathBuf, Sums)> {
+fn download(client: &Client, request: Request, task: &Task) -> Result<Delivery> {
     let (artifact, dir) = (request.artifact, request.dir);
     let meter = task.meter(&artifact.name, None);
     let mut attempt = |url: &Url| {
@@ -30,22 +30,44 @@ fn download(client: &Client, request: Request, task: &Task) -> Result<(PathBuf, 
         let download = Download {
             url,
             partial: &partial,
-            checksummed: request.checksummed,
+            checksummed: !request.required.is_empty(),
             meter: &meter,
             task,
         };
+        let mut repacked = false;
         let sums = match download.run(client, &mut *request.check) {
             // Object stores answer 403 for a key that they do not have.
             Err(fault)
                 if artifact.may_be_split && (fault.is_missing() || fault.status() == Some(403)) =>
             {
-                (request.check)(&mut split::join(client, &download)?.ok_or(fault)?)?
+                let index = split::read_index(client, url, task)?.ok_or(fault)?;
+                repacked = index.repacked && !artifact.origin.contains(REPACKED);
+                let theirs = Digest::sha256(&index.whole.sha256);
+                if repacked
+                    && let Some((_, whose)) = request.required.iter().find(|it| it.0 != theirs)
+                {
+                    return Err(Fault::Content(format!(
+                        "it was repacked, and the original's checksum is {whose}; to take it all the same, \
+                         run `buildall config set archives.NAME.repacked true`"
+                    )));
+                }
+                (request.check)(&mut split::join(client, &download, &index)?)?
             }
             outcome => outcome?,
         };
         let url = SafeUrl(url);
         task.log(format!("downloaded {url} (SHA-256 {})", sums.sha256));
-        Ok((partial, sums))
+        if repacked {
+            task.note(format!(
+                "{} is a repacked copy, not the original",
+                artifact.name
+            ));
+        }
+        Ok(Delivery {
+            path: partial,
+            sums,
+            repacked,
+        })
     };
     client.first_of(&artifact.name, &artifact.sources, task, |url| {
         attempt(url).inspect_err(|fault: &Fault| task.log(format!("{}: {fault}", SafeUrl(url))))

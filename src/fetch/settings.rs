@@ -20,7 +20,7 @@ pub struct Network {
     pub min_bytes_per_second: u64,
     /// How many more times to go round the mirrors after failures that may be temporary.
     pub retries: u32,
-    /// The most connections to one host at a time.
+    /// The most connections to one host at a time. Parallel ranges never take it above 16.
     pub connections_per_host: NonZeroUsize,
     /// The most connections for one large file; 1 turns parallel ranges off.
     pub connections_per_file: NonZeroUsize,
@@ -35,7 +35,7 @@ impl Default for Network {
             stall_seconds: const { NonZeroU32::new(30).unwrap() },
             min_bytes_per_second: 4096,
             retries: 4,
-            connections_per_host: const { NonZeroUsize::new(16).unwrap() },
+            connections_per_host: const { NonZeroUsize::new(32).unwrap() },
             connections_per_file: const { NonZeroUsize::new(8).unwrap() },
             credentials: BTreeMap::new(),
         }

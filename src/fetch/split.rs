@@ -1,7 +1,8 @@
 //! Files in parts, for mirrors that limit the size of a file.
 //!
 //! `NAME.part001` and on hold the bytes in order, and `NAME.parts.json` gives the size and SHA-256
-//! of each and of the whole.
+//! of each and of the whole. A repacked archive is always stored so, even in one part: the list says
+//! that it is repacked, and nothing that asks for `NAME` can take it for the original.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -12,78 +13,112 @@ use url::Url;
 
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
-use crate::base::files::{self, Stored};
+use crate::base::files::{self, Stored, Versioned};
 use crate::engine::task::Task;
-use crate::fetch::checksum::{Digest, Hashing};
+use crate::fetch::checksum::{Digest, Hashing, Sums};
 use crate::fetch::fault::{Fault, disk_error};
 use crate::fetch::net::{Client, Download};
 use crate::fetch::unpack::damaged;
 
-const INDEX_SUFFIX: &str = ".parts.json";
+pub const INDEX_SUFFIX: &str = ".parts.json";
 const MAX_PARTS: u64 = 9999;
 const MAX_INDEX: u64 = 4 << 20;
 
 #[derive(Serialize, Deserialize)]
-struct Index {
+pub struct Index {
     #[serde(flatten)]
-    whole: Piece,
-    parts: Vec<Piece>,
+    pub whole: Piece,
+    pub parts: Vec<Piece>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repacked: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Piece {
-    size: u64,
-    sha256: String,
+pub struct Piece {
+    pub size: u64,
+    pub sha256: String,
 }
 
 impl Stored for Index {
-    const VERSION: u32 = 1;
+    /// Version 2 added `repacked`.
+    const VERSION: u32 = 2;
 }
 
-fn part_suffix(index: usize) -> String {
-    format!(".part{:03}", index + 1)
+impl Index {
+    /// Cuts the `size` bytes of `source` into parts of at most `max_size`, which `each` may read.
+    pub fn cut(
+        source: impl Read,
+        size: u64,
+        max_size: u64,
+        cancel: &Cancel,
+        mut each: impl FnMut(usize, &mut dyn Read) -> Result<()>,
+    ) -> Result<Index> {
+        if max_size == 0 || size.div_ceil(max_size) > MAX_PARTS {
+            let message = format!("a file of {size} bytes would have over {MAX_PARTS} parts");
+            return Err(Error::usage(message).hint("allow larger files"));
+        }
+        let piece = |Sums { size, sha256, .. }| Piece { size, sha256 };
+        let (mut whole, mut parts) = (Hashing::new(source, cancel), Vec::new());
+        for number in 0..size.div_ceil(max_size) as usize {
+            let mut part = Hashing::new(whole.by_ref().take(max_size), cancel);
+            let sums = each(number, &mut part).and_then(|()| Ok(part.finish()?));
+            cancel.check()?;
+            parts.push(piece(sums?));
+        }
+        let whole = piece(whole.finish()?);
+        Ok(Index {
+            whole,
+            parts,
+            repacked: false,
+        })
+    }
+
+    /// The list of the file `dest`, if that is stored in parts.
+    pub fn of(dest: &Path) -> Option<Index> {
+        Index::load(&suffixed(dest, INDEX_SUFFIX)).ok()?
+    }
+
+    /// In the oldest format that can say it, so that older releases read all that they can trust.
+    pub fn to_json(&self) -> Result<Vec<u8>> {
+        let version = if self.repacked { Index::VERSION } else { 1 };
+        Ok(serde_json::to_vec_pretty(&Versioned {
+            version,
+            body: self,
+        })?)
+    }
 }
 
-fn suffixed(path: &Path, suffix: &str) -> PathBuf {
+/// Of the part with this number, counted from 0.
+pub fn part_suffix(number: usize) -> String {
+    format!(".part{:03}", number + 1)
+}
+
+pub fn suffixed(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
 }
 
 /// Writes `file` as the parts of `dest`, each of at most `max_size` bytes. The index comes last.
-pub fn write(file: &Path, dest: &Path, max_size: u64) -> Result<()> {
-    let size = fs_err::metadata(file)?.len();
-    if max_size == 0 || size.div_ceil(max_size) > MAX_PARTS {
-        let message = format!("{} would have over {MAX_PARTS} parts", dest.display());
-        return Err(Error::usage(message).hint("allow larger files"));
-    }
+pub fn write(
+    file: &Path,
+    dest: &Path,
+    max_size: u64,
+    repacked: bool,
+    cancel: &Cancel,
+) -> Result<()> {
     remove(dest)?;
-    fs_err::create_dir_all(dest.parent().unwrap_or(dest))?;
-    let cancel = Cancel::default();
-    let mut whole = Hashing::new(fs_err::File::open(file)?, &cancel);
-    let mut parts = Vec::new();
-    for index in 0..size.div_ceil(max_size) as usize {
-        let path = suffixed(dest, &part_suffix(index));
-        let mut part = Hashing::new(whole.by_ref().take(max_size), &cancel);
-        File::create(&path)
-            .and_then(|out| {
-                io::copy(
-                    &mut io::BufReader::with_capacity(1 << 20, &mut part),
-                    &mut &out,
-                )
-            })
-            .map_err(|error| disk_error(&path, error))?;
-        let sums = part.finish()?;
-        parts.push(Piece {
-            size: sums.size,
-            sha256: sums.sha256,
-        });
-    }
-    let whole = Piece {
-        size,
-        sha256: whole.finish()?.sha256,
-    };
-    Index { whole, parts }.save(&suffixed(dest, INDEX_SUFFIX))?;
+    let (source, size) = (fs_err::File::open(file)?, fs_err::metadata(file)?.len());
+    let index = Index::cut(source, size, max_size, cancel, |number, part| {
+        let path = suffixed(dest, &part_suffix(number));
+        let mut part = io::BufReader::with_capacity(1 << 20, part);
+        let copied = File::create(&path).and_then(|mut out| io::copy(&mut part, &mut out));
+        copied.map(drop).map_err(|error| disk_error(&path, error))
+    })?;
+    files::write_atomic(
+        &suffixed(dest, INDEX_SUFFIX),
+        Index { repacked, ..index }.to_json()?,
+    )?;
     files::remove(dest)
 }
 
@@ -96,7 +131,7 @@ pub fn remove(dest: &Path) -> Result<()> {
 
 /// Whether [`write`] has nothing to do for a file with this checksum.
 pub fn is_written(dest: &Path, sha256: &str, max_size: u64) -> bool {
-    let Ok(Some(Index { whole, parts })) = Index::load(&suffixed(dest, INDEX_SUFFIX)) else {
+    let Some(Index { whole, parts, .. }) = Index::of(dest) else {
         return false;
     };
     whole.sha256 == sha256
@@ -106,23 +141,21 @@ pub fn is_written(dest: &Path, sha256: &str, max_size: u64) -> bool {
         })
 }
 
-/// Downloads the parts of `whole` and joins them in its partial file. `None` if it has no parts.
-pub(super) fn join(client: &Client, whole: &Download) -> Result<Option<File>, Fault> {
-    let beside = |suffix: &str| {
-        let mut url = whole.url.clone();
-        url.set_path(&format!("{}{suffix}", url.path()));
-        url
-    };
-    let Some(index) = read_index(client, &beside(INDEX_SUFFIX), whole.task)? else {
-        return Ok(None);
-    };
+fn beside(url: &Url, suffix: &str) -> Url {
+    let mut url = url.clone();
+    url.set_path(&format!("{}{suffix}", url.path()));
+    url
+}
+
+/// Downloads the parts of `whole` and joins them in its partial file.
+pub(super) fn join(client: &Client, whole: &Download, index: &Index) -> Result<File, Fault> {
     let disk = |error| Fault::disk(whole.partial, error);
     let mut paths = Vec::new();
     for (number, part) in index.parts.iter().enumerate() {
         let suffix = part_suffix(number);
         let path = suffixed(whole.partial, &suffix.replace('.', "-"));
         let download = Download {
-            url: &beside(&suffix),
+            url: &beside(whole.url, &suffix),
             partial: &path,
             checksummed: true,
             ..*whole
@@ -149,11 +182,12 @@ pub(super) fn join(client: &Client, whole: &Download) -> Result<Option<File>, Fa
     joined.rewind().map_err(disk)?;
     verify(&joined, &index.whole, &whole.task.cancel)?;
     joined.rewind().map_err(disk)?;
-    Ok(Some(joined))
+    Ok(joined)
 }
 
-fn read_index(client: &Client, url: &Url, task: &Task) -> Result<Option<Index>, Fault> {
-    let body = match client.page(url, MAX_INDEX, task) {
+/// The list of parts of the file at `url`, if it has one.
+pub fn read_index(client: &Client, url: &Url, task: &Task) -> Result<Option<Index>, Fault> {
+    let body = match client.page(&beside(url, INDEX_SUFFIX), MAX_INDEX, task) {
         Ok(page) => page.body,
         Err(fault) if fault.is_missing() || fault.status() == Some(403) => return Ok(None),
         Err(fault) => return Err(fault),

@@ -6,16 +6,16 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::manifest::{Item, MANIFEST, Manifest, can_be_split};
 use crate::base::error::{Context, Error, Result};
 use crate::base::files::{self, Stored};
 use crate::engine::task::Task;
+use crate::fetch::cache::Cached;
 use crate::fetch::split;
 use crate::impala::settings::mirrors::MirrorKind;
 
-const MANIFEST: &str = "buildall-mirror.json";
 /// How the name of a file starts until it is whole, here and in [`files::write_atomic`].
 const STAGED: &str = ".buildall-";
 
@@ -32,21 +32,6 @@ struct State {
     manifest: Manifest,
     /// The files that this sync wanted, and whether it had to add them.
     wanted: BTreeMap<String, bool>,
-}
-
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-struct Manifest {
-    files: BTreeMap<String, Item>,
-}
-
-impl Stored for Manifest {
-    const VERSION: u32 = 1;
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Item {
-    pub sha256: String,
-    pub size: u64,
 }
 
 /// What one sync did.
@@ -87,7 +72,7 @@ impl MirrorDir {
             return false;
         };
         let file = self.dir.join(&key);
-        let stored = match self.part_size(kind, path, item.size) {
+        let stored = match self.part_size(&key, item.size, item.repacked) {
             Some(part_size) => split::is_written(&file, &item.sha256, part_size),
             None => file.metadata().is_ok_and(|file| file.len() == item.size),
         };
@@ -107,6 +92,23 @@ impl MirrorDir {
         sha256: &str,
         task: &Task,
     ) -> Result<()> {
+        let file = Cached {
+            path: source.into(),
+            sha256: sha256.into(),
+            repacked: false,
+        };
+        self.put_cached(kind, path, &file, task)
+    }
+
+    /// The same, for a file that may be a repacked copy. That never replaces an original.
+    pub fn put_cached(
+        &self,
+        kind: MirrorKind,
+        path: &str,
+        file: &Cached,
+        task: &Task,
+    ) -> Result<()> {
+        let (source, sha256, repacked) = (&file.path, file.sha256.as_str(), file.repacked);
         task.cancel.check()?;
         if !Path::new(path)
             .components()
@@ -116,15 +118,15 @@ impl MirrorDir {
                 "{path} would lie outside the mirror"
             )));
         }
-        if self.keeps(kind, path, Some(sha256)) {
+        if self.keeps(kind, path, Some(sha256).filter(|_| !repacked)) {
             return Ok(());
         }
         let key = format!("{kind}/{path}");
         let (file, size) = (self.dir.join(&key), fs_err::metadata(source)?.len());
         let dir = file.parent().unwrap_or(&self.dir);
         fs_err::create_dir_all(dir)?;
-        if let Some(part_size) = self.part_size(kind, path, size) {
-            split::write(source, &file, part_size)?;
+        if let Some(part_size) = self.part_size(&key, size, repacked) {
+            split::write(source, &file, part_size, repacked, &task.cancel)?;
         } else {
             if self.max_file_size.is_some_and(|limit| size > limit) {
                 task.warn(format!(
@@ -142,9 +144,24 @@ impl MirrorDir {
             Item {
                 sha256: sha256.into(),
                 size,
+                repacked,
             },
         );
         Ok(())
+    }
+
+    pub fn has_repacked(&self, kind: MirrorKind, path: &str) -> bool {
+        let files = &self.state().manifest.files;
+        files
+            .get(&format!("{kind}/{path}"))
+            .is_some_and(|item| item.repacked)
+    }
+
+    /// A file for work in progress, on the mirror's own disk. The next sync removes it after a kill.
+    pub fn temporary_file(&self) -> Result<tempfile::NamedTempFile> {
+        Ok(tempfile::Builder::new()
+            .prefix(STAGED)
+            .tempfile_in(&self.dir)?)
     }
 
     /// Writes a page or a checksum, if its text has changed.
@@ -196,12 +213,11 @@ impl MirrorDir {
         }
     }
 
-    /// Only buildall can join parts, and it looks for them only in place of an archive.
-    fn part_size(&self, kind: MirrorKind, path: &str, size: u64) -> Option<u64> {
-        let archive = matches!(kind, MirrorKind::Toolchain | MirrorKind::Apache)
-            && !path.ends_with(".jar")
-            && !path.contains("/maven/");
-        self.max_file_size.filter(|&limit| archive && size > limit)
+    fn part_size(&self, key: &str, size: u64, repacked: bool) -> Option<u64> {
+        let limit = self
+            .max_file_size
+            .filter(|&limit| can_be_split(key) && size > limit);
+        limit.or(repacked.then_some(u64::MAX))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -1,5 +1,7 @@
-//! Mirrors of our own: writing and serving them.
+//! Mirrors of our own: writing, publishing and serving them.
 
 pub mod directory;
+pub mod manifest;
+pub mod publish;
 pub mod serve;
 pub mod sync;

@@ -188,3 +188,54 @@ fn the_virtualenv_bootstrap_gets_the_chosen_platform() {
         wrapper.says("reached the toolchain");
     }
 }
+
+#[test]
+fn the_scripts_own_downloads_go_through_the_mirror() {
+    for source in trees::sources() {
+        let (stub, mirror) = (checkout(&source), Server::start());
+        stub.configure(&format!(
+            "[mirrors]\norigin = false\npreset = '{}'",
+            mirror.url()
+        ));
+        let inputs = stub.buildall("deps key --json").succeeds().json()["inputs"].to_string();
+        let (is_master, is_recent) = match trees::version(&source).as_str() {
+            "master" => (true, true),
+            version => (false, version >= "4.4"),
+        };
+        for (file, is_wanted) in [
+            ("/maven2/org/postgresql/postgresql/42.", true),
+            ("/mirror/java_cup/java-cup-runtime-", is_master),
+            (
+                "downloads.cloudera.com/connectors/ClouderaImpala",
+                is_recent,
+            ),
+            (
+                "downloads.mysql.com/archives/get/p/3/file/mysql-connector-j-",
+                is_recent,
+            ),
+            ("/mirror/nodejs/node-v", is_recent),
+        ] {
+            assert_eq!(inputs.contains(file), is_wanted, "{file} in {source:?}");
+        }
+        if !is_recent {
+            continue;
+        }
+        // The real script installs a Node.js whose `node` only says so.
+        let node = inputs
+            .split(['/', '"'])
+            .find(|it| it.starts_with("node-v"))
+            .unwrap();
+        let top = node.strip_suffix(".tar.xz").unwrap();
+        write_script(stub.path(format!("{top}/bin/node")), "echo mirrored node");
+        let tar = stub.program("tar").args(["-cJf", node, top]);
+        tar.dir(stub.path("")).succeeds();
+        let bytes = std::fs::read(stub.path(node)).unwrap();
+        mirror.put(&format!("toolchain/mirror/nodejs/{node}"), bytes);
+        stub.recorder("curl", "exit 1");
+        let scripts = ["tests/run-js-tests.sh", "tests/webui/run-js-tests.sh"];
+        let script = scripts.iter().find(|it| stub.file(it).exists()).unwrap();
+        stub.buildall(&format!("exec -- {script}"))
+            .run()
+            .says("mirrored node");
+    }
+}

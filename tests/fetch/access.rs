@@ -271,8 +271,8 @@ fn parts_are_joined_and_each_is_verified() {
     for (number, part) in (1..).zip(archive.chunks(40)) {
         project.mirror.put(&format!("{LLVM}.part{number:03}"), part);
     }
-    put_index(2);
-    assert_says(&project.fail(3, INSTALL), &["format version 2"]);
+    put_index(3);
+    assert_says(&project.fail(3, INSTALL), &["format version 3"]);
 
     put_index(1);
     project

@@ -96,12 +96,7 @@ fn an_unknown_platform_is_never_guessed() {
     let text = project.fail(2, INSTALL);
     assert_says(
         &text,
-        &[
-            &id,
-            "linux-one",
-            "buildall config set platform linux-two",
-            "config.toml",
-        ],
+        &[&id, "linux-one", "buildall config set platform linux-two"],
     );
     assert_eq!(project.mirror.requests().len(), 0);
 

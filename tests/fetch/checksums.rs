@@ -171,3 +171,21 @@ fn a_new_build_id_shows_as_drift_until_it_is_refreshed() {
     project.run(&["deps", "toolchain", "--refresh", "hadoop"]);
     assert_eq!(fs::read(&edited).unwrap(), b"hadoop");
 }
+
+#[test]
+fn a_forced_refresh_takes_an_archive_that_was_changed_on_purpose() {
+    let project = Project::stocked();
+    project.run(INSTALL);
+    project.mirror.put(LLVM, simple("llvm-1", b"rebuilt"));
+    project.run(&[
+        "deps",
+        "toolchain",
+        "--force",
+        "--offline",
+        "--refresh",
+        "llvm",
+    ]);
+    assert_eq!(project.llvm(), b"llvm");
+    project.run(&["deps", "toolchain", "--force", "--refresh", "llvm"]);
+    assert_eq!(project.llvm(), b"rebuilt");
+}

@@ -9,6 +9,7 @@ mod cache;
 mod checksums;
 mod faults;
 mod hosts;
+mod import;
 mod kills;
 mod project;
 mod tarball;

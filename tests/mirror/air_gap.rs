@@ -1,13 +1,10 @@
 //! The sample, built by real pip, Maven and compilers from nothing but a synced mirror.
 
-use std::net::{TcpListener, TcpStream};
-use std::path::Path;
-use std::process::Child;
-
 use crate::fixture::files_below;
+use crate::nginx::Nginx;
 use crate::support::sample::Sample;
 use crate::support::server::Server;
-use crate::support::{Sandbox, git, wait_until, write};
+use crate::support::{git, write};
 
 /// A new sample with an empty cache and an empty Maven repository.
 fn newcomer() -> Sample {
@@ -58,42 +55,6 @@ fn builds_from(mirror: &str, flags: &str) {
     assert_eq!(git(&sample.root, &["status", "--porcelain"]), "");
 }
 
-struct Nginx(Child);
-
-impl Nginx {
-    fn serve(sandbox: &Sandbox, dir: &Path) -> (Nginx, String) {
-        let address = TcpListener::bind("127.0.0.1:0")
-            .unwrap()
-            .local_addr()
-            .unwrap();
-        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-            .map(|name| format!("{name}_temp_path tmp;"));
-        let settings = format!(
-            "daemon off; master_process off; pid nginx.pid; events {{}}
-             http {{ access_log off; types {{ text/html html; }} {} server {{ listen {address}; root {}; }} }}",
-            temporary.concat(),
-            dir.display()
-        );
-        write(sandbox.path("nginx/nginx.conf"), settings);
-        let program = Some("/usr/sbin/nginx").filter(|path| Path::new(path).exists());
-        let run = sandbox.program(program.unwrap_or("nginx"));
-        let nginx = Nginx(
-            run.args(["-e", "error.log", "-c", "nginx.conf", "-p"])
-                .arg(sandbox.path("nginx"))
-                .spawn(),
-        );
-        wait_until("nginx listens", || TcpStream::connect(address).is_ok());
-        (nginx, format!("http://{address}"))
-    }
-}
-
-impl Drop for Nginx {
-    fn drop(&mut self) {
-        self.0.kill().unwrap();
-        self.0.wait().unwrap();
-    }
-}
-
 #[test]
 #[ignore = "slow"]
 fn the_sample_builds_from_a_synced_directory_and_behind_nginx() {
@@ -108,7 +69,7 @@ fn the_sample_builds_from_a_synced_directory_and_behind_nginx() {
     assert!(!source.file("fe/target").exists());
 
     builds_from(site.to_str().unwrap(), "--offline");
-    let (_nginx, url) = Nginx::serve(&source, &site);
+    let (_nginx, url) = Nginx::serve(&source, &site, "");
     builds_from(&url, "");
 
     let mut ahead = newcomer();

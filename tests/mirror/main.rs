@@ -11,6 +11,8 @@ mod extras;
 mod fixture;
 mod jars;
 mod maven;
+mod nginx;
+mod publish;
 mod python;
 mod serve;
 mod sync;

@@ -320,3 +320,24 @@ fn a_login_in_the_address_follows_absolute_links_to_its_own_server_only() {
         .never_says("sesame");
     assert_eq!(fixture.sdists(), files);
 }
+
+#[test]
+fn a_pinned_file_needs_no_index_page_unless_the_index_keeps_it_elsewhere() {
+    let fixture = Fixture::new("six == 1\n");
+    fixture.publish("six", &["six-1.tar.gz"]);
+    fixture.buildall("deps lock").succeeds();
+    let cold = || {
+        std::fs::remove_dir_all(fixture.path("home/.cache")).unwrap();
+        std::fs::remove_file(fixture.file("infra/python/deps/six-1.tar.gz")).unwrap();
+        fixture.buildall("deps python").succeeds();
+        assert_eq!(fixture.sdists(), ["six-1.tar.gz"]);
+        fixture.server.count("simple/six/")
+    };
+    assert_eq!(cold(), 1);
+    let pins = std::fs::read_to_string(fixture.file("toolchain.toml")).unwrap();
+    write(
+        fixture.file("toolchain.toml"),
+        pins.replace("packages/", "moved/"),
+    );
+    assert_eq!(cold(), 2);
+}

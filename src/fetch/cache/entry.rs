@@ -28,6 +28,9 @@ pub(super) struct Record {
     pub size: u64,
     /// Of the file when it was last hashed.
     pub stamp: Option<FileState>,
+    /// The file was packed again from an installed copy, so `sha256` is not the origin's.
+    #[serde(default)]
+    pub repacked: bool,
 }
 
 impl Stored for Record {

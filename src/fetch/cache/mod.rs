@@ -1,5 +1,6 @@
 //! The cache of downloads that all checkouts share, and the checksums that guard it.
 
+mod check;
 mod entry;
 pub mod maintenance;
 mod package;
@@ -13,14 +14,14 @@ use std::sync::OnceLock;
 
 use url::Url;
 
+use self::check::{Check, Consumer};
 use self::entry::{Entry, Record};
 pub use self::package::{Package, Sharing};
-use super::checksum::{Digest, Hashing, Sums, sha256_of};
+use super::checksum::{Digest, Sums, sha256_of};
 use super::fault::{Fault, disk_error};
-use super::gzip::{self, Gunzip};
+use super::gzip::Gunzip;
 use super::lock::{self, Access};
 use super::{tree, unpack};
-use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, FileState, Stored};
 use crate::engine::task::Task;
@@ -39,29 +40,38 @@ pub struct Artifact {
     pub may_be_split: bool,
 }
 
+/// In the origin of a file that the settings say is repacked. Its checksum is kept apart.
+pub const REPACKED: &str = "#repacked";
+
 #[derive(Clone, Debug)]
 pub struct Cached {
     /// Copy it; a link would let an edit reach the cache.
     pub path: PathBuf,
     pub sha256: String,
+    /// It was packed again from an installed copy, so `sha256` is not the origin's.
+    pub repacked: bool,
 }
-
-/// Reads a file while it arrives. It may be called again, and must then start afresh.
-type Consumer<'a> = &'a mut dyn FnMut(&mut (dyn Read + Send)) -> Result<(), Fault>;
 
 /// What the cache asks of its [`Fetch`].
 pub struct Request<'a> {
     pub artifact: &'a Artifact,
     /// Where to write. What an earlier try left there can be used.
     pub dir: &'a Path,
-    /// Whether `check` knows the right checksum.
-    pub checksummed: bool,
+    /// The checksums that `check` insists on, and where each comes from.
+    pub required: &'a [(Digest, &'static str)],
     /// Reads the file from its first byte, and refuses a wrong one.
     pub check: &'a mut dyn FnMut(&mut (dyn Read + Send)) -> Result<Sums, Fault>,
 }
 
-/// Gets a file that the cache lacks, and returns its path and what `check` made of it.
-pub type Fetch = Box<dyn Fn(Request, &Task) -> Result<(PathBuf, Sums)> + Send + Sync>;
+pub struct Delivery {
+    pub path: PathBuf,
+    /// What `check` made of it.
+    pub sums: Sums,
+    pub repacked: bool,
+}
+
+/// Gets a file that the cache lacks.
+pub type Fetch = Box<dyn Fn(Request, &Task) -> Result<Delivery> + Send + Sync>;
 
 pub struct Cache {
     root: PathBuf,
@@ -89,11 +99,14 @@ impl Cache {
         self.pins.get(origin).map(String::as_str)
     }
 
-    /// The pinned SHA-256, else the one recorded at the first download.
+    /// The pinned SHA-256, else the one recorded at the first download of the origin's own bytes.
     pub fn checksum(&self, origin: &str) -> Result<Option<String>> {
         match self.pin(origin) {
             Some(pin) => Ok(Some(pin.to_owned())),
-            None => Ok(self.entry(origin).record()?.map(|record| record.sha256)),
+            None => {
+                let record = self.entry(origin).record()?;
+                Ok(record.filter(|it| !it.repacked).map(|it| it.sha256))
+            }
         }
     }
 
@@ -131,7 +144,11 @@ impl Cache {
             return Ok(None);
         }
         entry.touch();
-        Ok(Some(Cached { path, sha256 }))
+        Ok(Some(Cached {
+            path,
+            sha256,
+            repacked: record.repacked,
+        }))
     }
 
     /// Drops a file and its recorded checksum.
@@ -199,20 +216,36 @@ impl Cache {
         task: &Task,
         consume: Consumer,
     ) -> Result<Cached> {
-        let check = Check {
-            artifact,
-            required: self.requirements(artifact, entry)?,
-            cancel: &task.cancel,
-            mismatched: Cell::new(false),
+        let pin = self.pin(&artifact.origin);
+        let check = |recorded: Option<&str>| {
+            let recorded = recorded.map(|it| (it, "recorded at the first download"));
+            let ours = pin.map(|it| (it, "pinned in toolchain.toml")).or(recorded);
+            let ours = ours.map(|(sha256, whose)| (Digest::sha256(sha256), whose));
+            let given = (artifact.expected.clone()).map(|it| (it, "given for this file"));
+            Check {
+                name: &artifact.name,
+                required: ours.into_iter().chain(given).collect(),
+                cancel: &task.cancel,
+                mismatched: Cell::new(false),
+            }
         };
         if let Some(record) = entry.record()?
             && let Ok(mut file) = File::open(entry.file())
-            && self
-                .pin(&artifact.origin)
-                .is_none_or(|pin| pin == record.sha256)
+            && pin.is_none_or(|pin| pin == record.sha256)
         {
-            match check.read(&mut file, consume) {
-                Ok(sums) => return commit(artifact, entry, &entry.file(), sums),
+            let (path, repacked) = (entry.file(), record.repacked);
+            match check(Some(&record.sha256)).read(&mut file, consume) {
+                Ok(sums) => {
+                    return commit(
+                        artifact,
+                        entry,
+                        Delivery {
+                            path,
+                            sums,
+                            repacked,
+                        },
+                    );
+                }
                 Err(Fault::Local(error)) => return Err(error),
                 Err(fault) => {
                     task.warn(format!("cannot use the cached {}: {fault}", artifact.name))
@@ -220,35 +253,20 @@ impl Cache {
             }
         }
 
-        let partials = entry.partials();
+        let check = check(self.checksum(&artifact.origin)?.as_deref());
         let request = Request {
             artifact,
-            dir: &partials,
-            checksummed: !check.required.is_empty(),
+            dir: &entry.partials(),
+            required: &check.required,
             check: &mut |file| check.read(file, consume),
         };
-        let (partial, sums) =
-            (self.fetch)(request, task).map_err(|error| match check.mismatched.get() {
-                true => self.advise(error, artifact, entry),
-                false => error,
-            })?;
-        let cached = commit(artifact, entry, &partial, sums)?;
-        tree::remove(&partials)?;
-        Ok(cached)
-    }
-
-    fn requirements(
-        &self,
-        artifact: &Artifact,
-        entry: &Entry,
-    ) -> Result<Vec<(Digest, &'static str)>> {
-        let ours = match self.pin(&artifact.origin) {
-            Some(pin) => Some((pin.to_owned(), "pinned in toolchain.toml")),
-            None => (entry.record()?).map(|it| (it.sha256, "recorded at the first download")),
+        let delivery = match (self.fetch)(request, task) {
+            Err(error) if check.mismatched.get() => Err(self.advise(error, artifact, entry)),
+            outcome => outcome,
         };
-        let ours = ours.map(|(sha256, whose)| (Digest::sha256(&sha256), whose));
-        let given = (artifact.expected.clone()).map(|digest| (digest, "given for this file"));
-        Ok(ours.into_iter().chain(given).collect())
+        let cached = commit(artifact, entry, delivery?)?;
+        tree::remove(&entry.partials())?;
+        Ok(cached)
     }
 
     fn advise(&self, error: Error, artifact: &Artifact, entry: &Entry) -> Error {
@@ -267,68 +285,22 @@ impl Cache {
 }
 
 /// The record goes first: a kill in between leaves a checksum without a file, which is harmless.
-fn commit(artifact: &Artifact, entry: &Entry, from: &Path, sums: Sums) -> Result<Cached> {
-    let Sums { sha256, size, .. } = sums;
+fn commit(artifact: &Artifact, entry: &Entry, delivery: Delivery) -> Result<Cached> {
+    let (from, repacked) = (&delivery.path, delivery.repacked);
+    let Sums { sha256, size, .. } = delivery.sums;
     let record = Record {
         origin: artifact.origin.clone(),
         sha256: sha256.clone(),
         size,
         stamp: FileState::of(from),
+        repacked,
     };
     record.save(&entry.record_path())?;
     let path = entry.file();
     std::fs::rename(from, &path).map_err(|error| disk_error(&path, error))?;
-    Ok(Cached { path, sha256 })
-}
-
-/// What a file must be like.
-struct Check<'a> {
-    artifact: &'a Artifact,
-    required: Vec<(Digest, &'static str)>,
-    cancel: &'a Cancel,
-    mismatched: Cell<bool>,
-}
-
-impl Check<'_> {
-    fn read(&self, file: &mut (dyn Read + Send), consume: Consumer) -> Result<Sums, Fault> {
-        let mut file = Hashing::new(file, self.cancel).ready_for(self.artifact.expected.as_ref());
-        let read = || {
-            let mut head = Vec::new();
-            (file.by_ref().take(64).read_to_end(&mut head)).map_err(unpack::damaged)?;
-            check_kind(&self.artifact.name, &head)?;
-            consume(&mut head.as_slice().chain(&mut file))?;
-            file.finish().map_err(unpack::damaged)
-        };
-        // A read that Ctrl-C ended says nothing about the file.
-        let sums =
-            read().map_err(|fault| self.cancel.check().map_or_else(Fault::Local, |()| fault))?;
-        let mut required = self.required.iter();
-        let mismatch = required.find_map(|(digest, whose)| sums.mismatch(digest, whose));
-        self.mismatched
-            .set(self.mismatched.get() || mismatch.is_some());
-        mismatch.map_or(Ok(sums), |it| Err(Fault::Content(it)))
-    }
-}
-
-/// Login pages and block pages often come with status 200.
-fn check_kind(name: &str, head: &[u8]) -> Result<(), Fault> {
-    let (kind, magic) = match name.rsplit('.').next() {
-        Some("gz" | "tgz") => ("gzip", gzip::MAGIC),
-        Some("xz") => ("xz", &b"\xfd7zXZ"[..]),
-        Some("bz2") => ("bzip2", &b"BZh"[..]),
-        Some("zip" | "jar" | "whl") => ("zip", &b"PK"[..]),
-        _ => return Ok(()),
-    };
-    if head.starts_with(magic) {
-        return Ok(());
-    }
-    let (text, ..) = encoding_rs::UTF_8.decode(head);
-    let found = match text.trim_start().chars().next() {
-        Some('<') => "an HTML page",
-        None => "an empty file",
-        _ => "something else",
-    };
-    Err(Fault::Content(format!(
-        "expected a {kind} file, found {found}"
-    )))
+    Ok(Cached {
+        path,
+        sha256,
+        repacked,
+    })
 }

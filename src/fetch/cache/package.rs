@@ -81,7 +81,8 @@ impl Cache {
     }
 
     fn usable_tree(&self, package: &Package, entry: &Entry) -> Result<Option<TreeRecord>> {
-        let checksum = self.checksum(&package.artifact.origin)?;
+        let pin = self.pin(&package.artifact.origin).map(str::to_owned);
+        let checksum = pin.or(entry.record()?.map(|record| record.sha256));
         Ok(entry.tree_record().filter(|record| {
             Some(&record.sha256) == checksum.as_ref()
                 && record.top.as_deref() == package.top

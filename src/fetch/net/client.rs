@@ -184,13 +184,7 @@ impl Client {
     ) -> Result<blocking::Response, Fault> {
         let bare = secret::without_login(url);
         let request = self.http()?.get(bare).header(ACCEPT_ENCODING, "identity");
-        let request = match who {
-            Some(Credentials::Basic { username, password }) => {
-                request.basic_auth(username, Some(password))
-            }
-            Some(Credentials::Bearer(token)) => request.bearer_auth(token),
-            None => request,
-        };
+        let request = authorize(request, who);
         let request = match range {
             Some(Range { start, end: OPEN }) => request.header(RANGE, format!("bytes={start}-")),
             Some(Range { start, end }) => {
@@ -202,30 +196,32 @@ impl Client {
             Some(validator) => request.header(IF_RANGE, validator),
             None => request,
         };
-        request.send().map_err(|error| {
-            if error.is_timeout() {
-                let seconds = self.0.network.stall_seconds;
-                return Fault::Unreachable(format!("stalled: no answer for {seconds} s"));
-            }
-            let (invalid, cause) = (error.is_builder(), root_cause(&error.without_url()));
-            if cause.contains("certificate") {
-                Fault::Refused(format!("{cause} (a private CA goes in SSL_CERT_FILE)"))
-            } else if invalid {
-                Fault::Refused(cause)
-            } else {
-                Fault::Unreachable(cause)
-            }
-        })
+        request.send().map_err(|error| self.fault_of(error))
     }
 
-    fn timeouts(&self) -> Timeouts {
+    pub(super) fn fault_of(&self, error: reqwest::Error) -> Fault {
+        if error.is_timeout() {
+            let seconds = self.0.network.stall_seconds;
+            return Fault::Unreachable(format!("stalled: no answer for {seconds} s"));
+        }
+        let (invalid, cause) = (error.is_builder(), root_cause(&error.without_url()));
+        if cause.contains("certificate") {
+            Fault::Refused(format!("{cause} (a private CA goes in SSL_CERT_FILE)"))
+        } else if invalid {
+            Fault::Refused(cause)
+        } else {
+            Fault::Unreachable(cause)
+        }
+    }
+
+    pub(super) fn timeouts(&self) -> Timeouts {
         Timeouts {
             stall: Duration::from_secs(self.0.network.stall_seconds.get().into()),
             min_bytes_per_second: self.0.network.min_bytes_per_second,
         }
     }
 
-    fn http(&self) -> Result<&blocking::Client> {
+    pub(super) fn http(&self) -> Result<&blocking::Client> {
         let build = || {
             // It fails only if a provider is installed already.
             #[expect(
@@ -273,5 +269,18 @@ impl Client {
             builder = builder.proxy(proxy.no_proxy(exceptions));
         }
         Ok(builder)
+    }
+}
+
+pub(super) fn authorize(
+    request: blocking::RequestBuilder,
+    who: Option<Credentials>,
+) -> blocking::RequestBuilder {
+    match who {
+        Some(Credentials::Basic { username, password }) => {
+            request.basic_auth(username, Some(password))
+        }
+        Some(Credentials::Bearer(token)) => request.bearer_auth(token),
+        None => request,
     }
 }

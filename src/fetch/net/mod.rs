@@ -11,6 +11,7 @@ mod slots;
 mod spans;
 mod spool;
 mod transfer;
+mod upload;
 
 use url::Url;
 

@@ -69,11 +69,7 @@ impl Response {
                     .ok_or_else(|| Fault::Refused("206 without a valid Content-Range".into()))?;
                 (range, size, true)
             }
-            code => {
-                let retry_after =
-                    header(RETRY_AFTER).and_then(|it| parse_wait(it.trim(), header(DATE)));
-                return Err(Fault::Status { code, retry_after });
-            }
+            _ => return Err(status_fault(&answer)),
         };
         Ok(Response {
             url,
@@ -178,12 +174,20 @@ impl Response {
     }
 }
 
+pub(super) fn status_fault(answer: &reqwest::blocking::Response) -> Fault {
+    let header = |name| answer.headers().get(name)?.to_str().ok();
+    Fault::Status {
+        code: answer.status().as_u16(),
+        retry_after: header(RETRY_AFTER).and_then(|it| parse_wait(it.trim(), header(DATE))),
+    }
+}
+
 /// `Retry-After`: seconds, or a date. That counts from the server's `date`, as clocks differ.
-fn parse_wait(text: &str, date: Option<String>) -> Option<Duration> {
+fn parse_wait(text: &str, date: Option<&str>) -> Option<Duration> {
     if let Ok(seconds) = text.parse() {
         return Some(Duration::from_secs(seconds));
     }
-    let now = date.and_then(|date| httpdate::parse_http_date(&date).ok());
+    let now = date.and_then(|date| httpdate::parse_http_date(date).ok());
     let until = httpdate::parse_http_date(text).ok()?;
     until
         .duration_since(now.unwrap_or_else(SystemTime::now))

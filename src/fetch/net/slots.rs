@@ -8,6 +8,9 @@ use url::Url;
 use crate::base::cancel::{Cancel, POLL};
 use crate::base::error::Result;
 
+/// Mirrors ban download accelerators, but do not mind many small requests.
+const RANGES_CAP: usize = 16;
+
 pub(super) struct Slots {
     cap: usize,
     taken: Mutex<HashMap<String, usize>>,
@@ -34,15 +37,16 @@ impl Slots {
         })
     }
 
+    /// A connection for one more range of a file, if the host is not busy.
     pub fn try_take(self: &Arc<Self>, url: &Url) -> Option<Slot> {
-        self.take_from(&mut self.lock(), url)
+        self.take_from(&mut self.lock(), url, self.cap.min(RANGES_CAP))
     }
 
     pub fn take(self: &Arc<Self>, url: &Url, cancel: &Cancel) -> Result<Slot> {
         let mut taken = self.lock();
         loop {
             cancel.check()?;
-            if let Some(slot) = self.take_from(&mut taken, url) {
+            if let Some(slot) = self.take_from(&mut taken, url, self.cap) {
                 return Ok(slot);
             }
             let woken = self.freed.wait_timeout(taken, POLL);
@@ -50,10 +54,15 @@ impl Slots {
         }
     }
 
-    fn take_from(self: &Arc<Self>, taken: &mut HashMap<String, usize>, url: &Url) -> Option<Slot> {
+    fn take_from(
+        self: &Arc<Self>,
+        taken: &mut HashMap<String, usize>,
+        url: &Url,
+        cap: usize,
+    ) -> Option<Slot> {
         let server = server_of(url);
         let count = taken.entry(server.clone()).or_default();
-        (*count < self.cap).then(|| {
+        (*count < cap).then(|| {
             *count += 1;
             let slots = Arc::clone(self);
             Slot { slots, server }

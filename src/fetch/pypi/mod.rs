@@ -33,6 +33,11 @@ pub fn look_up(
     Ok(link)
 }
 
+/// A page of a simple index that holds these links.
+pub fn index_page(links: &str) -> String {
+    format!("<!DOCTYPE html>\n<html><body>\n{links}</body></html>\n")
+}
+
 pub fn page_of(index: &Url, requirement: &Requirement) -> Result<Url> {
     Ok(index.join(&format!("simple/{}/", requirement.project))?)
 }

@@ -10,7 +10,9 @@ const MAX_MEMBER_BYTES: u64 = 1 << 20;
 /// Whether the file ends as its format must. A script that writes in place
 /// leaves, when interrupted, the first part of a file under the right name.
 pub fn is_whole(name: &str, bytes: &[u8]) -> bool {
-    if name.ends_with(".zip") {
+    if name.ends_with(".xz") {
+        bytes.ends_with(b"YZ")
+    } else if name.ends_with(".zip") || name.ends_with(".jar") {
         // The end record is followed by a comment of at most 64 KiB.
         let tail = &bytes[bytes.len().saturating_sub(66 << 10)..];
         memchr::memmem::rfind(tail, b"PK\x05\x06").is_some_and(|at| at + 22 <= tail.len())

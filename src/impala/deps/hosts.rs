@@ -42,7 +42,7 @@ pub fn probe_maven_beside(
         let beside = &beside;
         scope.spawn(move || {
             let _ = ended.recv_timeout(Duration::from_secs(1));
-            if beside.cancel.check().is_ok() {
+            if beside.cancel.check().is_ok() && uncached(workspace).is_ok_and(|it| !it.is_empty()) {
                 for Trouble { problem, advice } in probe(workspace, &maven_urls(workspace), beside)
                 {
                     task.warn(format!("Maven will need {problem}\n  {advice}"));
@@ -58,17 +58,15 @@ pub fn probe_maven_beside(
 
 /// One address on each original host that the next build would download from.
 pub fn needed_origins(workspace: &Workspace) -> Result<Vec<Url>> {
-    let (mirrors, cache) = (&workspace.settings.mirrors, cache::open(workspace)?);
+    let mirrors = &workspace.settings.mirrors;
     let is_direct = |kind| mirrors.origin && mirrors.urls(kind).is_empty();
     let mut urls = Vec::new();
     // The `platform` check reports a checkout that cannot be asked.
-    for archive in toolchain::archives(workspace, None).unwrap_or_default() {
+    for archive in uncached(workspace).unwrap_or_default() {
         if archive
             .place
             .as_ref()
             .is_none_or(|(kind, _)| is_direct(*kind))
-            && !archive.is_installed()
-            && !cache.has_file(&archive.artifact.origin)
         {
             urls.extend(archive.artifact.sources.into_iter().next());
         }
@@ -93,6 +91,16 @@ pub fn needed_origins(workspace: &Workspace) -> Result<Vec<Url>> {
     let mut hosts = std::collections::HashSet::new();
     urls.retain(|url| url.has_host() && hosts.insert(url.origin()));
     Ok(urls)
+}
+
+/// The archives that are neither installed nor in the cache.
+fn uncached(workspace: &Workspace) -> Result<Vec<toolchain::Archive>> {
+    let (cache, mut archives) = (
+        cache::open(workspace)?,
+        toolchain::archives(workspace, None)?,
+    );
+    archives.retain(|it| !it.is_installed() && !cache.has_file(&it.artifact.origin));
+    Ok(archives)
 }
 
 /// Reads the start of each address, all at once and for at most [`TRIAL`].

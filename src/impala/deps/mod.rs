@@ -6,6 +6,7 @@ pub mod extras;
 mod generated;
 pub mod hook;
 pub mod hosts;
+pub mod import;
 pub mod maven;
 pub mod probe;
 pub mod python;

@@ -22,6 +22,8 @@ pub struct ToolchainFile {
     pub platforms: BTreeMap<String, Vec<String>>,
     /// SHA-256 by origin.
     pub checksums: BTreeMap<String, String>,
+    /// Where an index keeps each pinned sdist, by origin. That saves reading its page.
+    pub paths: BTreeMap<String, String>,
     pub packages: Vec<AddedPackage>,
     /// What the machine needs, which `buildall doctor` reads.
     pub host: toml::Table,
@@ -78,23 +80,33 @@ impl ToolchainFile {
     }
 
     /// Adds pins to the checkout's file. Comments stay, and so do the pins of other platforms.
-    pub fn pin(root: &Path, pins: &[(String, String)]) -> Result<PathBuf> {
+    pub fn pin(
+        root: &Path,
+        pins: &[(String, String)],
+        paths: &BTreeMap<String, String>,
+    ) -> Result<PathBuf> {
         let path = root.join(NAME);
         let text = files::read_text(&path)?.unwrap_or_default();
         let mut document: DocumentMut = text.parse().context(path.display())?;
         document
             .entry("version")
             .or_insert(value(i64::from(VERSION)));
-        let checksums = document
-            .entry("checksums")
-            .or_insert(Item::Table(Table::new()));
-        let table = (checksums.as_table_like_mut()).ok_or_else(|| {
-            Error::usage(format!("{}: `checksums` is not a table", path.display()))
-        })?;
-        for (origin, sha256) in pins {
-            table.entry(origin).or_insert(value(sha256));
+        let paths = pins
+            .iter()
+            .filter_map(|(origin, _)| paths.get_key_value(origin));
+        let pins = pins.iter().map(|(origin, sha256)| (origin, sha256));
+        let sections: [(_, Vec<_>); 2] =
+            [("checksums", pins.collect()), ("paths", paths.collect())];
+        for (name, rows) in sections.into_iter().filter(|it| !it.1.is_empty()) {
+            let section = document.entry(name).or_insert(Item::Table(Table::new()));
+            let table = (section.as_table_like_mut()).ok_or_else(|| {
+                Error::usage(format!("{}: `{name}` is not a table", path.display()))
+            })?;
+            for (origin, text) in rows {
+                table.entry(origin).or_insert(value(text));
+            }
+            table.sort_values();
         }
-        table.sort_values();
         files::write_atomic(&path, document.to_string())?;
         Ok(path)
     }

@@ -73,13 +73,12 @@ impl Applier<'_> {
         // The postgres user may not be allowed into the working directory.
         let command = self.switch_to(user)?.args(command.argv).dir("/");
         let mut env = self.env.clone();
-        env.set(
-            "PATH",
-            format!(
-                "{}:/usr/sbin:/sbin",
-                env.get("PATH").unwrap_or("/usr/bin:/bin")
-            ),
-        );
+        let mut path = env
+            .path("PATH")
+            .unwrap_or("/usr/bin:/bin".into())
+            .into_os_string();
+        path.push(":/usr/sbin:/sbin");
+        env.set("PATH", path);
         let status = command.interact(&env)?;
         if status.success() {
             Ok(())

@@ -22,9 +22,31 @@ pub fn sync(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()
     let resolved = maven::resolve(workspace, Some(&repository), task)
         .and_then(|()| resolve_test_runner(&repository, task));
     if repository.is_dir() {
-        publish(&repository, settings::cdp_path(workspace), mirror, task)?;
+        copy(
+            &repository,
+            settings::cdp_path(workspace),
+            |_| true,
+            mirror,
+            task,
+        )?;
     }
     resolved
+}
+
+/// The CDP artifacts in the user's own repository. Public mirrors have the others.
+pub fn sync_installed(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
+    let theirs = settings::of_user(workspace)?;
+    let repository = theirs.local_repository(&workspace.host, &workspace.checkout.env);
+    match settings::cdp_path(workspace).filter(|_| repository.is_dir()) {
+        None => Ok(()),
+        cdp_path => copy(
+            &repository,
+            cdp_path,
+            |id| id == settings::CDP_REPOSITORY,
+            mirror,
+            task,
+        ),
+    }
 }
 
 /// Surefire fetches its JUnit runner only when there are tests to run.
@@ -62,9 +84,11 @@ fn resolve_test_runner(repository: &Path, task: &Task) -> Result<()> {
     Ok(())
 }
 
-fn publish(
+/// Copies the artifacts that came from the repositories whose id `is_wanted`.
+fn copy(
     repository: &Path,
     cdp_path: Option<&str>,
+    is_wanted: fn(&str) -> bool,
     mirror: &MirrorDir,
     task: &Task,
 ) -> Result<()> {
@@ -74,7 +98,11 @@ fn publish(
         let name = entry.file_name().to_string_lossy();
         for Download { file, name, from } in downloads(entry.path(), &name)? {
             let source = dir.join(file);
-            if from == "local" || from == maven::KUDU_REPOSITORY || !source.is_file() {
+            if from == "local"
+                || from == maven::KUDU_REPOSITORY
+                || !is_wanted(&from)
+                || !source.is_file()
+            {
                 continue;
             }
             let path = dir

@@ -1,5 +1,6 @@
 //! Writing all that a checkout downloads into a directory that any web server can serve.
 
+mod installed;
 mod maven;
 mod pypi;
 
@@ -21,12 +22,17 @@ pub struct Options {
     pub platforms: Vec<String>,
     pub max_file_size: Option<u64>,
     pub parts: Vec<Part>,
+    /// Take what this machine has, and download nothing.
+    pub from_installed: bool,
 }
 
 /// Adds to the mirror what it lacks. One failure does not stop the rest.
 pub fn sync(workspace: &Workspace, options: &Options, task: &Task) -> Result<Tally> {
     let mirror = MirrorDir::open(&options.dir, options.max_file_size)?;
     let results = parallel::all_at_once(&options.parts, |part| match part {
+        Part::Toolchain if options.from_installed => installed::sync(workspace, &mirror, task),
+        Part::Python if options.from_installed => pypi::sync_installed(workspace, &mirror, task),
+        Part::Maven if options.from_installed => maven::sync_installed(workspace, &mirror, task),
         Part::Toolchain => archives_and_extras(workspace, &options.platforms, &mirror, task),
         Part::Python => pypi::sync(workspace, &mirror, task),
         Part::Maven => maven::sync(workspace, &mirror, task),
@@ -67,15 +73,13 @@ fn archives_and_extras(
             ));
             return Ok(());
         };
-        if mirror.keeps(
-            *kind,
-            path,
-            cache.checksum(&archive.artifact.origin)?.as_deref(),
-        ) {
+        let known = cache.checksum(&archive.artifact.origin)?;
+        // The original takes a repacked copy's place.
+        if !mirror.has_repacked(*kind, path) && mirror.keeps(*kind, path, known.as_deref()) {
             return Ok(());
         }
         let cached = toolchain::fetch(&cache, archive, task)?;
-        mirror.put(*kind, path, &cached.path, &cached.sha256, task)?;
+        mirror.put_cached(*kind, path, &cached, task)?;
         // These take long enough to be worth remembering across a kill.
         mirror.save()
     });

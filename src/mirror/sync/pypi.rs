@@ -11,6 +11,7 @@ use crate::base::files;
 use crate::base::parallel;
 use crate::engine::task::Task;
 use crate::fetch::checksum;
+use crate::fetch::pypi::index_page;
 use crate::fetch::pypi::{requirements::normalise, sdist};
 use crate::impala::deps::python::{self, pip, script::Script};
 use crate::impala::settings::mirrors::MirrorKind;
@@ -28,6 +29,27 @@ pub fn sync(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()
     ];
     write_index(mirror)?;
     parallel::all_or_report(results).map(drop)
+}
+
+/// The sdists that lie in the checkout.
+pub fn sync_installed(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
+    let Some(script) = Script::read(&workspace.checkout.root)? else {
+        return Ok(());
+    };
+    for file in script.files()? {
+        if let Some(requirement) = script.requirements.iter().find(|it| it.names(&file)) {
+            let source = script.dir.join(&file);
+            let (bytes, project) = (fs_err::read(&source)?, &requirement.project);
+            if sdist::is_whole(&file, &bytes) {
+                let (path, sha256) = (
+                    format!("packages/{project}/{file}"),
+                    checksum::sha256_of(bytes),
+                );
+                mirror.put(MirrorKind::Pypi, &path, &source, &sha256, task)?;
+            }
+        }
+    }
+    write_index(mirror)
 }
 
 fn pinned(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
@@ -152,17 +174,16 @@ fn write_index(mirror: &MirrorDir) -> Result<()> {
             escape(file),
         );
     }
-    let page = |links: &str| format!("<!DOCTYPE html>\n<html><body>\n{links}</body></html>\n");
     let mut all = String::new();
     for (project, links) in &projects {
         mirror.write(
             MirrorKind::Pypi,
             &format!("simple/{project}/index.html"),
-            &page(links),
+            &index_page(links),
         )?;
         all += &format!("<a href=\"{0}/\">{0}</a><br>\n", escape(project));
     }
-    mirror.write(MirrorKind::Pypi, "simple/index.html", &page(&all))
+    mirror.write(MirrorKind::Pypi, "simple/index.html", &index_page(&all))
 }
 
 #[cfg(test)]

@@ -160,12 +160,18 @@ pub fn install(
     task: &Task,
 ) -> Result<()> {
     let (cache, settings) = (cache::open(workspace)?, &workspace.settings);
+    // A vendor's host that is out of reach must not hold up a run that can do without it.
+    let mut impatient = workspace.clone();
+    impatient.settings.network.retries = 0;
+    let tried_once = cache::open(&impatient)?;
     let is_sound = |it: &Extra| it.is_in_place() && (!settings.locked || it.matches_pin(&cache));
     let mut extras = list(workspace);
     extras.retain(|extra| purposes.contains(&extra.purpose) && !is_sound(extra));
     let results = parallel::all_at_once(&extras, |extra| {
         let is_needed = extra.purpose == needed;
-        if extra.is_optional() && !is_needed && cache.check_locked(&extra.origin).is_err() {
+        let is_spare = extra.is_optional() && !is_needed;
+        let cache = if is_spare { &tried_once } else { &cache };
+        if is_spare && cache.check_locked(&extra.origin).is_err() {
             task.warn(format!(
                 "{} is left out: `buildall deps lock` has not pinned it",
                 extra.origin
@@ -179,8 +185,7 @@ pub fn install(
                     Some(place) => files::write_atomic(place, fs_err::read(cached.path)?),
                     None => Ok(()),
                 });
-        let is_final = settings.locked && (is_needed || !extra.is_optional())
-            || settings.network.offline && is_needed;
+        let is_final = settings.locked && !is_spare || settings.network.offline && is_needed;
         match outcome {
             Err(error) if !is_final => super::tolerate(error, extra.purpose.consequence(), task),
             outcome => outcome,

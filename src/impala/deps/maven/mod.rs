@@ -135,16 +135,18 @@ fn rehearse(
     let is_unresolved = Regex::new(
         "(?i)could not (be )?(resolve|transfer|find artifact)|non-resolvable|in offline mode|no plugin found",
     )?;
-    let (mut missing, mut other) = (Vec::new(), Vec::new());
+    let (mut missing, mut other, mut modules) = (Vec::new(), Vec::new(), Vec::new());
+    // As in `---< org.example:module >---`, above each module's part of the output.
+    let heading = Regex::new(r"-< ([^ ]+) >-")?;
     let outcome = task.watch(&mvn, |line| match line.split_once("[ERROR] ") {
         Some((_, error)) if is_unresolved.is_match(error) => missing.push(error.to_string()),
         Some((_, error)) if error.starts_with("Failed to execute") => other.push(error.to_string()),
-        _ => {}
+        _ => modules.extend(heading.captures(line).map(|it| it[1].to_owned())),
     });
     task.cancel.check()?;
     if !missing.is_empty() {
         return Err(Error::network("Maven could not get all that the build needs")
-            .evidence(unresolved::digest(&missing)?)
+            .evidence(unresolved::digest(&missing, &modules)?)
             .hint("`buildall mirror test` tries the mirrors, and `buildall config set mirrors.maven URL` names another"));
     }
     for error in other {

@@ -7,16 +7,14 @@ use regex::Regex;
 use crate::base::error::Result;
 
 /// The first of Maven's `errors` as it is, and then each artifact that only the others name.
-pub fn digest(errors: &[String]) -> Result<Vec<String>> {
+/// `modules` are the checkout's own, as `group:artifact`.
+pub fn digest(errors: &[String], modules: &[String]) -> Result<Vec<String>> {
     let [first, others @ ..] = errors else {
         return Ok(Vec::new());
     };
     let artifact = Regex::new(r"(?-u)[\w.-]+:[\w.-]+:(?:jar|pom)(?::[\w.-]*\w){1,2}")?;
     // A module that could not be built is missing to the next, but no mirror could have it.
-    let is_module = |name: &str| {
-        let project = format!("for project {name}");
-        errors.iter().any(|error| error.contains(&project))
-    };
+    let is_module = |name: &str| modules.iter().any(|it| name.starts_with(&format!("{it}:")));
     let mut lines = vec![first.clone()];
     let mut missing = BTreeSet::new();
     for error in others {
@@ -56,7 +54,7 @@ mod tests {
             "No plugin found for prefix 'dependency'".into(),
         ];
         assert_eq!(
-            super::digest(&errors).unwrap(),
+            super::digest(&errors, &["org.x:runtime".into(), "org.x:fe".into()]).unwrap(),
             [
                 &errors[0],
                 &errors[3],

@@ -1,15 +1,17 @@
 //! The source distributions that a checkout installs into its virtualenv.
 
+pub mod known;
 pub mod pip;
 pub mod script;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use self::known::KnownSdists;
 use self::script::Script;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::files::{self, FileState, Stored};
@@ -18,17 +20,20 @@ use crate::engine::event::Unit;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::fetch::cache::{Artifact, Cache, Cached};
-use crate::fetch::checksum;
+use crate::fetch::checksum::{self, Digest};
 use crate::fetch::fault::Fault;
-use crate::fetch::net::Client;
+use crate::fetch::net::{self, Client};
 use crate::fetch::pypi::requirements::Requirement;
 use crate::fetch::pypi::{Link, look_up, page_of, sdist};
 use crate::impala::deps::cache;
+use crate::impala::deps::toolchain_file::ToolchainFile;
 use crate::impala::workspace::Workspace;
 
 /// Sdists are small, so the time goes into round trips. This is more than the connections that
 /// the client allows to a host, so that none stands idle while a file is being stored.
-const AT_ONCE: usize = 32;
+const AT_ONCE: usize = 48;
+/// Before a file's name in its origin.
+const PREFIX: &str = "pypi:";
 
 /// A file in the checkout's directory of sdists.
 pub struct Sdist {
@@ -46,7 +51,17 @@ impl Sdist {
 }
 
 fn origin(file: &str) -> String {
-    format!("pypi:{file}")
+    format!("{PREFIX}{file}")
+}
+
+pub fn artifact(file: &str, sources: Vec<Url>, expected: Option<Digest>) -> Artifact {
+    Artifact {
+        origin: origin(file),
+        name: file.into(),
+        sources,
+        expected,
+        may_be_split: false,
+    }
 }
 
 /// The files that were found sound, by pin, so that they need not be read again.
@@ -66,16 +81,6 @@ impl Stored for Checked {
     const VERSION: u32 = 1;
 }
 
-/// The file that each pin turned out to mean: with it, a cached sdist needs no index page.
-#[derive(Default, Serialize, Deserialize)]
-struct Names {
-    files: BTreeMap<String, String>,
-}
-
-impl Stored for Names {
-    const VERSION: u32 = 1;
-}
-
 /// Does the work of `download_requirements`, and lists what is in place afterwards.
 pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
     let client = cache::client(workspace);
@@ -85,9 +90,8 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
         return Ok(Vec::new());
     };
     let checked_path = workspace.checkout.create_state_dir()?.join("python.json");
-    let names_path = cache.dir().join("sdists.json");
     let listing = script.files()?;
-    // Both records only save work, so a damaged one is as good as none.
+    // The record only saves work, so a damaged one is as good as none.
     let checked = Checked::load(&checked_path).ok().flatten();
     let installer = Installer {
         workspace,
@@ -97,7 +101,8 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
         client: &client,
         listing,
         checked: checked.filter(|_| !workspace.force).unwrap_or_default(),
-        names: Names::load(&names_path).ok().flatten().unwrap_or_default(),
+        known: Mutex::new(KnownSdists::of(&cache)),
+        pinned_paths: ToolchainFile::of_checkout(&workspace.checkout.root)?.paths,
         indexes: OnceLock::new(),
     };
     let progress = task.progress(Some(script.requirements.len() as u64), Unit::Items);
@@ -113,11 +118,11 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
     };
     if checked != installer.checked {
         checked.save(&checked_path)?;
-        let mut names = installer.names;
+        let mut known = installer.known.into_inner()?;
         for (requirement, entry) in checked.sdists {
-            names.files.insert(requirement, entry.file);
+            known.files.insert(requirement, entry.file);
         }
-        if let Err(error) = names.save(&names_path) {
+        if let Err(error) = known.store(&cache) {
             task.log(error.message);
         }
     }
@@ -137,6 +142,36 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
                 sha256,
             });
     Ok(sdists.collect())
+}
+
+/// Notes which requirements the `imported` files meet. Returns those that are still unmet.
+pub fn note_imported(script: &Script, imported: &[String], cache: &Cache) -> Result<Vec<String>> {
+    let (mut known, in_place) = (KnownSdists::of(cache), script.files()?);
+    let mut unmet = Vec::new();
+    for requirement in &script.requirements {
+        let key = requirement.to_string();
+        let mut files = imported.iter().chain(known.files.get(&key));
+        match files
+            .find(|it| requirement.names(it) && cache.has_file(&origin(it)))
+            .cloned()
+        {
+            Some(file) => drop(known.files.insert(key, file)),
+            None if in_place.iter().any(|file| requirement.names(file)) => {}
+            None => unmet.push(key),
+        }
+    }
+    known.store(cache).map(|()| unmet)
+}
+
+/// The path of `file` below the root of the index that has `page`. PyPI links to another host, but
+/// serves the same paths, and so do its mirrors.
+fn path_below(page: &Url, file: &Url) -> Option<String> {
+    let (root, _) = page.path().rsplit_once("simple/")?;
+    let below = file
+        .path()
+        .strip_prefix(root)
+        .or(file.path().strip_prefix('/'));
+    below.filter(|_| file.query().is_none()).map(String::from)
 }
 
 fn run_their_script(workspace: &Workspace, client: &Client, task: &Task) -> Result<()> {
@@ -163,7 +198,8 @@ struct Installer<'a> {
     client: &'a Client,
     listing: Vec<String>,
     checked: Checked,
-    names: Names,
+    known: Mutex<KnownSdists>,
+    pinned_paths: BTreeMap<String, String>,
     /// Finding the origin can mean running pip, so it waits until something is missing.
     indexes: OnceLock<Result<Vec<Url>>>,
 }
@@ -174,12 +210,22 @@ impl Installer<'_> {
         if let Some(entry) = self.present(requirement)? {
             return Ok(entry);
         }
-        let name = self.names.files.get(&requirement.to_string());
-        let cached = match name.filter(|file| requirement.names(file)) {
-            Some(file) => self
-                .cache
-                .find(&origin(file))?
-                .map(|found| (file.clone(), found)),
+        let known = self
+            .known
+            .lock()?
+            .files
+            .get(&requirement.to_string())
+            .cloned();
+        let mut pinned = self
+            .cache
+            .pins
+            .keys()
+            .filter_map(|it| it.strip_prefix(PREFIX));
+        let pinned = pinned
+            .find(|file| requirement.names(file))
+            .map(String::from);
+        let cached = match pinned.or(known.filter(|file| requirement.names(file))) {
+            Some(file) => self.without_page(&file)?.map(|found| (file, found)),
             None => None,
         };
         let (file, cached) = cached.map_or_else(|| self.download(requirement), Ok)?;
@@ -225,12 +271,40 @@ impl Installer<'_> {
         Ok(sound)
     }
 
-    fn download(&self, requirement: &Requirement) -> Result<(String, Cached)> {
+    /// The file from the cache, or from its known path on the first index if its checksum is known.
+    fn without_page(&self, file: &str) -> Result<Option<Cached>> {
+        let origin = origin(file);
+        if let Some(cached) = self.cache.find(&origin)? {
+            return Ok(Some(cached));
+        }
+        let learnt = self.known.lock()?.paths.get(&origin).cloned();
+        let path = self.pinned_paths.get(&origin).cloned().or(learnt);
+        let (Some(path), Some(_)) = (path, self.cache.checksum(&origin)?) else {
+            return Ok(None);
+        };
+        let index = self
+            .indexes()?
+            .first()
+            .map(|index| net::join(index.as_str(), &path));
+        let sources = Vec::from_iter(index.transpose()?);
+        match self.cache.fetch(&artifact(file, sources, None), self.task) {
+            // This index keeps its files elsewhere.
+            Err(error) if error.kind == Kind::Network => Ok(None),
+            outcome => outcome.map(Some),
+        }
+    }
+
+    fn indexes(&self) -> Result<&Vec<Url>> {
         let default = self.script.default_index.as_deref();
-        let indexes = self
-            .indexes
-            .get_or_init(|| pip::indexes(self.workspace, default, self.task));
-        let indexes = indexes.as_ref().map_err(Error::clone)?;
+        let find = || pip::indexes(self.workspace, default, self.task);
+        self.indexes
+            .get_or_init(find)
+            .as_ref()
+            .map_err(Error::clone)
+    }
+
+    fn download(&self, requirement: &Requirement) -> Result<(String, Cached)> {
+        let indexes = self.indexes()?;
         let pages: Vec<_> = indexes
             .iter()
             .map(|index| page_of(index, requirement))
@@ -238,13 +312,8 @@ impl Installer<'_> {
         let client = self.client;
         client.first_of(&requirement.to_string(), &pages, self.task, |page| {
             let Link { file, url, hash } = look_up(client, page, requirement, self.task)?;
-            let artifact = Artifact {
-                origin: origin(&file),
-                name: file.clone(),
-                sources: vec![url],
-                expected: hash,
-                may_be_split: false,
-            };
+            let path = path_below(page, &url);
+            let artifact = artifact(&file, vec![url], hash);
             let unverified = artifact.expected.is_none()
                 && self
                     .cache
@@ -257,6 +326,8 @@ impl Installer<'_> {
                     Err(Fault::Content(reasons.collect::<Vec<_>>().join(": ")))
                 }
                 outcome => {
+                    let mut known = self.known.lock().map_err(Error::from)?;
+                    known.paths.extend(path.map(|path| (artifact.origin, path)));
                     if unverified && outcome.is_ok() {
                         self.task
                             .warn(format!("{file} is unverified: the index gives no hash"));

@@ -11,7 +11,7 @@ use crate::fetch::install::Receipt;
 use crate::impala::workspace::Workspace;
 
 /// Where Impala's script notes which archive a native package came from.
-pub(super) const MARKER: &str = "toolchain_package_version.txt";
+pub const MARKER: &str = "toolchain_package_version.txt";
 
 pub struct Archive {
     pub name: String,
@@ -71,6 +71,10 @@ impl Archive {
                 .is_none_or(|name| self.dir.join(name).exists())
     }
 
+    pub(super) fn is_called(&self, name: &str) -> bool {
+        name == self.name || name == self.title()
+    }
+
     pub(super) fn title(&self) -> &str {
         self.dir
             .file_name()
@@ -82,7 +86,7 @@ impl Archive {
         self.dir.parent().unwrap_or(&self.dir)
     }
 
-    pub(super) fn package(&self) -> Package<'_> {
+    pub fn package(&self) -> Package<'_> {
         Package {
             artifact: &self.artifact,
             top: (!self.makedir).then(|| self.title()),
@@ -114,7 +118,7 @@ impl Archive {
     }
 
     /// Why an installed package may not be the one that the checkout wants.
-    pub(super) fn drift(&self, pin: Option<&str>) -> Option<String> {
+    pub fn drift(&self, pin: Option<&str>) -> Option<String> {
         let (title, receipt) = (self.title(), self.receipt());
         let installed = receipt
             .as_ref()

@@ -82,11 +82,9 @@ pub(super) fn refresh(
     names: &[String],
     task: &Task,
 ) -> Result<()> {
-    let is_called =
-        |archive: &Archive, name: &String| *name == archive.name || name == archive.title();
     if let Some(name) = names
         .iter()
-        .find(|name| !archives.iter().any(|it| is_called(it, name)))
+        .find(|name| !archives.iter().any(|it| it.is_called(name)))
     {
         let error = Error::usage(format!("the checkout wants no package called `{name}`"));
         return Err(
@@ -98,7 +96,7 @@ pub(super) fn refresh(
     }
     let again = |archive: &Archive| match names {
         [] => archive.drift(cache.pin(&archive.artifact.origin)).is_some(),
-        names => names.iter().any(|name| is_called(archive, name)),
+        names => names.iter().any(|name| archive.is_called(name)),
     };
     install(cache, archives, again, task)
 }

@@ -9,7 +9,7 @@ mod template;
 
 use std::collections::HashSet;
 
-pub use archive::Archive;
+pub use archive::{Archive, MARKER};
 use listing::Asked;
 pub use sources::{place_of, sources_at};
 
@@ -49,10 +49,19 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<()> {
     }
 }
 
-/// Installs again the packages that are named, or else those that have drifted.
+/// Installs again the packages that are named, or else those that have drifted. With `--force`,
+/// the named ones are also downloaded again.
 pub fn refresh(workspace: &Workspace, names: &[String], task: &Task) -> Result<()> {
     let archives = archives(workspace, None)?;
-    install::refresh(&cache::open(workspace)?, &archives, names, task)
+    let cache = cache::open(workspace)?;
+    // Offline, the cached archive may be the only one.
+    if workspace.force && !workspace.settings.network.offline {
+        let mut named = archives
+            .iter()
+            .filter(|it| names.iter().any(|name| it.is_called(name)));
+        named.try_for_each(|archive| cache.forget(&archive.artifact.origin))?;
+    }
+    install::refresh(&cache, &archives, names, task)
 }
 
 /// The archive itself, in the cache.
@@ -78,13 +87,21 @@ pub fn checksums(
     let mut seen = HashSet::new();
     all.retain(|archive| seen.insert(archive.artifact.origin.clone()));
     let cache = cache::open(workspace)?;
-    all_or_report(side_by_side(&all, install::FILES_AT_ONCE, |archive| {
+    let pins = side_by_side(&all, install::FILES_AT_ONCE, |archive| {
         let origin = archive.artifact.origin.clone();
-        match cache.checksum(&origin)? {
-            Some(known) => Ok((origin, known)),
-            None => Ok((origin, fetch(&cache, archive, task)?.sha256)),
+        if let Some(known) = cache.checksum(&origin)? {
+            return Ok(Some((origin, known)));
         }
-    }))
+        let cached = fetch(&cache, archive, task)?;
+        if cached.repacked {
+            task.warn(format!(
+                "{0} is not pinned: it is a repacked copy. To pin the copy, run `buildall config set archives.{0}.repacked true --checkout`",
+                archive.name
+            ));
+        }
+        Ok((!cached.repacked).then_some((origin, cached.sha256)))
+    });
+    Ok(all_or_report(pins)?.into_iter().flatten().collect())
 }
 
 /// A line for each installed package that came from somewhere else than the checkout now says.

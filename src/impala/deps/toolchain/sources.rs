@@ -6,7 +6,7 @@ use super::listing::Item;
 use super::template;
 use crate::base::error::{Error, Result};
 use crate::base::secret::SafeUrl;
-use crate::fetch::cache::Artifact;
+use crate::fetch::cache::{Artifact, REPACKED};
 use crate::fetch::checksum::{Digest, is_sha256};
 use crate::fetch::net;
 use crate::impala::settings::mirrors::{ArchiveRule, MirrorKind};
@@ -109,7 +109,7 @@ pub(super) fn locate(
         .map_or(Ok(Vec::new()), |url| sources(workspace, url))?;
     if rule.repacked || rule.sha256.is_some() {
         // Other bytes than the origin's: they get a checksum of their own, and the origin is no source.
-        artifact.origin.push_str("#repacked");
+        artifact.origin.push_str(REPACKED);
         place = own.map_or(place, |url| place_of(workspace, &url));
         artifact.sources = mirrors_of(workspace, place.as_ref())?;
     }

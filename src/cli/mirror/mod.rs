@@ -1,10 +1,12 @@
 //! `buildall mirror`.
 
+mod write;
+
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{ValueEnum, ValueHint};
+use clap::ValueHint;
 use indicatif::HumanBytes;
 use serde_json::json;
 
@@ -13,28 +15,22 @@ use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::settings::edit::{self, SettingKey};
 use crate::base::settings::parse_toml;
-use crate::engine;
 use crate::engine::task::Task;
-use crate::fetch::settings::parse_size;
-use crate::impala::deps::Part;
 use crate::impala::deps::probe::{self, Probe};
-use crate::impala::plan::{self, Facts, Graph};
 use crate::impala::settings::Settings;
 use crate::impala::settings::mirrors::{MirrorKind, PUBLIC, Preset};
-use crate::impala::workspace::Workspace;
-use crate::mirror::directory::Tally;
 use crate::mirror::serve::Server;
-use crate::mirror::sync;
 use crate::ui;
 
 const NO_PUBLIC_TOOLCHAIN: &str = "No public mirror of Impala's toolchain is known. Make one with \
     `buildall mirror sync DIR`\non a good link, and name it with `buildall config set mirrors.toolchain URL`.\nA folder of archives will do too: `buildall cache import DIR`.";
 
-/// Choose, test, write and serve mirrors.
+/// Choose, test, write, publish and serve mirrors.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  buildall mirror use china\n  buildall mirror test\n  \
-                        buildall mirror sync /srv/impala --max-file-size 500MB"
+                        buildall mirror sync /srv/impala --max-file-size 500MB\n  \
+                        buildall mirror publish /srv/impala https://packages.example/impala"
 )]
 pub struct Args {
     #[command(subcommand)]
@@ -53,7 +49,9 @@ enum Action {
     /// Read part of a pinned file from every mirror at once, and rank them.
     Test,
     /// Write what this checkout downloads into a directory, adding only what is missing.
-    Sync(SyncArgs),
+    Sync(write::SyncArgs),
+    /// Upload a synced mirror to an HTTP or Maven repository, sending only what is missing.
+    Publish(write::PublishArgs),
     /// Serve a directory over HTTP until Ctrl-C.
     Serve {
         /// The directory to serve.
@@ -68,32 +66,12 @@ enum Action {
     },
 }
 
-#[derive(clap::Args)]
-struct SyncArgs {
-    /// The directory of the mirror.
-    #[arg(value_hint = ValueHint::DirPath)]
-    dir: PathBuf,
-    /// Take the archives of this platform instead of this machine's. May be repeated.
-    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
-    platform: Vec<String>,
-    /// Split larger archives into parts, for example 500MB.
-    #[arg(long, value_name = "SIZE", value_parser = part_size)]
-    max_file_size: Option<u64>,
-    /// Write only this part. May be repeated.
-    #[arg(long, value_name = "PART", value_delimiter = ',')]
-    only: Vec<Part>,
-}
-
-fn part_size(text: &str) -> Result<u64, String> {
-    match parse_size(text)? {
-        ..1000 => Err("a part must have at least 1kB; give a unit, as in 500MB".into()),
-        size => Ok(size),
-    }
-}
-
 impl Args {
     pub fn has_plan(&self) -> bool {
-        matches!(self.action, Action::Use { .. } | Action::Sync(_))
+        matches!(
+            self.action,
+            Action::Use { .. } | Action::Sync(_) | Action::Publish(_)
+        )
     }
 }
 
@@ -102,7 +80,8 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         Action::List => list(app),
         Action::Use { name } => choose(app, &name),
         Action::Test => test(app),
-        Action::Sync(args) => sync(app, args),
+        Action::Sync(args) => write::sync(app, args),
+        Action::Publish(args) => write::publish(app, args),
         Action::Serve { dir, bind, port } => serve(&dir, SocketAddr::new(bind, port)),
     }
 }
@@ -245,49 +224,6 @@ fn probe_json(probe: &Probe) -> serde_json::Value {
         "bytes_per_second": file.map(|(_, speed)| speed.round()),
         "error": probe.outcome.as_ref().err(),
     })
-}
-
-fn sync(app: &App, args: SyncArgs) -> Result<()> {
-    let mut parts = Part::value_variants().to_vec();
-    parts.retain(|part| args.only.is_empty() || args.only.contains(part));
-    let options = sync::Options {
-        dir: app.host.absolute(&args.dir),
-        platforms: args.platform,
-        max_file_size: args.max_file_size,
-        parts,
-    };
-    let dir = options.dir.clone();
-    let make_plan = |workspace: &mut Workspace| {
-        let (facts, mut graph) = (Facts::gather(workspace)?, Graph::default());
-        if options.parts.contains(&Part::Maven) && facts.deps.lacks_kudu_repository {
-            graph = plan::deps::alone(graph, Some(Part::Toolchain), &facts)?;
-        }
-        let what = format!("add what is missing to {}", dir.display());
-        let (action, tally) = engine::closure(what, move |workspace, task| {
-            sync::sync(workspace, &options, task)
-        });
-        graph.then(plan::deps::asked_for("sync").does(action));
-        Ok((graph, tally))
-    };
-    app.run_for(make_plan, |tally| show_tally(app, &dir, tally))
-}
-
-fn show_tally(app: &App, dir: &Path, tally: Tally) -> Result<()> {
-    let Tally {
-        added,
-        added_bytes,
-        kept,
-    } = tally;
-    if app.globals.json {
-        return ui::out_json(
-            &json!({ "version": 1, "added": added, "added_bytes": added_bytes, "kept": kept }),
-        );
-    }
-    let (dir, size) = (dir.display(), HumanBytes(added_bytes));
-    ui::out(format!(
-        "{dir}: {added} files added ({size}), {kept} already there"
-    ));
-    Ok(())
 }
 
 fn serve(dir: &Path, address: SocketAddr) -> Result<()> {

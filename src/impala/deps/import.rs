@@ -1,0 +1,300 @@
+//! Filling the cache from a folder of archives, as people pass them on.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+use serde::Serialize;
+use url::Url;
+use walkdir::WalkDir;
+
+use super::python::script::Script;
+use super::toolchain::{self, Archive};
+use super::{cache, extras, python};
+use crate::base::error::{Error, Kind, Result};
+use crate::base::parallel;
+use crate::engine::task::Task;
+use crate::fetch::cache::{Artifact, Cache, Package};
+use crate::fetch::checksum::sha256_and_sha1;
+use crate::fetch::pypi::sdist;
+use crate::fetch::split::INDEX_SUFFIX;
+use crate::impala::workspace::Workspace;
+
+const ENDINGS: [&str; 5] = [".tar.gz", ".tar.bz2", ".tar.xz", ".zip", ".jar"];
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub taken: Vec<Verdict>,
+    pub passed_over: Vec<Verdict>,
+    /// How many files are no archives at all.
+    pub other_files: usize,
+    /// What the checkout wants that is neither in place nor in the cache.
+    pub missing: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Verdict {
+    /// From the folder.
+    pub file: PathBuf,
+    pub why: String,
+}
+
+/// A file that the checkout wants.
+struct Wanted<'a> {
+    artifact: Artifact,
+    archive: Option<&'a Archive>,
+    is_in_place: bool,
+    /// Who needs it, if the build does not.
+    remark: Option<&'static str>,
+}
+
+/// An archive in the folder.
+struct Found {
+    path: PathBuf,
+    /// Without the marks of a copy.
+    name: String,
+    /// Known only for one whose name the checkout does not know.
+    sha256: Option<String>,
+}
+
+/// Takes what the checkout wants from `dir`, which is only read.
+pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<Report> {
+    let mut report = Report::default();
+    let mut found = scan(dir, &mut report)?;
+    let (cache, archives) = (
+        cache::open(workspace)?,
+        toolchain::archives(workspace, None)?,
+    );
+    let script = Script::read(&workspace.checkout.root)?;
+    let mut wanted = Vec::new();
+    for archive in &archives {
+        let (artifact, is_in_place) = (archive.artifact.clone(), archive.is_installed());
+        wanted.push(Wanted {
+            artifact,
+            archive: Some(archive),
+            is_in_place,
+            remark: None,
+        });
+    }
+    for extra in extras::list(workspace) {
+        let (artifact, is_in_place) = (extra.artifact(workspace)?, extra.is_in_place());
+        let remark = extra.is_optional().then(|| extra.purpose.consequence());
+        wanted.push(Wanted {
+            artifact,
+            archive: None,
+            is_in_place,
+            remark,
+        });
+    }
+    let is_sdist = |name: &str| {
+        script
+            .iter()
+            .flat_map(|it| &it.requirements)
+            .any(|it| it.names(name))
+    };
+    let sdists: BTreeSet<&String> = found
+        .iter()
+        .map(|it| &it.name)
+        .filter(|it| is_sdist(it))
+        .collect();
+    for name in &sdists {
+        let artifact = python::artifact(name, Vec::new(), None);
+        wanted.push(Wanted {
+            artifact,
+            archive: None,
+            is_in_place: true,
+            remark: None,
+        });
+    }
+    let sdists: Vec<String> = sdists.into_iter().cloned().collect();
+    // A pin recognises a file under any name.
+    for file in found.iter_mut().filter(|_| !cache.pins.is_empty()) {
+        if wanted.iter().all(|it| !it.is_called(&file.name)) {
+            file.sha256 = sha256_and_sha1(&file.path, &task.cancel)
+                .ok()
+                .map(|sums| sums.0);
+        }
+    }
+
+    let outcomes = parallel::side_by_side(&wanted, workspace.host.cores, |it| {
+        it.take(&found, &cache, task)
+    });
+    let mut used = BTreeSet::new();
+    for (path, outcome) in parallel::all_or_report(outcomes)?.into_iter().flatten() {
+        used.insert(path);
+        match outcome {
+            Ok(why) => report.taken.push(verdict(dir, path, why)),
+            Err(why) => report.passed_over.push(verdict(dir, path, why)),
+        }
+    }
+    for file in found.iter().filter(|it| !used.contains(&*it.path)) {
+        let is_version = |it: &&Archive| file.name.starts_with(&format!("{}-", it.name));
+        let why = match archives.iter().find(is_version) {
+            Some(archive) => format!("this checkout wants {}", archive.artifact.name),
+            None => "this checkout does not want it".into(),
+        };
+        report.passed_over.push(verdict(dir, &file.path, why));
+    }
+    for it in wanted
+        .iter()
+        .filter(|it| !it.is_in_place && !cache.has_file(&it.artifact.origin))
+    {
+        let remark = it.remark.map(|remark| format!(" ({remark})"));
+        report
+            .missing
+            .push(it.artifact.name.clone() + &remark.unwrap_or_default());
+    }
+    if let Some(script) = &script {
+        let missing = python::note_imported(script, &sdists, &cache)?;
+        if !workspace.checkout.is_true("SKIP_PYTHON_DOWNLOAD") {
+            report.missing.extend(missing);
+        }
+    }
+    Ok(report)
+}
+
+impl Wanted<'_> {
+    fn is_called(&self, name: &str) -> bool {
+        self.artifact.name.eq_ignore_ascii_case(name)
+    }
+
+    /// Tries each file that may be this one. For each: how it was checked, or why it was not taken.
+    fn take<'f>(
+        &self,
+        found: &'f [Found],
+        cache: &Cache,
+        task: &Task,
+    ) -> Result<Vec<(&'f Path, Result<String, String>)>> {
+        let origin = &self.artifact.origin;
+        let pin = cache.pin(origin);
+        let is_pinned = |file: &Found| pin.is_some() && file.sha256.as_deref() == pin;
+        let mut files: Vec<&Found> = found
+            .iter()
+            .filter(|it| self.is_called(&it.name) || is_pinned(it))
+            .collect();
+        // Two builds of the toolchain use the same names, in folders that are named after them.
+        let shared_folders = |file: &Found| {
+            let theirs = file.path.iter().rev().skip(1);
+            theirs
+                .zip(origin.rsplit('/').skip(1))
+                .take_while(|(a, b)| a == b)
+                .count()
+        };
+        files.sort_by_key(|file| Reverse(shared_folders(file)));
+        let mut outcomes = Vec::new();
+        for file in files {
+            let outcome = match cache.find(origin) {
+                Ok(Some(_)) => Ok(Err("the cache has it already".into())),
+                _ => self.copy(file, cache, task),
+            };
+            task.cancel.check()?;
+            outcomes.push((&*file.path, outcome?));
+        }
+        Ok(outcomes)
+    }
+
+    fn copy(&self, file: &Found, cache: &Cache, task: &Task) -> Result<Result<String, String>> {
+        if let Err(unpinned) = cache.check_locked(&self.artifact.origin) {
+            return Ok(Err(unpinned.message));
+        }
+        let url = Url::from_file_path(&file.path)
+            .map_err(|()| Error::failed("the folder's path is not absolute"))?;
+        let artifact = &Artifact {
+            sources: vec![url.clone()],
+            ..self.artifact.clone()
+        };
+        let checked = match (
+            cache.pin(&artifact.origin),
+            cache.checksum(&artifact.origin)?,
+        ) {
+            (Some(_), _) => "matches its pin",
+            (None, Some(_)) => "matches the checksum of an earlier download",
+            (None, None) => "read whole; it has no pin",
+        };
+        let is_cut = |bytes: Vec<u8>| !sdist::is_whole(&artifact.name, &bytes);
+        let cached = match self.archive {
+            Some(archive) => cache.fetch_archive(
+                &Package {
+                    artifact,
+                    ..archive.package()
+                },
+                task,
+            ),
+            None if std::fs::read(&file.path).is_ok_and(is_cut) => {
+                return Ok(Err("it is cut short or damaged".into()));
+            }
+            None => cache.fetch(artifact, task),
+        };
+        match cached {
+            Ok(cached) if cached.repacked => Ok(Ok(format!("{checked}; a repacked copy"))),
+            Ok(_) => Ok(Ok(checked.into())),
+            // The fault is this file's, and not the disk's or the cache's.
+            Err(error) if error.kind == Kind::Network => Ok(Err(error
+                .evidence
+                .join("; ")
+                .replace(&format!("{url}: "), ""))),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+fn verdict(dir: &Path, path: &Path, why: String) -> Verdict {
+    let file = path.strip_prefix(dir).unwrap_or(path).to_owned();
+    Verdict { file, why }
+}
+
+fn scan(dir: &Path, report: &mut Report) -> Result<Vec<Found>> {
+    if !dir.is_dir() {
+        return Err(Error::usage(format!("{} is not a directory", dir.display()))
+            .hint("name the folder that holds the archives; unpack it first if it is itself an archive"));
+    }
+    let mut found = Vec::new();
+    for entry in WalkDir::new(dir).follow_links(true).sort_by_file_name() {
+        match entry {
+            Err(error) => {
+                let why = error
+                    .io_error()
+                    .map_or("it is a loop of links".into(), ToString::to_string);
+                report
+                    .passed_over
+                    .push(verdict(dir, error.path().unwrap_or(dir), why));
+            }
+            Ok(entry) if entry.file_type().is_file() => {
+                let written = entry.file_name().to_string_lossy();
+                // The list of a file's parts stands for the file.
+                let (path, name) = match written.strip_suffix(INDEX_SUFFIX) {
+                    Some(whole) => (entry.path().with_file_name(whole), whole.to_owned()),
+                    None => (entry.path().to_owned(), original_name(&written)),
+                };
+                // macOS leaves a `._NAME` beside each file on a foreign disk.
+                match ENDINGS.iter().any(|it| name.to_lowercase().ends_with(it))
+                    && !name.starts_with("._")
+                {
+                    true => found.push(Found {
+                        path,
+                        name,
+                        sha256: None,
+                    }),
+                    false => report.other_files += 1,
+                }
+            }
+            Ok(_) => {}
+        }
+    }
+    Ok(found)
+}
+
+/// A file's name without what browsers, wget and file managers add to a second copy.
+fn original_name(name: &str) -> String {
+    static MARKS: LazyLock<Regex> = LazyLock::new(|| {
+        let marks = r" ?[(（][0-9]+[)）]| - (?:Copy|副本)| ?\((?:[Cc]opy|副本|复件)[ 0-9]*\)|(?: copy|的副本)(?: [0-9]+)?|\.[0-9]+$";
+        Regex::new(marks).expect("a valid pattern")
+    });
+    let name = percent_decode_str(name).decode_utf8_lossy();
+    let name = MARKS.replace_all(&name, "");
+    let stem = name.strip_suffix(".tgz");
+    stem.map_or(name.to_string(), |stem| format!("{stem}.tar.gz"))
+}

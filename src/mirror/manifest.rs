@@ -1,0 +1,35 @@
+//! The list of what a mirror holds.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::files::Stored;
+
+pub const MANIFEST: &str = "buildall-mirror.json";
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// By path, from the top of the mirror.
+    pub files: BTreeMap<String, Item>,
+}
+
+impl Stored for Manifest {
+    const VERSION: u32 = 1;
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub sha256: String,
+    pub size: u64,
+    /// Packed again from an installed copy, so `sha256` is not the origin's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub repacked: bool,
+}
+
+/// Only buildall can join parts, so the files that pip and Maven read must stay whole.
+pub fn can_be_split(path: &str) -> bool {
+    (path.starts_with("toolchain/") || path.starts_with("apache/"))
+        && !path.ends_with(".jar")
+        && !path.contains("/maven/")
+}
