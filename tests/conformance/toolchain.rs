@@ -193,6 +193,14 @@ fn the_virtualenv_bootstrap_gets_the_chosen_platform() {
 fn the_scripts_own_downloads_go_through_the_mirror() {
     for source in trees::sources() {
         let (stub, mirror) = (checkout(&source), Server::start());
+        // In the copy it is a recorder. Its text goes back in a file that cannot be run.
+        let script = "bin/create-test-configuration.sh";
+        std::fs::remove_file(stub.file(script)).unwrap();
+        std::fs::write(
+            stub.file(script),
+            std::fs::read(source.join(script)).unwrap(),
+        )
+        .unwrap();
         stub.configure(&format!(
             "[mirrors]\norigin = false\npreset = '{}'",
             mirror.url()
