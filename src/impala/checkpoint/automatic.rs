@@ -34,8 +34,8 @@ impl Action<Workspace> for Keep {
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
         let (store, table) = (Store::of(workspace), Table::of(workspace)?);
         let saved = self.save(&store, &table, workspace, task);
-        if saved.is_ok() && self.prunes {
-            prune(&store, workspace.settings.checkpoints.automatic, task)?;
+        if let (Ok(Some(new)), true) = (&saved, self.prunes) {
+            prune(&store, new, workspace.settings.checkpoints.automatic, task)?;
         }
         if let Err(error) = store.sweep(task) {
             task.warn(format!("unused checkpoint files are left: {error}"));
@@ -95,14 +95,14 @@ fn not_kept(error: Error) -> Error {
     (error.context("cannot keep the old data, so it was left alone")).hint(hint)
 }
 
-/// Keeps the newest, and up to `limit` that have tables: formatting an empty cluster again and again
-/// must not push out the data that took hours to load.
-fn prune(store: &Store, limit: usize, task: &Task) -> Result<()> {
-    let automatic = store.list().into_iter().flatten().filter(|it| it.automatic);
-    let mut with_tables = 0;
-    for (index, checkpoint) in automatic.enumerate() {
+/// Keeps the `new` one, and up to `limit` that have tables: formatting an empty cluster again and
+/// again must not push out the data that took hours to load.
+fn prune(store: &Store, new: &Checkpoint, limit: usize, task: &Task) -> Result<()> {
+    let all = store.list().into_iter().flatten();
+    let mut with_tables = usize::from(new.tables > 0);
+    for checkpoint in all.filter(|it| it.automatic && it.name != new.name) {
         with_tables += usize::from(checkpoint.tables > 0);
-        if index > 0 && (checkpoint.tables == 0 || with_tables > limit) {
+        if checkpoint.tables == 0 || with_tables > limit {
             let name = &checkpoint.name;
             task.note(format!("deleting the older checkpoint {name}"));
             store

@@ -7,8 +7,9 @@ use walkdir::WalkDir;
 
 use super::copy::Listing;
 use crate::base::error::{Error, Result};
-use crate::impala::cluster::{self, Service, Table};
+use crate::impala::cluster::{Service, Table};
 use crate::impala::metastore::Database;
+use crate::services::survey::Survey;
 
 /// The services that have files or a database to keep.
 pub fn holders(table: &Table) -> Vec<&Service> {
@@ -52,10 +53,8 @@ pub fn matches(patterns: &[Pattern], path: &Path) -> bool {
 
 /// Files that are in use are not from one instant, and must not be replaced.
 pub fn check_stopped(table: &Table) -> Result<()> {
-    let mut own = holders(table);
-    own.retain(|service| !service.external);
-    let statuses = cluster::status(table, &own);
-    match statuses.iter().find(|status| !status.pids.is_empty()) {
+    let (survey, mut services) = (Survey::take(table, &[]), holders(table).into_iter());
+    match services.find(|service| !service.external && survey.runs(service)) {
         None => Ok(()),
         Some(running) => Err(Error::failed(format!("{} is still running", running.name))
             .hint("stop the services with `buildall cluster stop`, and try again")),

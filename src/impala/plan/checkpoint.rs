@@ -7,10 +7,11 @@ use super::{Facts, Graph, Step, cluster, log_dirs};
 use crate::base::error::Result;
 use crate::engine::process::quote;
 use crate::impala::checkpoint::{self, Job, Keep, Pending, Store};
-use crate::impala::cluster::{self as services, Service, Table};
+use crate::impala::cluster::{self as services, Launch, RunningCluster, Service, Table};
 use crate::impala::request::Request;
 use crate::impala::stage::Stage;
 use crate::impala::workspace::Workspace;
+use crate::services::survey::Survey;
 
 pub const UNFINISHED: &str = "a save, a restore or a snapshot load has not ended; if it was cut \
     short, the next command that changes anything first makes the data whole";
@@ -24,7 +25,7 @@ const MAY_BE_IN_USE: Duration = Duration::from_secs(3600);
 
 /// `buildall checkpoint save`.
 pub fn save(name: &str, workspace: &Workspace) -> Result<Graph> {
-    let table = &Table::of(workspace)?;
+    let table = &as_running(workspace)?;
     let pending = Pending::new(Store::of(workspace), running(table));
     let replaced = (pending.store.has(name)).then_some("the older checkpoint of that name");
     let mut graph = begin(table, &pending);
@@ -46,7 +47,7 @@ pub fn is_saved(finished: &[String]) -> bool {
 
 /// `buildall checkpoint restore`.
 pub fn restore(name: &str, workspace: &Workspace) -> Result<Graph> {
-    let (table, store) = (&Table::of(workspace)?, Store::of(workspace));
+    let (table, store) = (&as_running(workspace)?, Store::of(workspace));
     let warnings =
         checkpoint::check_versions(&store.get(name)?, &workspace.checkout, workspace.force)?;
     let pending = Pending::new(store, running(table));
@@ -197,9 +198,19 @@ fn to_stop(table: &Table) -> Vec<&Service> {
 
 /// Those that are stopped for a save or a restore, and run now.
 fn running(table: &Table) -> Vec<String> {
-    let statuses = services::status(table, &to_stop(table)).into_iter();
-    let running = statuses.filter(|status| !status.pids.is_empty());
-    running.map(|status| status.name).collect()
+    let (survey, services) = (Survey::take(table, &[]), to_stop(table).into_iter());
+    let running = services.filter(|service| survey.runs(service));
+    running.map(|service| service.name.clone()).collect()
+}
+
+/// The table with which Impala comes back at the size and with the flags that it has now.
+fn as_running(workspace: &Workspace) -> Result<Table> {
+    let table = Table::of(workspace)?;
+    let running = Launch::of_running(workspace, &RunningCluster::find(&table))?;
+    Table::with_launch(
+        workspace,
+        running.next(Default::default(), None, workspace)?,
+    )
 }
 
 fn step(name: &str, why: &str) -> Step {
