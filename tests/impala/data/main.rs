@@ -1,7 +1,13 @@
-//! Snapshots, and the commands that look into the cluster's data.
+//! Checkpoints, snapshots, `data load`, and the commands that look into the cluster's data.
 
+mod checkpoints;
 mod checks;
+mod cluster;
+mod keeping;
+mod kills;
 mod kudu;
+mod loading;
+mod real;
 mod restore;
 mod sample;
 #[path = "../../support/mod.rs"]

@@ -1,0 +1,65 @@
+//! What a format or a load destroys can come back.
+
+use crate::cluster::{BLOCKS, Cluster, LOAD};
+use crate::support::data::{dump, read};
+use crate::support::write;
+
+const FORMAT: &str = "-noclean -notests -format --only cluster";
+
+#[test]
+fn a_format_prints_the_command_that_undoes_it_and_few_are_kept() {
+    let cluster = Cluster::new();
+    cluster.configure("[checkpoints]\nautomatic = 1");
+    cluster.buildall("checkpoint save mine").succeeds();
+    cluster.buildall(FORMAT).succeeds();
+    cluster.change("second");
+    let second = cluster.state();
+    let said = cluster.buildall(FORMAT).succeeds().all();
+    assert!(!cluster.node(BLOCKS).exists());
+    assert_eq!(cluster.names().len(), 2);
+
+    // The checkpoint of a cluster with no tables pushes out no other.
+    cluster.server.sql("HMS", r#"DELETE FROM "TBLS""#);
+    cluster.buildall(FORMAT).succeeds();
+    let (_, command) = said.split_once("back: buildall ").unwrap();
+    (cluster.buildall(command.lines().next().unwrap())).succeeds();
+    cluster.assert_is(&second);
+    cluster.assert_tidy();
+
+    cluster.configure("[checkpoints]\nautomatic = 0");
+    let plan = cluster.buildall("plan -format -testdata").succeeds();
+    plan.never_says("checkpoint");
+}
+
+#[test]
+fn a_snapshot_load_that_fails_ends_with_the_old_data_and_can_be_resumed() {
+    let cluster = Cluster::new();
+    let old = cluster.state();
+    write(cluster.path("dump.sql"), dump("CREATE TABEL t ();"));
+    let pipeline = "-noclean -notests -format -metastore_snapshot_file ../dump.sql --from cluster";
+    cluster.buildall(pipeline).exits(1).says("syntax error");
+    cluster.assert_is(&old);
+
+    write(cluster.path("dump.sql"), dump(""));
+    write(cluster.path("fail"), "");
+    (cluster.buildall(LOAD).exits(1)).says("Restored the checkpoint before-load-");
+    cluster.assert_is(&old);
+
+    // The metastore's half had finished, and was undone with the rest.
+    std::fs::remove_file(cluster.path("fail")).unwrap();
+    cluster.buildall("--resume").succeeds();
+    cluster.buildall("cluster start").succeeds();
+    assert_eq!(cluster.state().1, "jenkins\njenkins_builds");
+    assert_eq!(read(cluster.node(&format!("{BLOCKS}/blk_1"))), "loaded\n");
+    cluster.assert_tidy();
+}
+
+#[test]
+fn the_next_job_of_a_split_run_does_not_undo_the_first() {
+    let cluster = Cluster::new();
+    for stage in ["cluster", "data"] {
+        let flags = "-noclean -notests -metastore_snapshot_file ../dump.sql --only";
+        cluster.buildall(flags).arg(stage).succeeds();
+        assert_eq!(cluster.state().1, "jenkins\njenkins_builds");
+    }
+}
