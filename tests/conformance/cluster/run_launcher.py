@@ -57,7 +57,12 @@ def main() -> None:
     definitions, _, body = text.partition('if __name__ == "__main__":')
     names: dict[str, Any] = {"__file__": sys.argv[0], "xrange": range}
     exec(definitions, names)
-    for name in ("kill_matching_processes", "check_process_exists", "print_actual_log_file", "sleep"):
+    for name in (
+        "kill_matching_processes",
+        "check_process_exists",
+        "print_actual_log_file",
+        "sleep",
+    ):
         names[name] = MagicMock()
     exec(f"if True:{body}", names)
 
