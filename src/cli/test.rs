@@ -17,7 +17,8 @@ use crate::impala::plan::{self, Facts, Graph, Step};
 use crate::impala::stage::Stage;
 use crate::impala::suite::sources::{self, Entry};
 use crate::impala::suite::{
-    Conditions, Debugger, FailedList, Group, Policy, Selection, Shard, Suite, Test,
+    Conditions, Debugger, FailedList, Group, Includes, Policy, Selection, Services, Shard, Suite,
+    Test,
 };
 use crate::impala::workspace::Workspace;
 use crate::ui;
@@ -108,6 +109,9 @@ struct Listed {
     /// With `--changed`, whether a run takes it.
     #[serde(skip_serializing_if = "Option::is_none")]
     selected: Option<bool>,
+    /// Without `--changed`, what a run of it alone starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    services: Option<Services>,
 }
 
 impl Args {
@@ -191,7 +195,7 @@ fn select(app: &App, workspace: &Workspace, args: &Args) -> Result<Option<Select
     Ok(Some(Selection {
         groups,
         shard: args.shard,
-        refused: None,
+        ..Selection::default()
     }))
 }
 
@@ -261,6 +265,7 @@ fn ranked(location: &Location, rev: Option<&str>, only: Option<Suite>) -> Result
                 entry: entry.clone(),
                 reason: Some(test.reason),
                 selected: Some(test.is_changed || listed.len() < BEST_FEW),
+                services: None,
             });
         }
     }
@@ -308,7 +313,7 @@ fn unranked(app: &App, root: &Path, args: &Args) -> Result<Vec<Listed>> {
     };
     tests.retain(|test| args.shard.is_none_or(|shard| shard.includes(test.suite)));
     let all = sources::all(root);
-    let mut listed = Vec::new();
+    let (mut listed, mut includes) = (Vec::new(), Includes::new(root));
     for test in &tests {
         let mut entries = match sources::of_test(root, &all, test) {
             // It is on the list, even if its source has gone.
@@ -323,6 +328,7 @@ fn unranked(app: &App, root: &Path, args: &Args) -> Result<Vec<Listed>> {
         let has_jdbc = tests.contains(&Test::whole(Suite::Jdbc));
         entries.retain(|entry| entry.suite == test.suite || !has_jdbc);
         listed.extend(entries.into_iter().map(|entry| Listed {
+            services: Some(Services::of(&entry, &mut includes)),
             entry,
             reason: None,
             selected: None,

@@ -173,8 +173,8 @@ impl Attempt<'_> {
 impl Watched<'_> {
     fn read_files(&mut self, at_the_end: bool) {
         self.read_maven_log();
-        for cases in self.reports.take_new(at_the_end) {
-            self.transcript.report(cases);
+        for (name, cases) in self.reports.take_new(at_the_end) {
+            self.transcript.report(name, cases);
         }
     }
 

@@ -178,14 +178,14 @@ pub fn run(attempt: &Attempt, command: Command, program: &str, tests: &[Test]) -
     }
     let no_report = || Error::failed("it left no report that can be read");
     let error = ending.error.or((!ending.has_report).then(no_report));
-    match error {
-        Some(error) if is_unexplained => {
+    if let Some(error) = error {
+        if is_unexplained {
             results.add(failure_outside_tests(attempt, program, tests, &error));
         }
-        Some(error) if !results.has_failure() && error.hint.is_some() => {
-            results.problems.push(error);
-        }
-        _ => {}
+        // With a hint, it names a cause that no case tells of, such as a full disk.
+        results
+            .problems
+            .extend(error.hint.is_some().then_some(error));
     }
     if !ending.was_stopped {
         // Every case is now known by name, so none needs the program to stand for it.

@@ -259,7 +259,9 @@ impl Call {
                 results.add(Case::standing_for(test, Outcome::NotRun));
             }
         }
-        if !is_orderly && !(ending.has_report && results.has_failure()) {
+        // A stop at a failure, as under -x, is told by what did not run.
+        let has_cause = ending.error.as_ref().is_some_and(|it| it.hint.is_some());
+        if has_cause || !(is_orderly || (ending.has_report && results.has_failure())) {
             let no_report = || Error::failed("pytest ended without a whole report");
             let error = ending.error.or((!ending.was_stopped).then(no_report));
             results.problems.extend(error);

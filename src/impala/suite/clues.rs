@@ -16,6 +16,7 @@ use crate::engine::process::table::{self, Process};
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
 use crate::impala::cluster::Table;
+use crate::impala::data;
 use crate::services::deaths::Monitor;
 use crate::services::{daemons, excerpts, stacks};
 
@@ -113,7 +114,9 @@ impl<'a> Witness<'a> {
             results.cases_mut().filter(|it| it.span.is_some()).collect();
         failures.sort_by_key(|case| case.span.as_ref().map(|span| *span.end()));
         for (number, case) in failures.into_iter().take(FAILURES_EXPLAINED).enumerate() {
-            let _ = checkout;
+            let load = data::load_command(checkout, &format!("{}\n{}", case.name, case.message));
+            case.clues
+                .extend(load.map(|command| format!("load it: {command}")));
             self.add_daemons(case, &format!("daemons-{}.log", number + 1));
         }
     }

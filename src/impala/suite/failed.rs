@@ -47,9 +47,7 @@ impl FailedList {
     /// Those of these cases to which `results` give no answer.
     pub(super) fn unanswered(&self, results: &Results) -> Vec<Case> {
         let is_open = |case: &&Case| match results.get(case) {
-            Some(now) if now.outcome == Outcome::Skipped => case.outcome == Outcome::Failed,
-            Some(now) if now.outcome == Outcome::NotRun => case.outcome == Outcome::Failed,
-            Some(_) => false,
+            Some(now) => case.outcome == Outcome::Failed && !now.has_run(),
             None => !results.supersedes(case),
         };
         self.cases.iter().filter(is_open).cloned().collect()

@@ -22,7 +22,8 @@ pub const JDBC_CLASS: &str = "JdbcTest";
 const OPTION_SCRIPTS: [&str; 2] = ["bin/set-impala-java-tool-options.sh", super::RUN_ALL_TESTS];
 
 static CLASS_RUNS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\] (?:Running|Tests run: (\d+),.* in) ([\w.$]+)$").expect("a valid pattern")
+    Regex::new(r"\[(?:INFO|WARNING|ERROR)\] (?:Running|Tests run: (\d+),.* in) ([\w.$]+)$")
+        .expect("a valid pattern")
 });
 static JVM_DIED: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"\[ERROR\] .*(forked VM terminated|in starting fork|(timeout|error) in the fork|timeout or other error)";

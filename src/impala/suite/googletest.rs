@@ -46,7 +46,8 @@ impl Output {
             });
         }
         if self.has_closed {
-            return self.failed_set_up(&line).map(Sign::Ended);
+            let failure = self.failed_set_up(&line).or_else(|| self.leak(&line));
+            return failure.map(Sign::Ended);
         }
         let Some(found) = PROGRESS.captures(&line) else {
             self.note(&line);
@@ -81,6 +82,16 @@ impl Output {
                 *kept += &format!("{line}\n");
             }
         }
+    }
+
+    /// A sanitizer reports leaks at exit, where a failed test would explain the exit status.
+    fn leak(&self, line: &str) -> Option<Case> {
+        let case = Case {
+            selector: Some(self.program.clone()),
+            ..Case::new(Suite::Be, &self.program, "(at exit)", Outcome::Failed)
+        };
+        let is_report = line.starts_with("SUMMARY: ") && line.contains("Sanitizer: ");
+        is_report.then(|| case.with_message(line))
     }
 
     /// In some versions the report shows only that the suite's tests were skipped.

@@ -12,10 +12,10 @@ use super::call::{Call, Runner};
 use super::case::{Conditions, Outcome, Suite, Test};
 use super::clues::Witness;
 use super::failed::FailedList;
-use super::needs::Includes;
 use super::progress::Progress;
 use super::results::Results;
 use super::rounds::Run;
+use super::services::Includes;
 use super::summary::Summary;
 use super::{backend, daemons, junit_output, run_all, verdict};
 use crate::base::error::{Context, Error, Result};
@@ -74,6 +74,8 @@ pub struct Job {
     pub(super) uses_services: bool,
     /// What was asked for and cannot be run.
     pub(super) refused: Option<Error>,
+    /// What it must take off the list of failures.
+    pub(super) owed: FailedList,
 }
 
 impl Job {
@@ -166,7 +168,7 @@ impl Action<Workspace> for Job {
         files::write_atomic(&junit, junit_output::document(&summary)?)?;
         found_running.record_newer(checkout)?;
         task.cancel.check()?;
-        verdict::of(&results)
+        verdict::of(&results).and_then(|()| verdict::of_owed(&self.owed.unanswered(&results)))
     }
 }
 

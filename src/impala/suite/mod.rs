@@ -25,6 +25,7 @@ mod results;
 mod rounds;
 mod run_all;
 mod selection;
+mod services;
 pub mod sources;
 mod summary;
 mod transcript;
@@ -36,9 +37,10 @@ pub use debugger::Debugger;
 pub use failed::FailedList;
 pub use job::{Job, Policy};
 pub use junit_output::test_suites;
-pub use needs::{ALL_BUT_TESTS, Needs, Services};
+pub use needs::{ALL_BUT_TESTS, Needs};
 pub use run_all::RUN_ALL_TESTS;
 pub use selection::{Group, Selection, Shard};
+pub use services::{Includes, Services};
 pub use summary::Summary;
 
 /// What the tests that restart daemons call, in the fe and custom suites.

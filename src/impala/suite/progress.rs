@@ -11,6 +11,9 @@ use crate::base::error::Result;
 use crate::engine::event::Unit;
 use crate::engine::task::{Meter, Task};
 
+/// A longer list is not rewritten for each failure. It has what was asked for, which includes them.
+const LONGEST_REWRITTEN: usize = 500;
+
 pub struct Progress<'a> {
     task: &'a Task,
     root: &'a Path,
@@ -54,18 +57,25 @@ impl<'a> Progress<'a> {
         }
         let gist: Vec<&str> = case.message.lines().take(3).map(str::trim).collect();
         let line = format!("FAIL {} {} {}", case.suite, case.title(), gist.join(" "));
+        self.store(case);
+        self.task.note(clipped(line.trim_end()));
+    }
+
+    fn store(&self, case: &Case) {
         let mut list = self.list.lock().unwrap_or_else(PoisonError::into_inner);
-        let asked = list
+        if list.cases.len() >= LONGEST_REWRITTEN {
+            return;
+        }
+        let mut asked = list
             .cases
             .iter()
-            .rfind(|it| it.test().includes(&case.test()));
-        let conditions = asked.and_then(|asked| asked.conditions.clone());
+            .filter(|it| it.test().includes(&case.test()));
+        let conditions = asked.next_back().and_then(|asked| asked.conditions.clone());
         list.cases.push(Case {
             conditions,
             ..case.clone()
         });
         // The list is written again at the end, where an error is reported.
         let _ = list.write(self.root);
-        self.task.note(clipped(line.trim_end()));
     }
 }

@@ -36,8 +36,14 @@ static COLLECTED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"collected (?:\d+ items?.* / )?(\d+) (?:items?|selected)$")
         .expect("a valid pattern")
 });
-static LAST_LINE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^=+ .* in [\d.]+ ?s.* =+$").expect("a valid pattern"));
+/// Old versions leave out the `=` around a long line.
+static LAST_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"^=* ?(no tests ran|\d+ [a-z][\w ,-]*) in [\d.]+(s| seconds)( \(.*\))? ?=*$";
+    Regex::new(pattern).expect("a valid pattern")
+});
+static EARLY_STOP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^!+ .*(Interrupt|stopping after|Exit\b).* !+$").expect("a valid pattern")
+});
 
 pub fn suite_of(node_id: &str) -> Suite {
     match node_id.split('/').next() {
@@ -57,7 +63,7 @@ pub fn sign(line: &str, suite: Option<Suite>) -> Option<Sign> {
         return Some(Sign::Opened(suite.unwrap_or(Suite::Ee)));
     } else if LAST_LINE.is_match(line) {
         return Some(Sign::Closed);
-    } else if line.starts_with("!!! ") || (line.starts_with("!!!!") && line.ends_with("!!!")) {
+    } else if EARLY_STOP.is_match(line) {
         return Some(Sign::CutShort(suite));
     } else if let Some(found) = COLLECTED.captures(line) {
         return found[1].parse().ok().map(Sign::Expects);
@@ -184,4 +190,61 @@ pub fn command(checkout: &Checkout, suite: Suite, node_ids: &[&str]) -> Result<C
         _ => pytest(Command::default(), checkout.require(EE_LOGS_DIR)?),
     };
     Ok(command.dir(tests))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(line: &str) -> String {
+        match sign(line, None) {
+            Some(Sign::Started(case) | Sign::Ended(case)) => {
+                format!("{} {:?} {}", case.suite, case.outcome, case.title())
+            }
+            Some(Sign::Closed) => "closed".into(),
+            Some(Sign::CutShort(_)) => "cut".into(),
+            Some(Sign::Expects(count)) => count.to_string(),
+            _ => String::new(),
+        }
+    }
+
+    #[test]
+    fn reads_the_lines_of_old_and_new_versions() {
+        for (line, expected) in [
+            (
+                "a/test_x.py::T::test_y[f: [1] | g] PASSED   [ 50%]",
+                "ee Passed a.test_x.T.test_y[f: [1] | g]",
+            ),
+            (
+                "a/test_x.py::T::()::test_y <- a/base.py FAILED",
+                "ee Failed a.test_x.T.test_y",
+            ),
+            (
+                "[gw3] [  7%] ERROR custom_cluster/test_x.py::test_y ",
+                "custom Failed custom_cluster.test_x.test_y",
+            ),
+            (
+                "[gw0] xfail a/test_x.py::test_y[1] ",
+                "ee Skipped a.test_x.test_y[1]",
+            ),
+            (
+                "a/test_x.py::test_y Fatal Python error: Aborted",
+                "ee NotRun a.test_x.test_y",
+            ),
+            ("FAILED a/test_x.py::test_y - assert 0", ""),
+            (
+                "collecting ... collected 9 items / 7 deselected / 2 selected",
+                "2",
+            ),
+            ("=== 1 failed, 2 passed in 75.10s (0:01:15) ===", "closed"),
+            (
+                " 2900 passed, 31 skipped, 2 pytest-warnings in 7200.55 seconds ",
+                "closed",
+            ),
+            ("!!!! Interrupted: stopping after 1 failures !!!!", "cut"),
+            ("!!! a test's own words !!!", ""),
+        ] {
+            assert_eq!(read(line), expected, "{line}");
+        }
+    }
 }

@@ -72,9 +72,9 @@ impl Reports {
         }
     }
 
-    /// The cases of each report that is new or has changed. Those of a flawed report count only
+    /// The name and the cases of each report that is new or has changed. Those of a flawed report count only
     /// `at_the_end`.
-    pub fn take_new(&mut self, at_the_end: bool) -> Vec<Vec<Case>> {
+    pub fn take_new(&mut self, at_the_end: bool) -> Vec<(PathBuf, Vec<Case>)> {
         let mut found = Vec::new();
         for (path, suite) in self.files("xml") {
             let state = FileState::of(&path);
@@ -98,7 +98,8 @@ impl Reports {
             // The copy is for people; the results do not depend on it.
             let _ = std::fs::copy(&path, self.copies.join(&name));
             let located = cases.into_iter().map(|it| locate(it, &name, &self.root));
-            found.push(located.collect());
+            let cases = located.collect();
+            found.push((name, cases));
         }
         found
     }

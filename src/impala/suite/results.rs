@@ -119,9 +119,13 @@ impl Results {
                 && (now.strategy == then.strategy || test.suite <= super::Suite::Fe)
                 && (now.args.is_empty() || now.args == then.args)
         };
+        let counts = |case: &Case| match case.outcome {
+            Outcome::Skipped => earlier.outcome == Outcome::NotRun,
+            _ => case.has_run(),
+        };
         self.get(earlier).is_none()
             && self.finished.iter().any(answers)
-            && (self.cases()).any(|case| case.has_run() && test.overlaps(&case.test()))
+            && (self.cases()).any(|case| counts(case) && test.overlaps(&case.test()))
     }
 
     /// Forgets what did not run in a round that was stopped, because earlier rounds ran it.

@@ -48,7 +48,8 @@ impl Run<'_> {
             if was_stopped && number > 1 {
                 results.drop_not_run();
             }
-            let is_hopeless = !is_green && !results.cases().any(Case::has_run);
+            // A wrong name or a compile error would only come again.
+            let is_hopeless = !results.unmatched.is_empty() || !results.cases().any(Case::has_run);
             if !was_stopped || results.has_failure() {
                 passed.push(is_green);
             }

@@ -5,8 +5,10 @@ use std::str::FromStr;
 
 use super::call::Caller;
 use super::case::{Case, Conditions, Suite, Test};
+use super::failed::FailedList;
 use super::job::{Job, Policy};
-use super::needs::{Needs, Services};
+use super::needs::Needs;
+use super::services::Services;
 use super::summary::command_for;
 use super::{backend, frontend, pytest};
 use crate::base::error::{Error, Result};
@@ -110,6 +112,8 @@ pub struct Selection {
     pub shard: Option<Shard>,
     /// What was asked for and cannot be run.
     pub refused: Option<Error>,
+    /// For `--failed`, what the run must take off the list.
+    pub owed: FailedList,
 }
 
 impl Selection {
@@ -141,6 +145,9 @@ impl Selection {
             groups,
             shard: None,
             refused,
+            owed: FailedList {
+                cases: named.into_iter().cloned().collect(),
+            },
         }
     }
 
@@ -176,6 +183,7 @@ impl Selection {
             uses_impala: needs.services == Services::Impala,
             uses_services: needs.services != Services::None,
             refused: self.refused.clone(),
+            owed: self.owed.clone(),
         };
         Ok((job, needs))
     }

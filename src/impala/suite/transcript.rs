@@ -1,6 +1,7 @@
 //! What a runner's output and reports have said so far, in one attempt.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::case::{Case, Outcome, Suite, Test};
@@ -34,6 +35,7 @@ pub struct Transcript<'a> {
     /// From the output: early, but with less detail than a report has.
     seen: Results,
     reported: Results,
+    report_names: BTreeSet<PathBuf>,
     running: Option<(Case, SystemTime)>,
     /// The output since the last sign.
     lines: VecDeque<String>,
@@ -53,6 +55,7 @@ impl<'a> Transcript<'a> {
             progress,
             seen: Results::default(),
             reported: Results::default(),
+            report_names: BTreeSet::new(),
             running: None,
             lines: VecDeque::new(),
             open: None,
@@ -113,7 +116,8 @@ impl<'a> Transcript<'a> {
     }
 
     /// Adds the cases of one report, which has just been written.
-    pub fn report(&mut self, cases: Vec<Case>) {
+    pub fn report(&mut self, name: PathBuf, cases: Vec<Case>) {
+        self.report_names.insert(name);
         let now = SystemTime::now();
         let whole: f64 = cases.iter().map(|case| case.seconds).sum();
         let seen: BTreeSet<Test> = self.seen.cases().map(Case::test).collect();
@@ -157,8 +161,17 @@ impl<'a> Transcript<'a> {
             let test = case.test();
             let mut within = (self.reported.cases()).filter(|it| test.includes(&it.test()));
             let is_told = match case.outcome {
-                Outcome::Failed => within.any(|it| it.outcome == Outcome::Failed),
-                Outcome::NotRun => within.next().is_some(),
+                Outcome::Failed => {
+                    // That a program or a class failed says no more than its failed cases do.
+                    let is_whole = case.selector == Some(case.title());
+                    within
+                        .any(|it| it.outcome == Outcome::Failed && (is_whole || it.test() == test))
+                }
+                // The report of a JUnit suite holds only the cases of other classes.
+                Outcome::NotRun => {
+                    let own_report = PathBuf::from(format!("TEST-{}.xml", case.class));
+                    self.report_names.contains(&own_report) || within.next().is_some()
+                }
                 Outcome::Passed | Outcome::Skipped => reported.contains(&test),
             };
             if !is_told {

@@ -48,3 +48,15 @@ pub fn of(results: &Results) -> Result<()> {
         .evidence(results.unmatched.iter().map(unmatched))
         .evidence(&results.unreadable))
 }
+
+/// `--failed` is not green while a test that it set out to run is still on the list.
+pub fn of_owed(still_listed: &[Case]) -> Result<()> {
+    if still_listed.is_empty() {
+        return Ok(());
+    }
+    Err(
+        Error::failed("some failures were skipped or left out, and stay on the list")
+            .evidence(still_listed.iter().map(Case::title))
+            .hint("if that is as it should be, `buildall test --failed --forget` empties the list"),
+    )
+}

@@ -1,7 +1,7 @@
 //! From a failure to its cause: stacks, the debugger, and what the daemons logged.
 
 use crate::lab::Lab;
-use crate::support::data::read;
+use crate::support::data::{read, with_services};
 use crate::support::write;
 
 fn attempt_file(output: &str, name: &str) -> String {
@@ -61,4 +61,56 @@ fn a_java_test_waits_for_a_debugger_on_loopback() {
         .succeeds()
         .says("jdb -attach localhost:5005");
     assert!(lab.calls()[0].ends_with("server=y,suspend=y,address=localhost:5005"));
+}
+
+#[test]
+fn a_failure_shows_the_daemon_that_died_and_what_it_logged_meanwhile() {
+    let lab = Lab::in_checkout(with_services(&[("impala", "needs = []".into())])).with_pytest();
+    let (program, log) = (
+        lab.file("be/build/impalad"),
+        lab.file("logs/cluster/impalad.INFO"),
+    );
+    write(&log, "I20200101 00:00:00.000000 1 old.cc:1] long before\n");
+    write(&program, "");
+    lab.program("install")
+        .arg("/bin/sleep")
+        .arg(&program)
+        .succeeds();
+    let mut daemon = lab
+        .program(&program)
+        .arg("300")
+        .env("IMPALA_HOME", &lab.root);
+    daemon
+        .0
+        .stdout(std::fs::File::options().append(true).open(&log).unwrap());
+    let mut daemon = daemon.0.spawn().unwrap();
+    let test = format!(
+        "import os, time\ndef test_query():
+    with open('{}', 'a') as log:
+        print(time.strftime('I%m%d %H:%M:%S.500000 1 scan.cc:7] opening the scanner'), file=log)
+        print(time.strftime('F%m%d %H:%M:%S.500000 1 scan.cc:9] Check failed: rows > 0'), file=log)
+    os.kill({}, 9)
+    time.sleep(1)
+    assert 0, \"Could not resolve table reference: 'functional.birds'\"\n",
+        log.display(),
+        daemon.id()
+    );
+    write(lab.file("tests/query_test/test_c.py"), test);
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/sample/testdata");
+    let data = ["datasets", "workloads"].map(|dir| format!("{sample}/{dir}"));
+    lab.program("cp")
+        .arg("-r")
+        .args(data)
+        .arg("testdata")
+        .succeeds();
+
+    let run = lab.test("ee query_test/test_c.py --services none").run();
+    let _ = daemon.kill();
+    daemon.wait().unwrap();
+    run.says(format!("impalad (pid {}) died\n    | F", daemon.id()))
+        .says("Check failed: rows > 0")
+        .says("opening the scanner")
+        .says("load it: buildall data load functional-query --tables birds")
+        .never_says("long before");
+    assert!(attempt_file(&run.all(), "daemons-1.log").contains("opening the scanner"));
 }

@@ -110,7 +110,7 @@ fn list_needs_only_the_sources_and_changes_nothing() {
             .dir(stub.file("be/src/exec/parquet"))
             .succeeds()
             .json(),
-        json!([{"suite": "be", "name": "plain-test", "file": "be/src/exec/parquet/plain-test.cc"}])
+        json!([{"suite": "be", "name": "plain-test", "file": "be/src/exec/parquet/plain-test.cc", "services": "none"}])
     );
     for (args, message) in [
         ("jbdc", "did you mean the suite jdbc?"),

@@ -9,8 +9,10 @@ fn a_test_that_passes_on_a_retry_is_flaky_and_green() {
     let lab = Lab::new().with_backend().with_pytest();
     lab.set("Rle.One", "fail-once").set("Rle.Two", "crash-once");
     lab.set("test_a.test_two", "fail-once");
-    (lab.test("be/src/util/deep/rle-test.cc tests/query_test/test_a.py --retries 2")
-        .succeeds())
+    (lab.test(
+        "be/src/util/deep/rle-test.cc tests/query_test/test_a.py --retries 2 --junit run.xml",
+    )
+    .succeeds())
     .says("FLAKY be Rle.One")
     .says("FLAKY be Rle.Two")
     .says("test_a.test_two broke")
@@ -22,6 +24,7 @@ fn a_test_that_passes_on_a_retry_is_flaky_and_green() {
             .count(),
         3
     );
+    assert!(read(lab.file("run.xml")).contains("<flakyFailure"));
     assert_eq!(lab.failed(), [""; 0]);
 
     lab.set("Rle.One", "fail");

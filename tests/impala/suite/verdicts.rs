@@ -86,6 +86,19 @@ fn an_ordinary_failure_does_not_hide_a_failed_set_up() {
 }
 
 #[test]
+fn neither_a_leak_at_exit_nor_a_skip_takes_a_failure_off_the_list() {
+    let lab = Lab::new().with_backend();
+    lab.set("Rle.One", "fail").set("Rle.Two", "leak");
+    lab.test("be rle-test")
+        .exits(1)
+        .says("Rle.One broke")
+        .says("8 byte(s) leaked");
+    lab.set("Rle.One", "skip").set("Rle.Two", "");
+    lab.test("--failed").exits(1).says("stay on the list");
+    assert_eq!(lab.failed(), ["rle-test:Rle.One"]);
+}
+
+#[test]
 fn an_import_error_shows_its_exception() {
     let lab = Lab::new().with_pytest();
     write(
@@ -131,7 +144,7 @@ fn surefire_finds_a_parameterised_method_and_a_failure_does_not_hide_a_dead_jvm(
         .says("ATest.two broke")
         .says("FAILED fe lab.BTest\n    its process ended while it ran")
         .says("NOT RUN fe JdbcTest");
-    assert_eq!(lab.failed(), ["JdbcTest", "lab.ATest#two", "lab.BTest"]);
+    assert_eq!(lab.failed(), ["lab.JdbcTest", "lab.ATest#two", "lab.BTest"]);
 }
 
 /// The sample's run-all-tests.sh, with only its backend suite, in a tree that ninja builds.

@@ -25,6 +25,10 @@ static void End(const std::string& name) {
   if (ending == "crash") abort();
   if (ending == "kill") raise(SIGKILL);
   if (ending == "exit") _exit(0);
+  if (ending == "leak") {
+    atexit([] { fputs("SUMMARY: AddressSanitizer: 8 byte(s) leaked\n", stderr), _exit(23); });
+  }
+  if (ending == "skip") GTEST_SKIP();
   if (ending == "hang") Hang();
   if (ending == "meet") {
     std::ofstream(Path("met-" + name));
