@@ -8,14 +8,6 @@ use quick_xml::events::{BytesStart, Event};
 use super::case::{Case, Outcome, Suite};
 use crate::base::error::{Error, Result};
 
-/// What pytest gives as the message when the cause is only in the traceback.
-const VAGUE_MESSAGES: [&str; 4] = [
-    "collection failure",
-    "test setup failure",
-    "test teardown failure",
-    "internal error",
-];
-
 /// Appends a report's cases to `cases`; those before a flaw in the XML are kept.
 pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result<()> {
     let mut reader = quick_xml::Reader::from_reader(io::BufReader::new(Lossy::new(report)));
@@ -25,9 +17,8 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
     let mut whole = false;
     let mut case: Option<Case> = None;
     let mut group = String::new();
-    // Inside a failure that has no useful `message`, whose text then stands in.
-    let mut wants_text = false;
-    let mut is_traceback = false;
+    // The text of the case's first failure, and whether the reader is inside that.
+    let (mut details, mut wants_text) = (String::new(), false);
     loop {
         buffer.clear();
         let text = match reader.read_event_into(&mut buffer)? {
@@ -39,11 +30,7 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
                     ("failure" | "error", Some(case)) if case.outcome != Outcome::Failed => {
                         case.outcome = Outcome::Failed;
                         case.message = attribute(&tag, "message");
-                        if VAGUE_MESSAGES.contains(&case.message.as_str()) {
-                            case.message.clear();
-                        }
-                        wants_text = case.message.is_empty();
-                        is_traceback = wants_text;
+                        wants_text = true;
                     }
                     ("skipped", Some(case)) if case.outcome == Outcome::Passed => {
                         case.outcome = Outcome::Skipped;
@@ -57,8 +44,8 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
                 whole = depth == 0;
                 wants_text = false;
                 if tag.name().as_ref() == "testcase" {
-                    let is_traceback = std::mem::take(&mut is_traceback);
-                    cases.extend(case.take().map(|case| finish(case, is_traceback)));
+                    cases.extend(case.take().map(|case| finish(case, &details)));
+                    details.clear();
                 }
                 continue;
             }
@@ -71,9 +58,7 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
             Event::Eof => return Err(Error::failed("it is cut short")),
             _ => continue,
         };
-        if let Some(case) = &mut case {
-            case.message.push_str(&text);
-        }
+        details.push_str(&text);
     }
 }
 
@@ -117,13 +102,16 @@ fn unescaped(text: &str) -> String {
     quick_xml::escape::unescape(text).map_or_else(|_| text.to_owned(), Into::into)
 }
 
-/// pytest marks the exception's own lines in a traceback with `E`.
-fn finish(mut case: Case, is_traceback: bool) -> Case {
-    let text = std::mem::take(&mut case.message);
-    let marked = text.lines().filter_map(|line| line.strip_prefix("E   "));
+/// pytest's message can be as vague as "collection failure", or a whole traceback on one line. In
+/// the details it marks the exception's own lines with `E`.
+fn finish(mut case: Case, details: &str) -> Case {
+    let marked = details.lines().filter_map(|line| line.strip_prefix("E   "));
     let exception = marked.collect::<Vec<_>>().join("\n");
-    let has_exception = is_traceback && !exception.is_empty();
-    case.with_message(if has_exception { &exception } else { &text })
+    let message = std::mem::take(&mut case.message);
+    let best = [exception.as_str(), &message, details]
+        .into_iter()
+        .find(|it| !it.is_empty());
+    case.with_message(best.unwrap_or_default())
 }
 
 /// Replaces bytes that are not UTF-8, which failing tests do print, a line at a time.
