@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::mpsc;
 
 use clap::Parser;
 
@@ -87,8 +88,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         .arg("--")
         .args(&args.test);
     let bisection = Bisection::new(git, &args.good, &args.bad, trial)?;
-    app.run_for(
-        |_| Ok(bisection.plan()),
+    let (sender, warnings) = mpsc::channel();
+    let result = app.run_for(
+        |_| Ok(bisection.plan(sender)),
         |outcome| {
             if app.globals.json {
                 return ui::out_json(&Versioned {
@@ -99,7 +101,10 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             ui::out(format!("The first bad commit is {}", outcome.title));
             Ok(())
         },
-    )
+    );
+    // This waits until HEAD is back.
+    warnings.into_iter().for_each(ui::warn);
+    result
 }
 
 /// Runs `buildall test` as if it had been typed in `cwd`.

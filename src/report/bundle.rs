@@ -35,7 +35,7 @@ const TOOLS: [&str; 9] = [
     "make --version",
     "ninja --version",
     "java -version",
-    "mvn --version",
+    "mvn --batch-mode --version",
     "python3 --version",
 ];
 const TOOL_LIMIT: Duration = Duration::from_secs(30);

@@ -4,7 +4,7 @@
 mod leash;
 pub mod trial;
 
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{Receiver, Sender};
 use std::time::Duration;
 
 use leash::Leash;
@@ -93,8 +93,10 @@ impl Bisection {
         Err(Error::usage(format!("{good} is not an ancestor of {bad}")).hint(hint))
     }
 
-    /// One step, because each trial is a run with a plan of its own.
-    pub fn plan(self) -> (Graph, Receiver<Outcome>) {
+    /// One step, because each trial is a run with a plan of its own. `warnings` hears of trouble in
+    /// putting HEAD back, and closes once that is over. The caller must wait for it: after Ctrl-C the
+    /// engine gives a step less time than a checkout takes.
+    pub fn plan(self, warnings: Sender<String>) -> (Graph, Receiver<Outcome>) {
         let description = format!(
             "check out commits between {:.10} and {:.10}, build and test each, and return to HEAD",
             self.good, self.bad
@@ -102,10 +104,11 @@ impl Bisection {
         let (action, outcome) = engine::closure(description, move |workspace: &Workspace, task| {
             // Each commit must source its own configuration, so a trial gets none of this one's.
             let env = workspace.host.env.clone();
-            self.run(&Task {
+            let task = Task {
                 env,
                 ..task.clone()
-            })
+            };
+            self.run(&task, &warnings)
         });
         let step = Step::new("bisect", Stage::Test, "it was asked for");
         let mut graph = Graph::default();
@@ -113,15 +116,15 @@ impl Bisection {
         (graph, outcome)
     }
 
-    fn run(&self, task: &Task) -> Result<Outcome> {
+    fn run(&self, task: &Task, warnings: &Sender<String>) -> Result<Outcome> {
         files::remove(&Trials::path(&self.git.root))?;
         // Git remembers where HEAD was from here on, whatever becomes of us.
         self.git.read(["bisect", "start"])?;
         task.note("if this run is killed, `git bisect reset` puts HEAD back");
         let found = self.search(task);
-        if let Err(error) = self.return_to_start(task) {
+        if let Err(error) = self.return_to_start(warnings) {
             // As a warning too, because Ctrl-C takes the place of any error.
-            task.warn(format!("{error}; run `git bisect reset`"));
+            let _ = warnings.send(format!("{error}; run `git bisect reset`"));
             return Err(error);
         }
         let first_bad = found?;
@@ -258,7 +261,7 @@ impl Bisection {
         Ok(ran)
     }
 
-    fn return_to_start(&self, task: &Task) -> Result<()> {
+    fn return_to_start(&self, warnings: &Sender<String>) -> Result<()> {
         let reset = || self.git.read(["bisect", "reset"]);
         if reset().is_ok() {
             return Ok(());
@@ -266,9 +269,9 @@ impl Bisection {
         if !uncommitted(&self.git)?.is_empty() {
             let message = "edits made during buildall bisect";
             self.git.read(["stash", "push", "-m", message])?;
-            task.warn(
-                "files were edited during the bisection; `git stash pop` brings the edits back",
-            );
+            let warning =
+                "files were edited during the bisection; `git stash pop` brings the edits back";
+            let _ = warnings.send(warning.into());
         }
         reset().map(drop).map_err(|error| {
             (error.context("HEAD is not back where it was"))
@@ -277,7 +280,7 @@ impl Bisection {
     }
 }
 
-/// A line for each tracked file that differs from HEAD. Git never overwrites an untracked one.
+/// A line for each tracked file that differs from HEAD. Git stops at an untracked one that is in its way.
 fn uncommitted(git: &Git) -> Result<String> {
     git.read(["status", "--porcelain", "--untracked-files=no"])
 }

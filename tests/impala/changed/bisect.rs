@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use crate::support::data::checkout;
 use crate::support::process::{is_alive, signal};
 use crate::support::stub::Stub;
-use crate::support::{Outcome, git, wait_until, write};
+use crate::support::{Outcome, git, wait_until, write, write_script};
 
 const TEST_FILE: &str = "tests/query_test/test_limit.py";
 const BISECT: &str = "bisect c0 -- ee query_test/test_limit.py";
@@ -164,6 +164,8 @@ fn ctrl_c_ends_the_build_puts_head_back_and_keeps_edits() {
     let second = stub.buildall("build").exits(1);
     second.says("another buildall is running").says("bisect c0");
     write(stub.file("state"), "mine");
+    // A real checkout takes longer than an interrupted step is given.
+    write_script(stub.file(".git/hooks/post-checkout"), "sleep 2");
 
     signal(child.id(), Signal::INT);
     let outcome = Outcome::from(child.wait_with_output().unwrap());
