@@ -1,5 +1,6 @@
 //! The commands that read git's history: `buildall test --changed` and `buildall bisect`.
 
 mod bisect;
+mod ranking;
 #[path = "../../support/mod.rs"]
 mod support;
