@@ -1,36 +1,20 @@
 //! The checkout's test files, and the workload files that each runs.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
 
-use super::words::{file_name, folder, stem};
+use super::words::file_name;
 use crate::base::error::Result;
 use crate::base::files::read_lossy;
 use crate::impala::git::Git;
-use crate::impala::suite::Suite;
+use crate::impala::suite::{Suite, sources};
 
 const WORKLOADS: &str = "testdata/workloads/";
 /// The folder of the workload files that Java tests run. They leave it out of the names.
 const PLANNER_TEST: &str = "PlannerTest";
-const JDBC_TEST: &str = "JdbcTest.java";
-/// Backend code of other projects, and trials. Few of their test files are ever built.
-const SELDOM_BUILT: [&str; 3] = ["be/src/kudu/", "be/src/gutil/", "be/src/experiments/"];
-/// The folders in tests/ whose tests start their own cluster.
-const CUSTOM_FOLDERS: [&str; 2] = ["custom_cluster", "authorization"];
-/// The folders in tests/ that no suite runs, though they have files named like tests.
-const HELPER_FOLDERS: [&str; 7] = [
-    "benchmark",
-    "common",
-    "comparison",
-    "experiments",
-    "performance",
-    "util",
-    "verifiers",
-];
 
 pub struct TestFile {
     pub path: String,
-    pub suite: Suite,
+    suite: Suite,
     pub text: String,
 }
 
@@ -45,17 +29,25 @@ pub struct Catalog {
 
 impl Catalog {
     pub fn read(git: &Git) -> Result<Catalog> {
-        let listing = git.read(["ls-files", "-z", "-c", "-o", "--exclude-standard"])?;
-        let paths: BTreeSet<&str> = listing.split_terminator('\0').collect();
-        let read = |path: &&str| TestFile::read(&git.root, path);
-        let tests: Vec<TestFile> = paths.iter().filter_map(read).collect();
+        let mut entries = sources::all(&git.root);
+        // A backend test with no source of its own has no text to compare with a change.
+        entries.retain(|entry| file_name(&entry.file) != "CMakeLists.txt");
+        entries.sort_by(|a, b| a.file.cmp(&b.file));
+        entries.dedup_by(|a, b| a.file == b.file);
+        let read = |entry: sources::Entry| TestFile {
+            text: read_lossy(&git.root.join(&entry.file)),
+            path: entry.file,
+            suite: entry.suite,
+        };
+        let tests: Vec<TestFile> = entries.into_iter().map(read).collect();
         let mut quoted: HashMap<String, Vec<usize>> = HashMap::new();
         for (index, test) in tests.iter().enumerate() {
             for name in test.quoted_names() {
                 quoted.entry(name).or_default().push(index);
             }
         }
-        let workload_files = paths.into_iter().filter(|path| is_workload(path));
+        let listing = git.read(["ls-files", "-zco", "--exclude-standard", WORKLOADS])?;
+        let workload_files = listing.split('\0').filter(|path| is_workload(path));
         Ok(Catalog {
             workload_files: workload_files.map(Into::into).collect(),
             tests,
@@ -97,30 +89,6 @@ impl Catalog {
 }
 
 impl TestFile {
-    /// `None` if `path` is no test, or has been deleted.
-    fn read(root: &Path, path: &str) -> Option<TestFile> {
-        let suite = suite_by_name(path).filter(|_| root.join(path).is_file())?;
-        let text = read_lossy(&root.join(path));
-        let runs = match suite {
-            Suite::Be if SELDOM_BUILT.iter().any(|it| path.starts_with(it)) => {
-                let cmake = read_lossy(&root.join(folder(path)).join("CMakeLists.txt"));
-                let call = format!("TEST({}", stem(path));
-                (cmake.lines()).any(|line| line.contains("_BE_") && line.contains(&call))
-            }
-            // Helpers and base classes are named like tests too.
-            Suite::Fe => {
-                (path.ends_with("Test.java") || text.contains("@Test"))
-                    && !text.contains(&format!("abstract class {} ", stem(path)))
-            }
-            _ => true,
-        };
-        runs.then(|| TestFile {
-            path: path.into(),
-            suite,
-            text,
-        })
-    }
-
     /// Its strings that could name a workload file, each up to its first placeholder.
     fn quoted_names(&self) -> BTreeSet<String> {
         let prefix = match self.suite {
@@ -136,27 +104,6 @@ impl TestFile {
             .filter_map(|text| text.split(['{', '%']).next().filter(is_name))
             .map(|name| format!("{prefix}{name}"))
             .collect()
-    }
-}
-
-fn suite_by_name(path: &str) -> Option<Suite> {
-    let name = file_name(path);
-    if let Some(within) = path.strip_prefix("tests/") {
-        let top = within.split('/').next()?;
-        let is_test = name.starts_with("test_") && name.ends_with(".py");
-        let suite = match CUSTOM_FOLDERS.contains(&top) {
-            true => Suite::Custom,
-            false => Suite::Ee,
-        };
-        (is_test && !HELPER_FOLDERS.contains(&top)).then_some(suite)
-    } else if path.contains("/src/test/java/") && name.ends_with(".java") {
-        let suite = match name {
-            JDBC_TEST => Suite::Jdbc,
-            _ => Suite::Fe,
-        };
-        (name.starts_with("Test") || name.ends_with("Test.java")).then_some(suite)
-    } else {
-        (path.starts_with("be/src/") && name.ends_with("-test.cc")).then_some(Suite::Be)
     }
 }
 

@@ -20,13 +20,10 @@ use crate::base::error::Result;
 use crate::base::host::Env;
 use crate::base::parallel;
 use crate::impala::git::Git;
-use crate::impala::suite::Suite;
 
 #[derive(Debug, Default)]
 pub struct Ranking {
-    /// The files that differ. With none, no test is ranked.
-    pub changed: Vec<String>,
-    /// Every test file, best first.
+    /// Every test file, best first; none if nothing differs.
     pub tests: Vec<RankedTest>,
     /// What the user should know about this answer.
     pub notes: Vec<String>,
@@ -36,7 +33,6 @@ pub struct Ranking {
 pub struct RankedTest {
     /// From the top of the checkout.
     pub file: String,
-    pub suite: Suite,
     pub reason: String,
     /// Whether it, or a workload file that it runs, was edited. These come first.
     pub is_changed: bool,
@@ -72,7 +68,6 @@ pub fn rank(root: &Path, env: &Env, revision: Option<&str>) -> Result<Ranking> {
     Ok(Ranking {
         tests: order(&catalog, &edited(&catalog, &diff), &signals),
         notes: notes(&git, revision, &base, history.len())?,
-        changed: diff.files.into_keys().collect(),
     })
 }
 
@@ -116,7 +111,6 @@ fn order(
         let reason = edited.get(&index).cloned();
         let test = RankedTest {
             file: test.path.clone(),
-            suite: test.suite,
             reason: reason.unwrap_or_else(|| explain(&points)),
             is_changed: edited.contains_key(&index),
         };

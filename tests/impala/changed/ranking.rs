@@ -26,6 +26,10 @@ fn checkout() -> Stub {
         (SORTER, ""),
         ("fe/src/main/java/org/x/Lexer.java", ""),
         ("tests/util/retry.py", ""),
+        (
+            "be/src/util/CMakeLists.txt",
+            "ADD_BE_TEST(rle-test)\nADD_BE_TEST(codec-test)\n",
+        ),
         (RLE_TEST, ""),
         (CODEC_TEST, "#include \"util/bits.h\"\n"),
         (PARSER_TEST, "import org.x.Lexer;\n@Test\n"),
