@@ -9,11 +9,11 @@ use crate::support::Sandbox;
 fn every_example_command_is_accepted() {
     let sandbox = Sandbox::new();
     let example = Regex::new(
-        r#"(?m)^ *(?:- )?(?:run: |sh ['"])?buildall ((?:-|plan|build|deps|mirror|cache|cluster|snapshot|test|doctor|report|demo)[^#>|&\n]*)"#,
+        r#"(?m)^ *(?:- )?(?:run: |sh ['"])?buildall ((?:-|plan|build|deps|mirror|cache|cluster|checkpoint|data|config|bisect|snapshot|test|doctor|report|demo)[^#>|&\n]*)"#,
     );
     let variable = Regex::new(r"\$\{?\w+\}?").unwrap();
     let (example, mut checked) = (example.unwrap(), 0);
-    let pages = ["README*.md", "docs/*.md", "ci/Jenkinsfile", "ci/*.yml"]
+    let pages = ["README*.md", "docs/**/*.md", "ci/Jenkinsfile", "ci/*.yml"]
         .into_iter()
         .flat_map(files);
     for (path, text) in pages.filter(|(path, _)| !path.ends_with("commands.md")) {
@@ -54,7 +54,7 @@ fn every_example_command_is_accepted() {
 #[test]
 fn every_link_leads_somewhere() {
     let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
-    for (path, text) in ["README*.md", "docs/*.md"].into_iter().flat_map(files) {
+    for (path, text) in ["README*.md", "docs/**/*.md"].into_iter().flat_map(files) {
         for found in link.captures_iter(&text) {
             let target = if found[1].is_empty() {
                 path.clone()

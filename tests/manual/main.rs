@@ -3,6 +3,9 @@
 
 mod commands;
 mod examples;
+mod guides;
+#[path = "../mirror/nginx.rs"]
+mod nginx;
 mod settings;
 #[path = "../support/mod.rs"]
 mod support;
