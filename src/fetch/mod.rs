@@ -10,14 +10,8 @@ pub mod install;
 mod lock;
 pub mod net;
 pub mod pypi;
+mod read_ahead;
 pub mod settings;
 pub mod split;
 mod tree;
 mod unpack;
-
-/// Old paths, until their users have moved.
-#[allow(unused_imports)]
-pub mod store {
-    pub use super::checksum::sha256_of;
-    pub use crate::fetch::gzip::Gunzip;
-}

@@ -17,7 +17,8 @@ use tar::EntryType;
 
 use super::tree;
 use crate::fetch::fault::Fault;
-use crate::fetch::gzip::{Gunzip, read_ahead};
+use crate::fetch::gzip::Gunzip;
+use crate::fetch::read_ahead::read_ahead;
 
 const MAX_ENTRIES: u64 = 2_000_000;
 const MAX_BYTES: u64 = 256 << 30;

@@ -240,6 +240,8 @@ fn the_scripts_own_downloads_go_through_the_mirror() {
         let bytes = std::fs::read(stub.path(node)).unwrap();
         mirror.put(&format!("toolchain/mirror/nodejs/{node}"), bytes);
         stub.recorder("curl", "exit 1");
+        // 4.5 takes the processor from `uname -p`, which is "unknown" on Debian.
+        write_script(stub.path("tools/uname"), r#"exec /bin/uname "${@/-p/-m}""#);
         let scripts = ["tests/run-js-tests.sh", "tests/webui/run-js-tests.sh"];
         let script = scripts.iter().find(|it| stub.file(it).exists()).unwrap();
         stub.buildall(&format!("exec -- {script}"))

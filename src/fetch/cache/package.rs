@@ -47,7 +47,7 @@ impl Cache {
             drop(lock);
             self.fetch_archive(package, task)?;
         } else if self.usable_tree(package, &entry)?.is_none() {
-            self.cache_tree(package, &entry, task)?;
+            self.cache_tree(package, &entry, None, task)?;
         }
         Ok(())
     }
@@ -69,9 +69,7 @@ impl Cache {
         if package.sharing == Sharing::Private || !same_device(&entry.dir, stage) {
             return self.unpack_into(package, &entry, stage, task);
         }
-        let record = self.cache_tree(package, &entry, task)?;
-        tree::share(&entry.tree(), stage, &task.cancel)?;
-        Ok(record.sha256)
+        Ok(self.cache_tree(package, &entry, Some(stage), task)?.sha256)
     }
 
     /// Makes the next [`Cache::place`] unpack: damage can leave sizes and times as they were.
@@ -91,13 +89,23 @@ impl Cache {
         }))
     }
 
-    fn cache_tree(&self, package: &Package, entry: &Entry, task: &Task) -> Result<TreeRecord> {
+    /// Unpacks into the cache. Sharing the tree with `stage` takes its fingerprint in the same walk.
+    fn cache_tree(
+        &self,
+        package: &Package,
+        entry: &Entry,
+        stage: Option<&Path>,
+        task: &Task,
+    ) -> Result<TreeRecord> {
         entry.drop_tree()?;
         let record = TreeRecord {
             sha256: self.unpack_into(package, entry, &entry.tree(), task)?,
             top: package.top.map(str::to_owned),
             cleared_bits: cleared_bits(),
-            fingerprint: Fingerprint::of(&entry.tree(), &task.cancel)?,
+            fingerprint: match stage {
+                Some(stage) => tree::share(&entry.tree(), stage, &task.cancel)?,
+                None => Fingerprint::of(&entry.tree(), &task.cancel)?,
+            },
         };
         record.save(&entry.tree_record_path())?;
         Ok(record)
