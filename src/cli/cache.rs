@@ -137,14 +137,20 @@ fn show_import(app: &App, report: Report) -> Result<()> {
     for name in &report.missing {
         ui::out(format!("still lacks  {name}"));
     }
+    let python = report.missing_python.len();
+    if python > 0 {
+        ui::out(format!(
+            "still lacks  {python} Python packages, which `buildall deps python` downloads"
+        ));
+    }
     ui::out(format!(
         "{} taken, {} passed over, {} still lacking; other files: {}",
         report.taken.len(),
         report.passed_over.len(),
-        report.missing.len(),
+        report.missing.len() + python,
         report.other_files
     ));
-    ui::say("`buildall --offline deps` installs what the cache has.");
+    ui::say("`buildall --offline deps toolchain` installs the archives.");
     Ok(())
 }
 

@@ -33,6 +33,8 @@ pub struct Report {
     pub other_files: usize,
     /// What the checkout wants that is neither in place nor in the cache.
     pub missing: Vec<String>,
+    /// The same for Python requirements, which public mirrors can meet.
+    pub missing_python: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -150,7 +152,7 @@ pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<Report> 
     if let Some(script) = &script {
         let missing = python::note_imported(script, &sdists, &cache)?;
         if !workspace.checkout.is_true("SKIP_PYTHON_DOWNLOAD") {
-            report.missing.extend(missing);
+            report.missing_python = missing;
         }
     }
     Ok(report)

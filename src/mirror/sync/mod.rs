@@ -11,6 +11,7 @@ use super::directory::{MirrorDir, Tally};
 use crate::base::error::{Kind, Result};
 use crate::base::parallel;
 use crate::engine::task::Task;
+use crate::impala::deps::extras::Purpose;
 use crate::impala::deps::{Part, cache, extras, tolerate, toolchain};
 use crate::impala::workspace::Workspace;
 
@@ -90,7 +91,7 @@ fn archives_and_extras(
         }
         match cache.fetch(&extra.artifact(workspace)?, task) {
             Ok(cached) => mirror.put(extra.kind, &extra.path, &cached.path, &cached.sha256, task),
-            Err(error) if extra.is_optional() => tolerate(
+            Err(error) if extra.purpose != Purpose::Build => tolerate(
                 error.with_kind(Kind::Network),
                 extra.purpose.consequence(),
                 task,

@@ -102,7 +102,12 @@ pub(super) fn locate(
         return Ok((artifact, place));
     };
 
-    let mistake = |why| Error::usage(format!("[archives.{}]: {why}", item.name));
+    let mistake = |why| {
+        let name = &item.name;
+        Error::usage(format!("[archives.{name}]: {why}")).hint(format!(
+            "mend it with `buildall config set archives.{name}.KEY VALUE`"
+        ))
+    };
     let own = own_address(workspace, rule, item, platform).map_err(mistake)?;
     let mut first = own
         .as_ref()
