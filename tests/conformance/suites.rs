@@ -259,3 +259,37 @@ fn every_program_that_a_python_test_runs_is_built_for_it() {
         assert!(checked > 0, "{}", source.display());
     }
 }
+
+#[test]
+fn a_workload_file_leads_to_the_test_that_runs_it_even_by_a_computed_name() {
+    for source in trees::sources() {
+        let tree = trees::copy(&source);
+        for (workload, file, test) in [
+            ("functional-query", "QueryTest/top-n", "::test_top_n"),
+            (
+                "functional-planner",
+                "PlannerTest/joins",
+                "PlannerTest#testJoins",
+            ),
+            (
+                "tpch",
+                "tpch-q2",
+                "test_tpch_queries.py::TestTpchQuery::test_tpch",
+            ),
+            (
+                "tpcds",
+                "tpcds-q53",
+                "test_tpcds_queries.py::TestTpcdsQuery::test_tpcds_q53",
+            ),
+        ] {
+            let path = format!("testdata/workloads/{workload}/queries/{file}.test");
+            assert!(source.join(&path).exists());
+            write(tree.file(&path), "");
+            let found = listed(&tree, &path);
+            assert!(
+                found.iter().any(|it| field(it, "name").contains(test)),
+                "{found:?}"
+            );
+        }
+    }
+}

@@ -20,7 +20,7 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The test functions that name `file`, which is `testdata/workloads/WORKLOAD/queries/NAME.test`.
-/// Where none does, because the name is computed, the test files that may compute it.
+/// Where none does, the test files of its workload.
 pub fn runners(root: &Path, all: &[Entry], file: &Path) -> Result<Vec<Entry>> {
     let path = file.with_extension("").to_string_lossy().into_owned();
     let (dir, name) = path.split_once("/queries/").unwrap_or(("", &path));
@@ -40,27 +40,30 @@ pub fn runners(root: &Path, all: &[Entry], file: &Path) -> Result<Vec<Entry>> {
     let is_of_workload = |text: &str| {
         is_planner || workload == "functional-query" || has_any(text, &quoted(workload))
     };
-    let mut found = Vec::new();
-    for (entry, text) in texts.iter().filter(|(_, text)| is_of_workload(text)) {
-        found.extend(functions_with(entry, text, &quoted(name)));
-    }
-    // `QueryTest/kudu_insert` may be written `'QueryTest/kudu_' + kind`, so try ever shorter starts.
-    let cuts = name.char_indices().rev().map(|(at, _)| &name[..at]);
-    for start in cuts.take_while(|start| start.len() > name.rfind('/').map_or(0, |at| at + 1)) {
-        if !found.is_empty() {
-            return Ok(found);
-        }
-        let ends = ["'", "\"", "{", "%"].iter();
-        let starts: Vec<String> = (ends
-            .flat_map(|end| ["'", "\""].map(|quote| format!("{quote}{start}{end}"))))
-        .collect();
-        let is_computed = start.ends_with(['-', '_']) || start.ends_with("-q");
-        for (entry, text) in texts
+    let search = |words: &[String]| -> Vec<Entry> {
+        let texts = texts
             .iter()
-            .filter(|(_, it)| is_computed && is_of_workload(it))
-        {
-            found.extend(functions_with(entry, text, &starts));
-        }
+            .filter(|(_, text)| is_of_workload(text) && has_any(text, words));
+        texts
+            .flat_map(|(entry, text)| functions_with(entry, text, words))
+            .collect()
+    };
+    // `tpch-q2` is also written `self.get_workload() + '-q2'`, and `'tpch-q{0}'.format(query)`.
+    let names = [
+        Some(name),
+        name.strip_prefix(workload).filter(|it| it.starts_with('-')),
+    ];
+    let names = || names.into_iter().flatten();
+    let templates = names().flat_map(|name| starts(name, ["{", "%"]));
+    let mut found = search(
+        &names()
+            .flat_map(quoted)
+            .chain(templates)
+            .collect::<Vec<_>>(),
+    );
+    if found.is_empty() {
+        // As in `'QueryTest/kudu_' + kind`.
+        found = search(&starts(name, ["'", "\""]));
     }
     if found.is_empty() && workload != "functional-query" {
         let of_workload = texts
@@ -76,6 +79,23 @@ pub fn runners(root: &Path, all: &[Entry], file: &Path) -> Result<Vec<Entry>> {
         );
     }
     Ok(found)
+}
+
+/// Each start of `name` that ends before one of its words or numbers, between a quote and an `end`.
+fn starts(name: &str, ends: [&str; 2]) -> Vec<String> {
+    let cuts = name.char_indices().map(|(at, _)| name.split_at(at));
+    let is_number = |start: &str, rest: &str| {
+        rest.starts_with(char::is_numeric) && start.ends_with(char::is_alphabetic)
+    };
+    let cuts = cuts.filter(|(start, rest)| start.ends_with(['-', '_']) || is_number(start, rest));
+    let marks = || {
+        ["'", "\""]
+            .into_iter()
+            .flat_map(|quote| ends.map(|end| (quote, end)))
+    };
+    cuts.filter(|(start, _)| start.len() > 1)
+        .flat_map(|(start, _)| marks().map(move |(quote, end)| format!("{quote}{start}{end}")))
+        .collect()
 }
 
 /// The tests in a file that have one of `words`. If a helper has one, that is the whole file.
