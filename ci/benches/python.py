@@ -92,6 +92,7 @@ def write_checkout(root: Path) -> Path:
     deps.mkdir(parents=True)
     (root / "bin").mkdir()
     shutil.copy(STUB / "impala-config.sh", root / "bin")
+    shutil.copy(STUB / "bootstrap_toolchain.py", root / "bin")
     shutil.copy(STUB / "flags.txt", root / "buildall.sh")
     (deps / "pip_download.py").write_text("REQUIREMENTS_FILES = ['requirements.txt']\n")
     (deps / "requirements.txt").write_text("".join(f"{name} == 1.0\n" for name in PROJECTS))

@@ -17,19 +17,16 @@ pub const TEXT_LIMIT: u64 = 4 << 20;
 /// Reads a file that a person edits, without its byte order mark and with plain newlines.
 /// A missing file is `None`.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    let text = read_text_as(path, |_| UTF_8)?;
-    match text
-        .as_ref()
-        .and_then(|text| text.split_once(char::REPLACEMENT_CHARACTER))
-    {
-        None => Ok(text),
-        Some((before, _)) => {
-            let line = before.split('\n').count();
+    match decode(path, |_| UTF_8)? {
+        Some((text, true)) => {
+            let before = text.split(char::REPLACEMENT_CHARACTER).next();
+            let line = before.unwrap_or_default().split('\n').count();
             Err(
                 Error::usage(format!("{}:{line}: the text is not UTF-8", path.display()))
                     .hint("save the file as UTF-8; for GBK, `iconv -f GBK -t UTF-8` converts it"),
             )
         }
+        found => Ok(found.map(|(text, _)| text)),
     }
 }
 
@@ -39,6 +36,11 @@ pub fn read_text_as(
     path: &Path,
     encoding: fn(&[u8]) -> &'static Encoding,
 ) -> Result<Option<String>> {
+    Ok(decode(path, encoding)?.map(|(text, _)| text))
+}
+
+/// The text, and whether bytes had to be replaced.
+fn decode(path: &Path, encoding: fn(&[u8]) -> &'static Encoding) -> Result<Option<(String, bool)>> {
     let file = match fs_err::File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         other => other?,
@@ -52,8 +54,9 @@ pub fn read_text_as(
                 .hint("check that this is the right file"),
         );
     }
-    let (text, ..) = encoding(&bytes).decode(&bytes);
-    Ok(Some(text.replace("\r\n", "\n").replace('\r', "\n")))
+    let (text, _, is_malformed) = encoding(&bytes).decode(&bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    Ok(Some((text, is_malformed)))
 }
 
 /// A missing file is `None`.

@@ -18,14 +18,12 @@ use crate::base::secret;
 use crate::engine::task::{Meter, Task};
 use crate::fetch::fault::Fault;
 
+/// A file's size, if the server tells it, and its first bytes.
+type FileStart = (Option<u64>, Vec<u8>);
+
 impl Client {
     /// The size and the first `count` bytes of the file at `url`; `None` if there is none.
-    pub fn peek(
-        &self,
-        url: &Url,
-        count: u64,
-        task: &Task,
-    ) -> Result<Option<(Option<u64>, Vec<u8>)>, Fault> {
+    pub fn peek(&self, url: &Url, count: u64, task: &Task) -> Result<Option<FileStart>, Fault> {
         self.exchange(url, task, move |client, url, _slot| {
             match client.get(url, Some(0..count), None) {
                 Ok(mut response) => Ok(Some((response.version.size, response.read_up_to(count)?))),

@@ -25,6 +25,7 @@ buildall_download() {
   BUILDALL_SOURCES=${buildall_sources[$url]} "${buildall_get[@]}" "$url" "${file:-$dir/${url##*/}}"
 }
 
+# shellcheck disable=SC2317  # The script calls them.
 buildall_intercept() {
   if [[ " $buildall_scripts " == *" ${0##*/} "* ]]; then
     wget() { buildall_download wget "$@"; }

@@ -54,7 +54,11 @@ mod tests {
             "No plugin found for prefix 'dependency'".into(),
         ];
         assert_eq!(
-            super::digest(&errors, &["org.x:runtime".into(), "org.x:fe".into()]).unwrap(),
+            super::digest(
+                &errors,
+                &["runtime", "fe", "planner"].map(|it| format!("org.x:{it}"))
+            )
+            .unwrap(),
             [
                 &errors[0],
                 &errors[3],
