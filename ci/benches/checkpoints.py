@@ -2,7 +2,7 @@
 """A checkpoint's restore beside Impala's snapshot loaders, and the disk that a save takes.
 
 On the sample, with real HDFS, PostgreSQL and Hive Metastore. The warehouse has files of 100 kB that
-do not compress: CHECKPOINT_BENCH_FILES of them (20,000 by default, so 2 GB), and before that a tenth
+do not compress: CHECKPOINT_BENCH_FILES of them (20,000 by default, so 2 GB), and first a tenth
 as many. Both sides start with the services running, and end when a query has answered.
 
 The rival stops only what holds the metastore's database, runs the two snapshot loaders, and starts

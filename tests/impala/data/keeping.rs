@@ -63,3 +63,20 @@ fn the_next_job_of_a_split_run_does_not_undo_the_first() {
         assert_eq!(cluster.state().1, "jenkins\njenkins_builds");
     }
 }
+
+#[test]
+fn with_no_room_the_load_goes_on_with_a_warning() {
+    let cluster = Cluster::new();
+    // Each link counts in full, so these stand for more than the disk holds.
+    const LINKS: u64 = 20_000;
+    let disk = rustix::fs::statvfs(&cluster.root).unwrap();
+    let file = cluster.node("node-1/var/lib/kudu/ts/0");
+    let size = disk.f_blocks * disk.f_frsize / LINKS;
+    write(&file, vec![1; size as usize]);
+    for number in 1..=LINKS {
+        std::fs::hard_link(&file, file.with_file_name(number.to_string())).unwrap();
+    }
+    let load = cluster.buildall(LOAD).succeeds();
+    load.says("the old data is not kept").says("are needed");
+    assert_eq!(cluster.names(), [""; 0]);
+}
