@@ -14,7 +14,7 @@ use crate::fetch::cache::Cache;
 use crate::fetch::cache::maintenance::Usage;
 use crate::fetch::settings::parse_size;
 use crate::impala::deps;
-use crate::impala::deps::import::Report;
+use crate::impala::deps::import::ImportReport;
 use crate::ui;
 
 const DEFAULT_MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -115,7 +115,7 @@ fn import(app: &App, dir: &Path) -> Result<()> {
     app.change("import", &what, import, |report| show_import(app, report))
 }
 
-fn show_import(app: &App, report: Report) -> Result<()> {
+fn show_import(app: &App, report: ImportReport) -> Result<()> {
     if app.globals.json {
         return ui::out_json(&Versioned {
             version: 1,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use super::cache::{Cache, Delivery, REPACKED, Request};
+use super::cache::{Cache, CacheMiss, Delivery, REPACKED};
 use super::checksum::{Digest, sha256_of};
 use super::fault::Fault;
 use super::net::{Client, Download};
@@ -17,12 +17,12 @@ use crate::engine::task::Task;
 pub fn cache(dir: PathBuf, client: Client) -> Cache {
     Cache::new(
         dir,
-        Box::new(move |request, task| download(&client, request, task)),
+        Box::new(move |miss, task| download(&client, miss, task)),
     )
 }
 
-fn download(client: &Client, request: Request, task: &Task) -> Result<Delivery> {
-    let (artifact, dir) = (request.artifact, request.dir);
+fn download(client: &Client, miss: CacheMiss, task: &Task) -> Result<Delivery> {
+    let (artifact, dir) = (miss.artifact, miss.dir);
     let meter = task.meter(&artifact.name, None);
     let mut attempt = |url: &Url| {
         std::fs::create_dir_all(dir).map_err(|error| Fault::disk(dir, error))?;
@@ -30,12 +30,12 @@ fn download(client: &Client, request: Request, task: &Task) -> Result<Delivery> 
         let download = Download {
             url,
             partial: &partial,
-            checksummed: !request.required.is_empty(),
+            checksummed: !miss.required.is_empty(),
             meter: &meter,
             task,
         };
         let mut repacked = false;
-        let sums = match download.run(client, &mut *request.check) {
+        let sums = match download.run(client, &mut *miss.check) {
             // Object stores answer 403 for a key that they do not have.
             Err(fault)
                 if artifact.may_be_split && (fault.is_missing() || fault.status() == Some(403)) =>
@@ -43,15 +43,14 @@ fn download(client: &Client, request: Request, task: &Task) -> Result<Delivery> 
                 let index = split::read_index(client, url, task)?.ok_or(fault)?;
                 repacked = index.repacked && !artifact.origin.contains(REPACKED);
                 let theirs = Digest::sha256(&index.whole.sha256);
-                if repacked
-                    && let Some((_, whose)) = request.required.iter().find(|it| it.0 != theirs)
+                if repacked && let Some((_, whose)) = miss.required.iter().find(|it| it.0 != theirs)
                 {
                     return Err(Fault::Content(format!(
                         "it was repacked, and the original's checksum is {whose}; to take it all the same, \
                          run `buildall config set archives.NAME.repacked true`"
                     )));
                 }
-                (request.check)(&mut split::join(client, &download, &index)?)?
+                (miss.check)(&mut split::join(client, &download, &index)?)?
             }
             outcome => outcome?,
         };

@@ -98,22 +98,22 @@ fn accept(listener: &TcpListener, site: &Arc<Site>) {
     }
 }
 
-struct Request {
+struct HttpRequest {
     method: String,
     target: String,
     headers: Vec<(String, String)>,
     keep_alive: bool,
 }
 
-impl Request {
+impl HttpRequest {
     /// The next request, or `None` if the client is done or does not speak HTTP.
-    fn read(reader: &mut impl BufRead) -> Option<Request> {
+    fn read(reader: &mut impl BufRead) -> Option<HttpRequest> {
         let mut lines = reader.take(MAX_REQUEST_BYTES).lines();
         let first = lines.next()?.ok()?;
         let [method, target, version] = first.split(' ').collect::<Vec<_>>()[..] else {
             return None;
         };
-        let mut request = Request {
+        let mut request = HttpRequest {
             method: method.into(),
             target: target.into(),
             headers: Vec::new(),
@@ -144,7 +144,7 @@ impl Site {
         stream.set_read_timeout(Some(IDLE_TIMEOUT))?;
         stream.set_write_timeout(Some(IDLE_TIMEOUT))?;
         let mut reader = BufReader::new(stream.try_clone()?);
-        while let Some(request) = Request::read(&mut reader) {
+        while let Some(request) = HttpRequest::read(&mut reader) {
             if self.stopped.load(Ordering::SeqCst) {
                 break;
             }
@@ -160,7 +160,7 @@ impl Site {
         Ok(())
     }
 
-    fn respond(&self, request: &Request, stream: &mut TcpStream) -> io::Result<()> {
+    fn respond(&self, request: &HttpRequest, stream: &mut TcpStream) -> io::Result<()> {
         let target = request.target.split('?').next().unwrap_or_default();
         let Some(path) = self.locate(target) else {
             return answer(stream, "404 Not Found", "", 0);

@@ -53,7 +53,7 @@ pub struct Cached {
 }
 
 /// What the cache asks of its [`Fetch`].
-pub struct Request<'a> {
+pub struct CacheMiss<'a> {
     pub artifact: &'a Artifact,
     /// Where to write. What an earlier try left there can be used.
     pub dir: &'a Path,
@@ -71,7 +71,7 @@ pub struct Delivery {
 }
 
 /// Gets a file that the cache lacks.
-pub type Fetch = Box<dyn Fn(Request, &Task) -> Result<Delivery> + Send + Sync>;
+pub type Fetch = Box<dyn Fn(CacheMiss, &Task) -> Result<Delivery> + Send + Sync>;
 
 pub struct Cache {
     root: PathBuf,
@@ -254,13 +254,13 @@ impl Cache {
         }
 
         let check = check(self.checksum(&artifact.origin)?.as_deref());
-        let request = Request {
+        let miss = CacheMiss {
             artifact,
             dir: &entry.partials(),
             required: &check.required,
             check: &mut |file| check.read(file, consume),
         };
-        let delivery = match (self.fetch)(request, task) {
+        let delivery = match (self.fetch)(miss, task) {
             Err(error) if check.mismatched.get() => Err(self.advise(error, artifact, entry)),
             outcome => outcome,
         };

@@ -26,9 +26,9 @@ use crate::impala::workspace::Workspace;
 const ENDINGS: [&str; 5] = [".tar.gz", ".tar.bz2", ".tar.xz", ".zip", ".jar"];
 
 #[derive(Default, Serialize)]
-pub struct Report {
-    pub taken: Vec<Verdict>,
-    pub passed_over: Vec<Verdict>,
+pub struct ImportReport {
+    pub taken: Vec<FileReport>,
+    pub passed_over: Vec<FileReport>,
     /// How many files are no archives at all.
     pub other_files: usize,
     /// What the checkout wants that is neither in place nor in the cache.
@@ -38,14 +38,14 @@ pub struct Report {
 }
 
 #[derive(Serialize)]
-pub struct Verdict {
+pub struct FileReport {
     /// From the folder.
     pub file: PathBuf,
     pub why: String,
 }
 
 /// A file that the checkout wants.
-struct Wanted<'a> {
+struct WantedFile<'a> {
     artifact: Artifact,
     archive: Option<&'a Archive>,
     is_in_place: bool,
@@ -54,7 +54,7 @@ struct Wanted<'a> {
 }
 
 /// An archive in the folder.
-struct Found {
+struct FoundFile {
     path: PathBuf,
     /// Without the marks of a copy.
     name: String,
@@ -63,8 +63,8 @@ struct Found {
 }
 
 /// Takes what the checkout wants from `dir`, which is only read.
-pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<Report> {
-    let mut report = Report::default();
+pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<ImportReport> {
+    let mut report = ImportReport::default();
     let mut found = scan(dir, &mut report)?;
     let (cache, archives) = (
         cache::open(workspace)?,
@@ -74,7 +74,7 @@ pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<Report> 
     let mut wanted = Vec::new();
     for archive in &archives {
         let (artifact, is_in_place) = (archive.artifact.clone(), archive.is_installed());
-        wanted.push(Wanted {
+        wanted.push(WantedFile {
             artifact,
             archive: Some(archive),
             is_in_place,
@@ -84,7 +84,7 @@ pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<Report> 
     for extra in extras::list(workspace) {
         let (artifact, is_in_place) = (extra.artifact(workspace)?, extra.is_in_place());
         let remark = extra.is_optional().then(|| extra.purpose.consequence());
-        wanted.push(Wanted {
+        wanted.push(WantedFile {
             artifact,
             archive: None,
             is_in_place,
@@ -104,7 +104,7 @@ pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<Report> 
         .collect();
     for name in &sdists {
         let artifact = python::artifact(name, Vec::new(), None);
-        wanted.push(Wanted {
+        wanted.push(WantedFile {
             artifact,
             archive: None,
             is_in_place: true,
@@ -158,7 +158,7 @@ pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<Report> 
     Ok(report)
 }
 
-impl Wanted<'_> {
+impl WantedFile<'_> {
     fn is_called(&self, name: &str) -> bool {
         self.artifact.name.eq_ignore_ascii_case(name)
     }
@@ -166,19 +166,19 @@ impl Wanted<'_> {
     /// Tries each file that may be this one. For each: how it was checked, or why it was not taken.
     fn take<'f>(
         &self,
-        found: &'f [Found],
+        found: &'f [FoundFile],
         cache: &Cache,
         task: &Task,
     ) -> Result<Vec<(&'f Path, Result<String, String>)>> {
         let origin = &self.artifact.origin;
         let pin = cache.pin(origin);
-        let is_pinned = |file: &Found| pin.is_some() && file.sha256.as_deref() == pin;
-        let mut files: Vec<&Found> = found
+        let is_pinned = |file: &FoundFile| pin.is_some() && file.sha256.as_deref() == pin;
+        let mut files: Vec<&FoundFile> = found
             .iter()
             .filter(|it| self.is_called(&it.name) || is_pinned(it))
             .collect();
         // Two builds of the toolchain use the same names, in folders that are named after them.
-        let shared_folders = |file: &Found| {
+        let shared_folders = |file: &FoundFile| {
             let theirs = file.path.iter().rev().skip(1);
             theirs
                 .zip(origin.rsplit('/').skip(1))
@@ -198,7 +198,7 @@ impl Wanted<'_> {
         Ok(outcomes)
     }
 
-    fn copy(&self, file: &Found, cache: &Cache, task: &Task) -> Result<Result<String, String>> {
+    fn copy(&self, file: &FoundFile, cache: &Cache, task: &Task) -> Result<Result<String, String>> {
         if let Err(unpinned) = cache.check_locked(&self.artifact.origin) {
             return Ok(Err(unpinned.message));
         }
@@ -243,12 +243,12 @@ impl Wanted<'_> {
     }
 }
 
-fn verdict(dir: &Path, path: &Path, why: String) -> Verdict {
+fn verdict(dir: &Path, path: &Path, why: String) -> FileReport {
     let file = path.strip_prefix(dir).unwrap_or(path).to_owned();
-    Verdict { file, why }
+    FileReport { file, why }
 }
 
-fn scan(dir: &Path, report: &mut Report) -> Result<Vec<Found>> {
+fn scan(dir: &Path, report: &mut ImportReport) -> Result<Vec<FoundFile>> {
     if !dir.is_dir() {
         return Err(Error::usage(format!("{} is not a directory", dir.display()))
             .hint("name the folder that holds the archives; unpack it first if it is itself an archive"));
@@ -275,7 +275,7 @@ fn scan(dir: &Path, report: &mut Report) -> Result<Vec<Found>> {
                 match ENDINGS.iter().any(|it| name.to_lowercase().ends_with(it))
                     && !name.starts_with("._")
                 {
-                    true => found.push(Found {
+                    true => found.push(FoundFile {
                         path,
                         name,
                         sha256: None,
