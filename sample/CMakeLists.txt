@@ -28,10 +28,18 @@ add_subdirectory(be)
 add_subdirectory(java)
 add_subdirectory(shell)
 
+# As in Impala, these run in every build.
+add_custom_target(cscope ALL ${CMAKE_SOURCE_DIR}/bin/gen-cscope.sh)
+add_custom_target(impala_python3 ALL ${CMAKE_SOURCE_DIR}/bin/impala-python3 -c pass)
+add_dependencies(cscope gen-deps java-messages)
+add_dependencies(impala_python3 gen-deps)
+add_custom_target(tarballs ALL)
+add_dependencies(tarballs shell_tarball)
+
 add_custom_target(notests_regular_targets)
 add_dependencies(notests_regular_targets impalad statestored catalogd ImpalaUdf)
 add_custom_target(notests_independent_targets)
-add_dependencies(notests_independent_targets java impala_shell_pypi)
+add_dependencies(notests_independent_targets java cscope tarballs impala_python3 impala_shell_pypi)
 add_custom_target(notests_all_targets)
 add_dependencies(notests_all_targets notests_regular_targets notests_independent_targets)
 

@@ -13,3 +13,11 @@ add_custom_command(
   DEPENDS index.txt)
 
 add_custom_target(gen-deps DEPENDS ${GENERATED_DIR}/metastore-fields.h ${GENERATED_DIR}/index-page.h)
+
+# Generated Java, which is all the source of one Maven module.
+set(MESSAGES ${CMAKE_SOURCE_DIR}/java/messages/generated-sources/sample/Messages.java)
+add_custom_command(
+  OUTPUT ${MESSAGES}
+  COMMAND ./gen-messages.sh messages.txt ${MESSAGES}
+  DEPENDS gen-messages.sh messages.txt)
+add_custom_target(java-messages DEPENDS ${MESSAGES})

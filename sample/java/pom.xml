@@ -7,6 +7,8 @@
 
   <modules>
     <module>../fe</module>
+    <module>messages</module>
+    <module>tools</module>
   </modules>
 
   <properties>

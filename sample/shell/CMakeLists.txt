@@ -9,3 +9,7 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -E touch build/installed
   DEPENDS requirements.txt)
 add_custom_target(impala_shell_pypi ALL DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/build/installed)
+
+add_custom_target(shell_tarball
+  COMMAND ${CMAKE_COMMAND} -E make_directory build
+  COMMAND ${CMAKE_COMMAND} -E tar czf build/impala-shell.tar.gz impala_shell.py requirements.txt)

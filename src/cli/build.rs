@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
+use clap::ArgMatches;
+
 use super::App;
 use crate::base::error::{Error, Result};
-use crate::impala::plan::build::Wanted;
+use crate::impala::plan::build::{BACKEND_TARGET, Wanted};
 use crate::impala::plan::{self, Facts, Graph};
-use crate::impala::tree;
+use crate::impala::request::{self, BuildType, CHOICES, Flag, Flags};
+use crate::impala::tree::always_run::JAVA_TARGET;
 use crate::impala::workspace::Workspace;
 
 /// Build targets or single sources as the tree was last configured. Never cleans.
@@ -14,26 +17,70 @@ use crate::impala::workspace::Workspace;
 #[command(after_help = "\
 Examples:
   buildall build impalad --restart
-  buildall build expr-test
+  buildall build -asan expr-test
   buildall build be/src/exprs/expr.cc")]
 pub struct Args {
     /// impalad, fe, be, any other CMake target, a test's name or a .cc file. None builds everything.
     #[arg(value_name = "TARGET|FILE")]
     names: Vec<String>,
-    /// Restart Impala afterwards.
+    /// Restart Impala afterwards, if a program or a jar has changed since it started.
     #[arg(long)]
     restart: bool,
+    #[command(flatten)]
+    types: TypeFlags,
+}
+
+/// The pipeline's flags that choose one build type.
+struct TypeFlags(Flags);
+
+fn type_flags() -> impl Iterator<Item = Flag> {
+    CHOICES
+        .into_iter()
+        .filter(|it| *it != Flag::ReleaseAndDebug)
+}
+
+impl clap::Args for TypeFlags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let heading = "Switch the tree's type (one dash or two)";
+        command.args(type_flags().map(|flag| flag.arg().help_heading(heading)))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for TypeFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given: Vec<Flag> = type_flags()
+            .filter(|it| matches.get_flag(it.name()))
+            .collect();
+        Ok(TypeFlags(Flags::of(&given)))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
+    let TypeFlags(flags) = &args.types;
+    let build_type = (!flags.given.is_empty())
+        .then(|| BuildType::choose(flags, None))
+        .transpose()?;
     app.run(|workspace| {
-        let wanted = wanted(workspace, &args.names)?;
+        request::check_supported(flags, &workspace.checkout)?;
+        let wanted = Wanted {
+            build_type,
+            ..wanted(workspace, &args.names)?
+        };
         let facts = Facts::gather(workspace)?;
         let mut graph = Graph::default();
         graph.then(plan::log_dirs());
         plan::build::incremental(&mut graph, &wanted, &facts)?;
         if args.restart {
-            plan::cluster::restart_impala(&mut graph, &facts)?;
+            plan::cluster::restart_impala_if_changed(&mut graph, &facts)?;
         }
         Ok(graph)
     })
@@ -48,8 +95,8 @@ fn wanted(workspace: &Workspace, names: &[String]) -> Result<Wanted> {
             name.as_str(),
             path.extension().and_then(|extension| extension.to_str()),
         ) {
-            ("fe", _) => wanted.targets.push("java".into()),
-            ("be", _) => wanted.targets.push("notests_regular_targets".into()),
+            ("fe", _) => wanted.targets.push(JAVA_TARGET.into()),
+            ("be", _) => wanted.targets.push(BACKEND_TARGET.into()),
             (_, Some("cc" | "cpp" | "c")) => {
                 let places = [workspace.host.absolute(path), checkout.path(path)];
                 let found = places.into_iter().find(|place| place.is_file());
@@ -58,12 +105,7 @@ fn wanted(workspace: &Workspace, names: &[String]) -> Result<Wanted> {
                         .hint("give its path from here or from the top of the checkout")
                 })?);
             }
-            _ => {
-                wanted.targets.push(name.clone());
-                wanted
-                    .targets
-                    .extend(tree::companion_of(checkout, name).map(String::from));
-            }
+            _ => wanted.targets.push(name.clone()),
         }
     }
     Ok(wanted)

@@ -45,6 +45,8 @@ pub struct PlanArgs {
 
 pub fn run(app: &App, mut args: Args) -> Result<()> {
     args.selection.check()?;
+    let with_defaults = with_default_flags(app, &mut args.flags)?;
+    let app = with_defaults.as_ref().unwrap_or(app);
     if plan::data::is_loaded(&app.invocation.carried) {
         // The snapshots have served, and may have been deleted.
         args.flags.forget_data();
@@ -52,7 +54,9 @@ pub fn run(app: &App, mut args: Args) -> Result<()> {
     let flags = args.flags.checked(&app.host.cwd)?;
     let mut starts_kerberized = false;
     let result = app.run(|workspace| {
-        let request = Request::new(&flags, &workspace.checkout)?;
+        let mut request = Request::new(&flags, &workspace.checkout)?;
+        let has_finished = |step: &str| app.invocation.carried.iter().any(|it| it == step);
+        request.is_built = has_finished(plan::make::BUILD) && !has_finished(plan::make::GENERATE);
         let graph = make_plan(app, workspace, &request, &args.selection)?;
         starts_kerberized = graph.open_stages().contains(&Stage::Cluster)
             && workspace.checkout.is_true("IMPALA_KERBERIZE");
@@ -67,6 +71,37 @@ pub fn run(app: &App, mut args: Args) -> Result<()> {
         ui::say("The cluster is kerberized. To reach it from this shell: eval \"$(buildall env)\"");
     }
     Ok(())
+}
+
+/// Adds the default flags, and says so. They become a part of the run's recorded command line, so
+/// that a change to the setting cannot make `--resume` clean.
+fn with_default_flags(app: &App, flags: &mut Flags) -> Result<Option<App>> {
+    let layers = app.layers()?;
+    let has_type = app.host.env.get("CMAKE_BUILD_TYPE").is_some();
+    let defaults = layers.settings.build.flags.beside(flags, has_type);
+    if defaults.is_empty() || app.is_resumed {
+        return Ok(None);
+    }
+    let words: Vec<String> = defaults.iter().map(ToString::to_string).collect();
+    let explained = layers.explain()?;
+    let origin = explained.iter().find(|(key, ..)| key == "build.flags");
+    let origin = origin.map_or("the settings", |(.., origin)| origin);
+    let line = format!(
+        "default flags: {} (build.flags in {origin})",
+        words.join(" ")
+    );
+    if app.only_plans && !app.globals.json {
+        ui::out(line);
+    } else if !app.globals.quiet {
+        ui::say(line);
+    }
+    flags.given.splice(..0, defaults);
+    let args = words.iter().chain(&app.invocation.args);
+    let args: Vec<OsString> = args.map(OsString::from).collect();
+    let mut recorded = App::new(app.host.clone(), app.globals.clone(), &args);
+    recorded.only_plans = app.only_plans;
+    recorded.invocation.pipeline = true;
+    Ok(Some(recorded))
 }
 
 fn make_plan(

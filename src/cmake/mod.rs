@@ -11,8 +11,12 @@ mod includes;
 mod make_deps;
 mod ninja_deps;
 mod ninja_log;
+mod rules;
+mod split;
 
 pub use build::{Build, Generator};
 pub use configured::{Configured, SourceTree};
 pub use includes::{FileId, Includes};
 pub use ninja_log::{Edge, EdgeKind};
+pub use rules::{Rule, RuleId, Rules};
+pub use split::Split;

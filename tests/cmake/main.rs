@@ -1,7 +1,9 @@
 //! The daily loop and CI's separate jobs, on the sample, with real compilers.
 
+mod ccache;
 mod distcc;
 mod jobs;
 mod rebuilds;
+mod skipping;
 #[path = "../support/mod.rs"]
 mod support;

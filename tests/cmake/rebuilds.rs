@@ -32,7 +32,7 @@ fn daily_loop(generator: &str) {
         .never_says("Building CXX")
         .never_says("Linking CXX")
         .never_says("$ cmake")
-        .says("BUILD SUCCESS");
+        .never_says("BUILD SUCCESS");
 
     edit(&sample, "be/src/service/query.cc");
     let after_edit = made(again(&sample, ""));

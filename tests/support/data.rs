@@ -44,6 +44,7 @@ pub fn with_services(services: &[(&str, String)]) -> Stub {
 pub fn built(stub: Stub) -> Stub {
     write(stub.file("be/build/latest/service/impalad"), "");
     write(stub.file("fe/target/dependency/a.jar"), "");
+    write(stub.file("fe/target/frontend.jar"), "");
     stub
 }
 

@@ -35,7 +35,7 @@ fn effect(name: &str) -> &'static str {
             "printf '%s\\n' CMAKE_GENERATOR:INTERNAL=\"$([[ $* == *-GNinja* ]] && echo Ninja)\" \"${@#-D}\" > CMakeCache.txt"
         }
         "make" | "ninja" => {
-            "mkdir -p be/build/latest/service fe/target/dependency; : > be/build/latest/service/impalad"
+            "mkdir -p be/build/latest/service fe/target/dependency; : > be/build/latest/service/impalad; : > fe/target/frontend.jar"
         }
         "bin/clean.sh" => "rm -rf CMakeCache.txt be/src/common/version.cc be/build fe/target",
         "bin/gen_build_version.py" => {

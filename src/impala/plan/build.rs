@@ -1,18 +1,25 @@
 //! The configure, build and package stages.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::deps::{self, Slow};
+use super::make::{self, BUILD};
 use super::{Facts, Graph, Step};
 use crate::base::error::Result;
 use crate::engine::StepId;
 use crate::engine::process::Command;
-use crate::impala::request::{Configure, Extent, Request};
+use crate::impala::request::{BuildType, Configure, Extent, Flag, Request};
 use crate::impala::stage::Stage;
 use crate::impala::tree::Job;
+use crate::impala::tree::always_run::{Build, JAVA_TARGET, Whole};
+
+/// The daemons and their libraries.
+pub const BACKEND_TARGET: &str = "notests_regular_targets";
+const NOTESTS_TARGET: &str = "notests_all_targets";
 
 /// Targets that run Maven. So does a make with no target.
-const JAVA_TARGETS: [&str; 3] = ["java", "all", "notests_all_targets"];
+const JAVA_TARGETS: [&str; 3] = [JAVA_TARGET, "all", NOTESTS_TARGET];
 
 /// The variables that buildall.sh exports for the scripts that it calls.
 pub fn environment(graph: &mut Graph, configure: &Configure, facts: &Facts) {
@@ -36,12 +43,15 @@ pub fn steps(graph: &mut Graph, request: &Request, downloads: &[StepId], facts: 
     let cmake = configure_step("configure", Stage::Configure, configure, forced, facts);
     let mut prepared = downloads.to_vec();
     prepared.push(graph.then(cmake.relies_on(prepared.clone())));
+    // Maven has to look again for its artifacts when CDP_BUILD_NUMBER is new.
+    let is_whole = forced.is_some() || !facts.tree.cdp_current;
     match request.extent {
         Extent::Cmake => {}
         Extent::Frontend => {
-            let make = make(configure).args(make_flags(facts)).arg("java");
-            let step = Step::new("build", Stage::Build, "-fe_only").does(Job::Make(make));
-            graph.then(step.does_all(record_cdp(facts)).relies_on(prepared));
+            let make = make(configure).args(make_flags(facts));
+            let build = Build::new(make, vec![JAVA_TARGET.into()], false);
+            let finish = |step: Step| step.does_all(record_cdp(facts));
+            make::steps(graph, build, is_whole, prepared, finish, facts);
         }
         Extent::Everything => {
             let forced = forced.or(configure.packages.then_some("a package has its build time"));
@@ -49,8 +59,14 @@ pub fn steps(graph: &mut Graph, request: &Request, downloads: &[StepId], facts: 
             let version = version_step("version", forced, facts);
             let why_version = version.skip.is_none().then(|| version.why.clone());
             prepared.push(graph.then(version));
-            let build = build_step("build", configure, notests("notests_all_targets"), facts);
-            graph.then(build.does_all(record_cdp(facts)).relies_on(prepared));
+            let build = build(configure, notests(NOTESTS_TARGET), facts);
+            let is_whole =
+                is_whole || configure.packages || request.then_debug.is_some() || request.is_built;
+            let finish = |step: Step| {
+                step.does_all(save_coverage(configure))
+                    .does_all(record_cdp(facts))
+            };
+            make::steps(graph, build, is_whole, prepared, finish, facts);
 
             if let Some(debug) = &request.then_debug {
                 let debug = &Configure {
@@ -63,8 +79,12 @@ pub fn steps(graph: &mut Graph, request: &Request, downloads: &[StepId], facts: 
                     version_step("version-debug", why_version.as_deref(), facts),
                 ]
                 .map(|step| graph.then(step));
-                let target = notests("notests_regular_targets");
-                graph.then(build_step("build-debug", debug, target, facts).relies_on(prepared));
+                let build = self::build(debug, notests(BACKEND_TARGET), facts);
+                let step = Step::new("build-debug", Stage::Build, make::why(&build));
+                let step = step
+                    .does(Whole(Arc::new(build)))
+                    .does_all(save_coverage(debug));
+                graph.then(step.relies_on(prepared));
             }
             package_steps(graph, request, facts);
         }
@@ -77,15 +97,33 @@ pub struct Wanted {
     /// With no sources either, everything.
     pub targets: Vec<String>,
     pub sources: Vec<PathBuf>,
+    /// The type to switch the tree to.
+    pub build_type: Option<BuildType>,
+    /// Of Maven's modules, only the frontend and what it uses are needed.
+    pub frontend_only: bool,
 }
 
 /// After everything so far, gets what is missing and builds `wanted` as the tree was last configured.
 pub fn incremental(graph: &mut Graph, wanted: &Wanted, facts: &Facts) -> Result<()> {
-    let configure = &facts
-        .tree
-        .last
-        .clone()
-        .unwrap_or_else(|| Configure::without_flags(facts.checkout));
+    let mut configure = match &facts.tree.last {
+        Some(last) => last.clone(),
+        None => Configure::by_default(&facts.settings.build.flags, facts.checkout)?,
+    };
+    if let Some(new) = (wanted.build_type.as_ref())
+        .filter(|new| !new.0.eq_ignore_ascii_case(&configure.build_type.0))
+    {
+        let old = std::mem::replace(&mut configure.build_type, new.clone());
+        graph
+            .warnings
+            .extend(facts.tree.has_cache.then(|| overwrites(&old, new)));
+    }
+    let configure = &configure;
+    graph.env.extend(
+        configure
+            .build_type
+            .export()
+            .map(|name| (name.into(), "1".into())),
+    );
     deps::steps(graph, None, Slow::IfMissing, facts)?;
     environment(graph, configure, facts);
     graph.then(configure_step(
@@ -97,25 +135,34 @@ pub fn incremental(graph: &mut Graph, wanted: &Wanted, facts: &Facts) -> Result<
     ));
 
     let make = parallel(configure, facts).args(make_flags(facts));
-    let mut build = Step::new(
-        "build",
-        Stage::Build,
-        format!("{} decides what is stale", configure.make),
-    );
-    build = build.does_all(wanted.sources.iter().map(|source| Job::Compile {
+    let compiles = wanted.sources.iter().map(|source| Job::Compile {
         make: make.clone(),
         source: source.clone(),
-    }));
-    if wanted.sources.is_empty() || !wanted.targets.is_empty() {
-        graph.then(version_step("version", forced(facts), facts));
-        let is_java = |target: &String| JAVA_TARGETS.contains(&target.as_str());
-        let runs_maven = wanted.targets.is_empty() || wanted.targets.iter().any(is_java);
-        build = build
-            .does(Job::Make(make.args(&wanted.targets)))
-            .does_all(record_cdp(facts).filter(|_| runs_maven));
+    });
+    let build = Build::new(make.clone(), wanted.targets.clone(), wanted.frontend_only);
+    if wanted.targets.is_empty() && !wanted.sources.is_empty() {
+        let step = Step::new(BUILD, Stage::Build, make::why(&build)).does_all(compiles);
+        graph.then(step.relies_on(graph.ids()));
+        return Ok(());
     }
-    graph.then(build.relies_on(graph.ids()));
+    graph.then(version_step("version", forced(facts), facts));
+    let is_java = |target: &String| JAVA_TARGETS.contains(&target.as_str());
+    let runs_maven = wanted.targets.is_empty() || wanted.targets.iter().any(is_java);
+    let cdp = record_cdp(facts).filter(|_| runs_maven);
+    let is_whole = facts.force || cdp.is_some() || !wanted.sources.is_empty();
+    let finish = |step: Step| step.does_all(compiles).does_all(cdp);
+    make::steps(graph, build, is_whole, graph.ids(), finish, facts);
     Ok(())
+}
+
+/// All types keep their objects in the same places, and some their programs too.
+fn overwrites(old: &BuildType, new: &BuildType) -> String {
+    let programs = match old.output_dir() {
+        dir if dir == new.output_dir() => format!(" and its programs in be/build/{dir}"),
+        _ => String::new(),
+    };
+    let [old, new] = [old, new].map(|it| it.0.to_uppercase());
+    format!("switching from {old} to {new} overwrites the {old} build's objects{programs}")
 }
 
 fn forced(facts: &Facts) -> Option<&'static str> {
@@ -169,17 +216,13 @@ fn version_step(name: &str, forced: Option<&str>, facts: &Facts) -> Step {
     .skipped_if_unchanged(facts.workspace, forced)
 }
 
-fn build_step(name: &str, configure: &Configure, target: Option<&str>, facts: &Facts) -> Step {
-    let make = parallel(configure, facts)
-        .args(make_flags(facts))
-        .args(target);
-    Step::new(
-        name,
-        Stage::Build,
-        format!("{} decides what is stale", configure.make),
-    )
-    .does(Job::Make(make))
-    .does_all(configure.build_type.coverage_dir().map(Job::SaveCoverage))
+fn build(configure: &Configure, target: Option<&str>, facts: &Facts) -> Build {
+    let make = parallel(configure, facts).args(make_flags(facts));
+    Build::new(make, target.into_iter().map(String::from).collect(), false)
+}
+
+fn save_coverage(configure: &Configure) -> Option<Job> {
+    configure.build_type.coverage_dir().map(Job::SaveCoverage)
 }
 
 fn package_steps(graph: &mut Graph, request: &Request, facts: &Facts) {
@@ -187,7 +230,7 @@ fn package_steps(graph: &mut Graph, request: &Request, facts: &Facts) {
         let make = parallel(&request.configure, facts).arg("package");
         graph.then(Step::new("package", Stage::Package, "-package").does(Job::Make(make)));
     }
-    if request.udf_package {
+    if request.flags.has(Flag::UdfDevelPackage) {
         let script = facts.checkout.script("bin/make-impala-udf-devel-rpm.sh");
         graph.then(Step::new("udf-package", Stage::Package, "-udf_devel_package").does(script));
     }

@@ -7,6 +7,7 @@ pub mod data;
 pub mod deps;
 mod facts;
 pub mod inputs;
+pub mod make;
 mod native;
 mod pipeline;
 pub mod snapshot;

@@ -1,6 +1,6 @@
 //! Which CMake build type the flags and `CMAKE_BUILD_TYPE` come to.
 
-use super::{Flag, Flags};
+use super::flags::{Flag, Flags};
 use crate::base::error::{Error, Result, nearest};
 
 /// The flags that each choose a type of their own.
@@ -13,6 +13,24 @@ pub const TYPE_FLAGS: [(Flag, &str); 7] = [
     (Flag::FullTsan, "TSAN_FULL"),
     (Flag::DebugNoopt, "DEBUG_NOOPT"),
 ];
+
+/// Every flag that has a say in the type.
+pub const CHOICES: [Flag; 11] = {
+    use Flag::*;
+    [
+        DebugBuild,
+        Release,
+        ReleaseAndDebug,
+        CodeCoverage,
+        Asan,
+        Tidy,
+        Ubsan,
+        FullUbsan,
+        Tsan,
+        FullTsan,
+        DebugNoopt,
+    ]
+};
 
 const PLAIN_TYPES: [&str; 4] = [
     "DEBUG",
@@ -30,6 +48,7 @@ impl BuildType {
     pub fn choose(flags: &Flags, variable: Option<&str>) -> Result<BuildType> {
         let (base, source) = match variable {
             _ if flags.has(Flag::Release) => ("Release", Flag::Release.to_string()),
+            _ if flags.has(Flag::DebugBuild) => ("Debug", String::new()),
             Some(value) => (value, format!("CMAKE_BUILD_TYPE={value}")),
             None => ("Debug", String::new()),
         };
@@ -41,6 +60,9 @@ impl BuildType {
         };
         let by_flag = TYPE_FLAGS.iter().filter(|(flag, _)| flags.has(*flag));
         chosen.extend(by_flag.map(|(flag, name)| (flag.to_string(), *name)));
+        if flags.has(Flag::DebugBuild) && chosen.iter().any(|it| it.1 != "CODE_COVERAGE_DEBUG") {
+            chosen.insert(0, (Flag::DebugBuild.to_string(), "Debug"));
+        }
         match &chosen[..] {
             [] => Ok(BuildType(base.to_owned())),
             [(_, name)] => Ok(BuildType((*name).to_owned())),
@@ -84,6 +106,21 @@ impl BuildType {
         TYPE_FLAGS
             .iter()
             .any(|&(flag, name)| name == self.0 && flag != Flag::DebugNoopt)
+    }
+
+    /// The directory in `be/build` that gets its programs.
+    pub fn output_dir(&self) -> &'static str {
+        match self.0.to_uppercase().as_str() {
+            "RELEASE" | "CODE_COVERAGE_RELEASE" | "TIDY" => "release",
+            _ => "debug",
+        }
+    }
+
+    /// The variable, set to 1, by which Impala's scripts know this type.
+    pub fn export(&self) -> Option<&'static str> {
+        ["TSAN_FULL", "DEBUG_NOOPT"]
+            .into_iter()
+            .find(|name| *name == self.0)
     }
 
     /// Where a coverage build keeps its `.gcno` files.

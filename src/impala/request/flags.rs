@@ -9,6 +9,9 @@ use clap::{Arg, ArgAction, ArgMatches, ValueHint, value_parser};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flag {
     NoClean,
+    Clean,
+    NoDefaultFlags,
+    DebugBuild,
     Release,
     ReleaseAndDebug,
     CodeCoverage,
@@ -43,10 +46,13 @@ pub enum Flag {
 }
 
 #[rustfmt::skip]
-const TABLE: [(Flag, &str, &str); 32] = {
+const TABLE: &[(Flag, &str, &str)] = {
     use Flag::*;
-    [
+    &[
         (NoClean, "noclean", "Keep what earlier builds made"),
+        (Clean, "clean", "Clean first, even if the setting build.flags has -noclean"),
+        (NoDefaultFlags, "no_default_flags", "Ignore the setting build.flags"),
+        (DebugBuild, "debug_build", "Plain debug build, whatever type is the default"),
         (Release, "release", "Optimised build instead of a debug build"),
         (ReleaseAndDebug, "release_and_debug", "A release build and then a debug build"),
         (CodeCoverage, "codecoverage", "Instrument for gcov"),
@@ -81,9 +87,42 @@ const TABLE: [(Flag, &str, &str); 32] = {
     ]
 };
 
+/// Flags that came after 4.0.0, which a checkout must therefore show that it knows.
+pub const NEWER_FLAGS: &[Flag] = &[
+    Flag::DebugNoopt,
+    Flag::Package,
+    Flag::Make,
+    Flag::UdfDevelPackage,
+];
+
 impl Flag {
     pub fn names() -> impl Iterator<Item = &'static str> {
         TABLE.iter().map(|row| row.1)
+    }
+
+    pub fn named(name: &str) -> Option<Flag> {
+        let row = TABLE.iter().find(|row| row.1 == name);
+        row.map(|row| row.0)
+            .or((name == "so").then_some(Flag::SharedLibs))
+    }
+
+    /// Its argument for the parser.
+    pub fn arg(self) -> Arg {
+        let name = self.name();
+        let help = TABLE.iter().find(|row| row.0 == self).map(|row| row.2);
+        let arg = Arg::new(name)
+            .long(name)
+            .aliases(name.contains('_').then(|| name.replace('_', "-")))
+            .overrides_with(name)
+            .help(help.unwrap_or_default());
+        match self {
+            Flag::SnapshotFile | Flag::MetastoreSnapshotFile => arg
+                .value_name("FILE")
+                .value_hint(ValueHint::FilePath)
+                .value_parser(value_parser!(PathBuf)),
+            Flag::SharedLibs => arg.action(ArgAction::SetTrue).visible_alias("so"),
+            _ => arg.action(ArgAction::SetTrue),
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -145,22 +184,8 @@ impl Flags {
 
 impl clap::Args for Flags {
     fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(TABLE.map(|(flag, name, help)| {
-            let arg = Arg::new(name)
-                .long(name)
-                .aliases(name.contains('_').then(|| name.replace('_', "-")))
-                .overrides_with(name)
-                .help(help)
-                .help_heading("Flags of buildall.sh (one dash or two)");
-            match flag {
-                Flag::SnapshotFile | Flag::MetastoreSnapshotFile => arg
-                    .value_name("FILE")
-                    .value_hint(ValueHint::FilePath)
-                    .value_parser(value_parser!(PathBuf)),
-                Flag::SharedLibs => arg.action(ArgAction::SetTrue).visible_alias("so"),
-                _ => arg.action(ArgAction::SetTrue),
-            }
-        }))
+        let heading = "Flags of buildall.sh (one dash or two)";
+        command.args(TABLE.iter().map(|row| row.0.arg().help_heading(heading)))
     }
 
     fn augment_args_for_update(command: clap::Command) -> clap::Command {

@@ -50,7 +50,7 @@ pub fn warnings(flags: &Flags, request: &Request) -> Vec<String> {
     }
     if request.then_debug.is_some() {
         let why = "-release_and_debug sets both build types";
-        ignore(&[Flag::Release], why);
+        ignore(&[Flag::Release, Flag::DebugBuild], why);
         ignore(&TYPE_FLAGS.map(|(flag, _)| flag), why);
     }
     if request.configure.build_type.coverage_dir().is_none() {

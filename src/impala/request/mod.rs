@@ -1,25 +1,22 @@
 //! What the user asked for, once every rule and conflict of buildall.sh has been applied.
 
 mod build_type;
+mod defaults;
 mod flags;
 mod ignored;
 
 use std::path::{Path, PathBuf};
 
-pub use build_type::BuildType;
+pub use build_type::{BuildType, CHOICES};
+pub use defaults::DefaultFlags;
 pub use flags::{Flag, Flags};
+
+use flags::NEWER_FLAGS;
 
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::impala::checkout::Checkout;
 
-/// Flags that came after 4.0.0, which a checkout must therefore show that it knows.
-const NEWER_FLAGS: [Flag; 4] = [
-    Flag::DebugNoopt,
-    Flag::Package,
-    Flag::Make,
-    Flag::UdfDevelPackage,
-];
 const STRATEGIES: [&str; 3] = ["core", "pairwise", "exhaustive"];
 
 /// How far the pipeline goes.
@@ -42,16 +39,13 @@ pub struct Configure {
 }
 
 impl Configure {
-    /// What the variables alone ask for.
-    pub fn without_flags(checkout: &Checkout) -> Configure {
-        let chosen = BuildType::choose(&Flags::default(), checkout.var("CMAKE_BUILD_TYPE"));
-        Configure {
-            build_type: chosen.expect("only flags can conflict"),
-            make: checkout.var("IMPALA_MAKE_CMD").unwrap_or("make").to_owned(),
-            shared_libs: false,
-            without_tests: false,
-            packages: false,
-        }
+    /// What the default flags and the variables ask for.
+    pub fn by_default(defaults: &DefaultFlags, checkout: &Checkout) -> Result<Configure> {
+        let has_type = checkout.var("CMAKE_BUILD_TYPE").is_some();
+        let mut flags = defaults.beside(&Flags::default(), has_type);
+        flags.push(Flag::CmakeOnly);
+        flags.push(Flag::SkipTests);
+        Ok(Request::new(&Flags::of(&flags), checkout)?.configure)
     }
 
     /// Whether both give the same tree. CMake's files upper-case the type themselves.
@@ -83,7 +77,10 @@ pub struct Request {
     /// The second build of `-release_and_debug`.
     pub then_debug: Option<BuildType>,
     pub build_tests: bool,
-    pub udf_package: bool,
+    /// The run that is resumed has finished its build, with one run of make.
+    pub is_built: bool,
+    /// As given, for a flag that no rule is about.
+    pub flags: Flags,
     /// Whether the services under Impala are configured and restarted.
     pub minicluster: bool,
     pub format_cluster: bool,
@@ -106,6 +103,11 @@ impl Flags {
     /// Applies the rules that need no checkout, and makes the files' paths absolute from `cwd`.
     pub fn checked(mut self, cwd: &Path) -> Result<Flags> {
         BuildType::choose(&self, None)?;
+        if self.has(Flag::Clean) && self.has(Flag::NoClean) {
+            return Err(
+                Error::usage("-clean and -noclean contradict each other").hint("keep one of them")
+            );
+        }
         for (flag, file) in [
             (Flag::SnapshotFile, &mut self.snapshot_file),
             (
@@ -171,7 +173,8 @@ impl Request {
             },
             then_debug: both.then(|| BuildType::half("DEBUG", coverage)),
             build_tests,
-            udf_package: flags.has(Flag::UdfDevelPackage),
+            is_built: false,
+            flags: flags.clone(),
             minicluster: flags.has(Flag::StartMinicluster) || run_tests || load_data,
             format_cluster: formats(Flag::FormatCluster),
             format_metastore: formats(Flag::FormatMetastore),
@@ -223,8 +226,9 @@ impl Request {
     }
 }
 
-fn check_supported(flags: &Flags, checkout: &Checkout) -> Result<()> {
-    let newer = flags.among(&NEWER_FLAGS);
+/// Refuses a flag that this checkout lacks, and a number of jobs that is none.
+pub fn check_supported(flags: &Flags, checkout: &Checkout) -> Result<()> {
+    let newer = flags.among(NEWER_FLAGS);
     if let Some(flag) = newer
         .iter()
         .find(|flag| !checkout.accepts_flag(flag.name()))

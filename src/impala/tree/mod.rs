@@ -1,29 +1,26 @@
 //! The build tree: what state it is in, and the work on it that is ours and not a script's.
 
+pub mod always_run;
 pub mod built;
 mod configure;
 mod layout;
+mod make;
 pub mod targets;
 mod version;
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-pub use targets::companion_of;
-
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::files;
-pub use crate::cmake::{Configured, compile_commands as compilations};
-use crate::cmake::{cache, ccache};
+pub use crate::cmake::Configured;
+use crate::cmake::{cache, file_api};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::engine::{Action, Stamps};
 use crate::impala::checkout::Checkout;
 use crate::impala::request::Configure;
 use crate::impala::workspace::Workspace;
-
-/// What the cluster and the tests take from a build.
-const BUILT: [&str; 2] = ["be/build/latest/service/impalad", "fe/target/dependency"];
 
 #[derive(Clone, Debug)]
 pub enum Job {
@@ -98,7 +95,12 @@ impl Action<Workspace> for Job {
 
     fn stamps(&self, workspace: &Workspace) -> Result<Stamps, String> {
         match self {
-            Job::Configure(cmake) => Configured::stamps(&workspace.checkout, Some(cmake)),
+            Job::Configure(cmake) => {
+                let stamps = Configured::stamps(&workspace.checkout, Some(cmake))?;
+                let is_asked = workspace.checkout.path(file_api::QUERY).exists();
+                (is_asked.then_some(stamps))
+                    .ok_or("cmake has not been asked for its targets".into())
+            }
             Job::WriteVersion(_) => version::stamps(&workspace.checkout),
             _ => Err("it always runs".into()),
         }
@@ -110,16 +112,18 @@ impl Action<Workspace> for Job {
             Job::LogDirs => layout::create_log_dirs(checkout),
             Job::Configure(cmake) => {
                 files::remove(&checkout.path(cache::FILE))?;
-                crate::cmake::file_api::write_query(&checkout.root)?;
+                file_api::write_query(&checkout.root)?;
                 task.run(cmake)?;
                 checkout.create_state_dir()?;
                 Configured::record(checkout, cmake)
             }
             Job::WriteVersion(command) => task.run(command),
-            Job::Make(command) => make(checkout, command, task),
-            Job::Compile { make: tool, source } => {
-                make(checkout, &targets::compile(checkout, tool, source)?, task)
-            }
+            Job::Make(command) => make::run(workspace, std::slice::from_ref(command), task),
+            Job::Compile { make: tool, source } => make::run(
+                workspace,
+                &[targets::compile(checkout, tool, source)?],
+                task,
+            ),
             Job::RecordCdp => files::write_atomic(&checkout.path(".cdp"), cdp_text(checkout)),
             Job::SaveCoverage(dir) => layout::save_coverage(checkout, dir),
             Job::Link { link, target } => layout::link(link, target),
@@ -161,7 +165,7 @@ impl State {
             has_toolchain: packages.is_some_and(|mut entries| entries.next().is_some()),
             has_hive: (checkout.env.path("HIVE_HOME")).is_some_and(|dir| dir.is_dir()),
             has_cache: checkout.path(cache::FILE).exists(),
-            is_built: BUILT.iter().all(|output| checkout.path(output).exists()),
+            is_built: built::is_built(checkout),
             cdp_current: read(checkout.path(".cdp")) == cdp_text(checkout),
             cache_line: cache_line.trim().parse().map_or(64, NonZeroU32::get),
         }
@@ -170,21 +174,4 @@ impl State {
 
 fn cdp_text(checkout: &Checkout) -> String {
     format!("{}\n", checkout.var("CDP_BUILD_NUMBER").unwrap_or_default())
-}
-
-fn make(checkout: &Checkout, command: &Command, task: &Task) -> Result<()> {
-    let before = ccache::Counts::read(&task.env);
-    let mut unknown = None;
-    let result = task.watch(command, |line| {
-        unknown = unknown
-            .take()
-            .or_else(|| targets::unknown_in(line, command));
-    });
-    if let Some(hits) = before.and_then(|before| before.summary_since(&task.env)) {
-        task.summarize(hits);
-    }
-    result.map_err(|error: Error| match unknown {
-        Some(target) => targets::unknown(checkout, &target),
-        None => error,
-    })
 }

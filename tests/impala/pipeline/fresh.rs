@@ -134,7 +134,7 @@ fn what_others_do_to_the_tree_reruns_cmake() {
     stub.buildall("-noclean -skiptests -release").exits(1);
     stub.recorder(CMAKE, "");
     stub.calls();
-    reruns(&stub, "", foreign, &[CMAKE]);
+    reruns(&stub, "", "tools/cmake changed", &[CMAKE]);
 }
 
 #[test]
@@ -154,10 +154,6 @@ fn the_version_is_stamped_when_it_would_be_wrong() {
 #[test]
 fn build_remembers_the_last_configure_and_never_cleans() {
     let stub = Stub::new();
-    write(
-        stub.file("be/src/exprs/CMakeLists.txt"),
-        "ADD_UNIFIED_BE_LSAN_TEST(expr-test \"Expr*\")",
-    );
     stub.buildall("-notests -asan -ninja -so").succeeds();
     let cmake = stub
         .calls()
@@ -168,7 +164,7 @@ fn build_remembers_the_last_configure_and_never_cleans() {
         .succeeds();
     assert_eq!(
         stub.calls(),
-        ["ninja -j8 java notests_regular_targets expr-test unifiedbetests impalad"]
+        ["ninja -j8 java notests_regular_targets expr-test impalad"]
     );
 
     std::fs::remove_file(stub.file("CMakeCache.txt")).unwrap();

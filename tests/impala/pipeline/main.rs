@@ -2,6 +2,7 @@
 
 mod checkout;
 mod completions;
+mod defaults;
 mod flags;
 mod fresh;
 mod native;

@@ -1,0 +1,89 @@
+//! The steps that run make: one for the whole build, or one for each part that can be skipped.
+
+use std::sync::Arc;
+
+use super::{Facts, Graph, Step};
+use crate::engine::{Action, StepId};
+use crate::impala::stage::Stage;
+use crate::impala::tree::always_run::{Build, Group, Part, Share, Whole};
+
+/// The step that every build has.
+pub const BUILD: &str = "build";
+/// Of a pipeline's builds, only one in parts has this step.
+pub const GENERATE: &str = "generate";
+
+pub fn why(build: &Build) -> String {
+    format!("{} decides what is stale", build.make.name())
+}
+
+/// Adds `build`, after everything so far. It relies on `prepared`. If it `is_whole`, every
+/// always-run target runs. `finish` completes the step that compiles.
+pub fn steps(
+    graph: &mut Graph,
+    build: Build,
+    is_whole: bool,
+    prepared: Vec<StepId>,
+    finish: impl FnOnce(Step) -> Step,
+    facts: &Facts,
+) {
+    let (build, checkout) = (Arc::new(build), facts.checkout);
+    let decides = why(&build);
+    let groups = if is_whole {
+        Vec::new()
+    } else {
+        build.groups(checkout)
+    };
+    if groups.is_empty() {
+        let step = Step::new(BUILD, Stage::Build, decides).does(Whole(build));
+        graph.then(finish(step).relies_on(prepared));
+        return;
+    }
+    let part = |share| Part::new(checkout, &build, &groups, share);
+    let make = |name, part| Step::new(name, Stage::Build, &decides).does(part);
+    let skippable = |name, group: Group| {
+        let step = Step::new(name, Stage::Build, group.why_skipped());
+        let mut step = step
+            .does(part(Share::Group(group)))
+            .skipped_if_unchanged(facts.workspace, None);
+        if group == Group::Maven
+            && step.skip.is_none()
+            && let Some(modules) = Part::maven_modules(checkout, &build)
+        {
+            step.why += &format!("; Maven builds {modules}");
+        }
+        step
+    };
+    // A resumed build looks at all of its parts again.
+    let mut earlier = prepared;
+    let mut add = |graph: &mut Graph, step: Step| {
+        let step = step.relies_on(earlier.clone());
+        earlier.push(if step.needs.is_empty() {
+            graph.then(step)
+        } else {
+            graph.add(step)
+        });
+    };
+
+    for &group in groups.iter().filter(|group| **group < Group::Maven) {
+        add(graph, skippable(group.name(), group));
+    }
+    let rest = part(Share::Rest);
+    if !groups.contains(&Group::Maven) {
+        add(graph, finish(make(BUILD, rest)));
+    } else if rest.commands().is_empty() {
+        add(graph, make(GENERATE, part(Share::Ungrouped)));
+        add(graph, finish(skippable(BUILD, Group::Maven)));
+    } else {
+        add(graph, make(GENERATE, part(Share::Generators)));
+        // Maven runs beside the compiler, as it does under `make -j`.
+        let generated = graph.ends();
+        add(graph, finish(make(BUILD, rest)));
+        let mut java = skippable(Group::Maven.name(), Group::Maven);
+        // With no step after it, nothing else would have a resumed run look at it again.
+        java.is_repeated = groups.last() == Some(&Group::Maven);
+        add(graph, java.needs(generated));
+    }
+    for &group in groups.iter().filter(|group| **group > Group::Maven) {
+        add(graph, skippable(group.name(), group));
+    }
+}

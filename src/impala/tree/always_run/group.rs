@@ -1,0 +1,187 @@
+//! The targets that run in every build, in groups, and what each group's scripts read and write.
+
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+use super::snapshot::{Role, Scanner};
+use crate::engine::process::Command;
+
+pub const JAVA_TARGET: &str = "java";
+
+/// What bin/gen-cscope.sh lists.
+const CSCOPE_EXTENSIONS: [&str; 8] = ["cc", "c", "hh", "h", "java", "thrift", "flex", "y"];
+const TEST_SCRIPT_TOOLS: [&str; 2] = [
+    "bin/gen-backend-test-script.py",
+    "bin/validate-unified-backend-test-filters.py",
+];
+const PYTHON_VARIABLES: [&str; 11] = [
+    "IMPALA_VERSION",
+    "IMPALA_TOOLCHAIN_PACKAGES_HOME",
+    "IMPALA_SYSTEM_PYTHON2",
+    "IMPALA_SYSTEM_PYTHON3",
+    "IMPALA_EXTRA_PACKAGE_PYTHONS",
+    "THRIFT_PY_HOME",
+    "BUILD_VERSION",
+    "DIST_DIR",
+    "NO_CLEAN_DIST",
+    "OFFICIAL",
+    "PACKAGE_TYPE",
+];
+
+/// In the order in which they run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    Virtualenv,
+    PomVersions,
+    Maven,
+    TestScripts,
+    Shell,
+    Cscope,
+}
+
+impl Group {
+    /// A target that is in no group, such as a fork's own, is left to make and always runs.
+    pub fn of(target: &str, command: &str) -> Option<Group> {
+        Some(match target {
+            "impala_python" | "impala_python3" => Group::Virtualenv,
+            "validate_java_pom_versions" => Group::PomVersions,
+            JAVA_TARGET if command.contains(MVN_QUIET) => Group::Maven,
+            "cscope" => Group::Cscope,
+            _ if target.starts_with("shell_") => Group::Shell,
+            _ if target.starts_with("python") && target.ends_with("_venv") => Group::Shell,
+            _ if TEST_SCRIPT_TOOLS.iter().any(|it| command.contains(it)) => Group::TestScripts,
+            _ => return None,
+        })
+    }
+
+    /// The name of its step and of its record.
+    pub fn name(self) -> &'static str {
+        match self {
+            Group::Virtualenv => "virtualenv",
+            Group::PomVersions => "pom-versions",
+            Group::Maven => "java",
+            Group::TestScripts => "test-scripts",
+            Group::Shell => "shell",
+            Group::Cscope => "cscope",
+        }
+    }
+
+    pub fn why_skipped(self) -> &'static str {
+        match self {
+            Group::Virtualenv => "the requirements and the virtualenv have not changed",
+            Group::PomVersions => "no pom.xml has changed",
+            Group::Maven => "nothing that Maven reads or writes has changed",
+            Group::TestScripts => "the tests' filters and program have not changed",
+            Group::Shell => "the shell's sources and packages have not changed",
+            Group::Cscope => "no source file has come or gone",
+        }
+    }
+
+    /// What it depends on besides the files that its commands name. Maven has its own scan.
+    pub fn scan(self, scanner: &mut Scanner) -> Result<(), String> {
+        match self {
+            Group::Virtualenv => {
+                python(scanner);
+                scanner.tree("infra/python", |path| match path {
+                    _ if is_bytecode(path) => Role::Unrelated,
+                    _ if path.starts_with("env") => Role::Output,
+                    _ => Role::Input,
+                });
+            }
+            Group::PomVersions => {
+                let git = Command::new("git").args(["ls-files", "-z", "*pom.xml"]);
+                let poms = git.dir(&scanner.checkout.root).read(&scanner.checkout.env);
+                for pom in poms
+                    .map_err(|_| "git cannot list the pom.xml files")?
+                    .split('\0')
+                {
+                    scanner.file(pom, Role::Input);
+                }
+                scanner.variable("IMPALA_VERSION");
+            }
+            Group::Maven | Group::TestScripts => {}
+            Group::Shell => {
+                python(scanner);
+                scanner.file("bin/version.info", Role::Input);
+                scanner.file("LICENSE.txt", Role::Input);
+                scanner.tree("bin/cmake_aux", |_| Role::Input);
+                scanner.tree("shell", role_in_shell);
+            }
+            Group::Cscope => {
+                list_sources(scanner);
+                scanner.file("cscope.files", Role::Output);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub const MVN_QUIET: &str = "bin/mvn-quiet.sh";
+
+/// What cmake, make and ninja leave in each directory of the tree.
+pub fn is_cmake_output(name: &str) -> bool {
+    [
+        "CMakeFiles",
+        "Makefile",
+        "cmake_install.cmake",
+        "CTestTestfile.cmake",
+    ]
+    .contains(&name)
+}
+
+/// The interpreters, and the scripts that start them.
+fn python(scanner: &mut Scanner) {
+    let env = &scanner.checkout.env;
+    let names = env.iter().filter_map(|(name, _)| name.to_str());
+    let versions = names.filter(|name| name.starts_with("IMPALA_") && name.ends_with("_VERSION"));
+    for name in versions.chain(PYTHON_VARIABLES) {
+        scanner.variable(name);
+    }
+    for name in ["python", "python2", "python3"] {
+        scanner.program(name);
+    }
+    let named = ["IMPALA_SYSTEM_PYTHON2", "IMPALA_SYSTEM_PYTHON3"];
+    for path in named.iter().filter_map(|name| env.path(name)) {
+        scanner.tool(path.display().to_string(), Some(&path));
+    }
+    scanner.tree("bin", |path| match path {
+        _ if path.contains("python") || path.contains("virtualenv") => Role::Input,
+        _ => Role::Unrelated,
+    });
+}
+
+fn is_bytecode(path: &str) -> bool {
+    path.ends_with(".pyc") || path.ends_with("__pycache__")
+}
+
+fn role_in_shell(path: &str) -> Role {
+    let is_made = |part: &str| {
+        ["build", "dist", "staging", "impala_build_version.py"].contains(&part)
+            || part.ends_with(".egg-info")
+    };
+    match path {
+        _ if is_bytecode(path) || is_cmake_output(path) => Role::Unrelated,
+        _ if path.split('/').any(is_made) => Role::Output,
+        _ => Role::Input,
+    }
+}
+
+fn list_sources(scanner: &mut Scanner) {
+    let root = scanner.checkout.root.clone();
+    let mut entries = WalkDir::new(&root).min_depth(1).into_iter();
+    while let Some(entry) = entries.next() {
+        let Ok(entry) = entry else { continue };
+        let path = entry.path().strip_prefix(&root).unwrap_or(entry.path());
+        // A package of the toolchain never changes under one name, and they are most of the tree.
+        let is_package = entry.depth() == 3 && path.starts_with("toolchain");
+        let is_source = |extension| CSCOPE_EXTENSIONS.iter().any(|it| extension == *it);
+        if is_package || path.extension().is_some_and(is_source) {
+            scanner.listed(entry.path());
+        }
+        let has_no_sources = [".git", ".buildall", "logs"].map(Path::new).contains(&path);
+        if entry.file_type().is_dir() && (is_package || has_no_sources) {
+            entries.skip_current_dir();
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! The targets that make would run in every build: Maven, the Python shell, cscope and the like.
+//!
+//! A build is run [`Whole`] or in parts. Either way each group of such targets leaves a record of what
+//! it read and wrote, by which a later build in parts skips it.
+
+mod build;
+mod group;
+mod maven;
+mod maven_scan;
+mod reactor;
+mod scripts;
+mod snapshot;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub use build::Build;
+use build::Parts;
+pub use group::{Group, JAVA_TARGET};
+
+use super::{make, targets};
+use crate::base::error::Result;
+use crate::engine::process::Command;
+use crate::engine::task::Task;
+use crate::engine::{Action, Stamps};
+use crate::impala::checkout::Checkout;
+use crate::impala::workspace::Workspace;
+
+/// One run of make, as buildall.sh makes it.
+pub struct Whole(pub Arc<Build>);
+
+impl Action<Workspace> for Whole {
+    fn commands(&self) -> Vec<Command> {
+        vec![self.0.make.clone().args(&self.0.targets)]
+    }
+
+    fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
+        let (build, checkout) = (&self.0, &workspace.checkout);
+        let targets = resolve(build, checkout, task)?;
+        let parts = build.parts(checkout, &targets, |_| true);
+        let (mut maven, mut others) = (None, Vec::new());
+        if let Some(Parts { rules, split }) = &parts {
+            for (&group, members) in &split.groups {
+                match group {
+                    Group::Maven => maven = maven::Survey::take(checkout, false).ok(),
+                    _ => others.extend(scripts::Survey::take(
+                        checkout,
+                        group,
+                        rules,
+                        &members.targets,
+                    )),
+                }
+            }
+        }
+        make::run(workspace, &[build.make.clone().args(&targets)], task)?;
+        if let Some(maven) = maven {
+            let all = maven.all();
+            maven.record(&all)?;
+        }
+        others.into_iter().try_for_each(scripts::Survey::record)
+    }
+}
+
+/// A share of a build that is run in parts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Share {
+    /// What Maven needs.
+    Generators,
+    /// What is in no group, once the generators have run.
+    Rest,
+    /// Both of those.
+    Ungrouped,
+    Group(Group),
+}
+
+pub struct Part {
+    build: Arc<Build>,
+    /// The groups that have steps of their own.
+    groups: Vec<Group>,
+    share: Share,
+    /// By the rules at the time of planning.
+    planned: Vec<Command>,
+}
+
+impl Part {
+    pub fn new(checkout: &Checkout, build: &Arc<Build>, groups: &[Group], share: Share) -> Part {
+        let mut part = Part {
+            build: Arc::clone(build),
+            groups: groups.to_vec(),
+            share,
+            planned: Vec::new(),
+        };
+        let parts = part.parts(checkout, &build.targets);
+        part.planned = parts.map_or_else(Vec::new, |parts| part.commands_by(&parts));
+        part
+    }
+
+    /// The modules that Maven would build now, in words.
+    pub fn maven_modules(checkout: &Checkout, build: &Build) -> Option<String> {
+        let survey = maven::Survey::take(checkout, build.frontend_only).ok()?;
+        Some(survey.describe(&survey.selected()))
+    }
+
+    /// `None` if cmake has since written rules that cannot be taken apart.
+    fn parts(&self, checkout: &Checkout, targets: &[String]) -> Option<Parts> {
+        let parts = self
+            .build
+            .parts(checkout, targets, |it| self.groups.contains(&it));
+        parts.filter(|parts| parts.split.is_clean)
+    }
+
+    fn commands_by(&self, parts: &Parts) -> Vec<Command> {
+        let Build {
+            make, generator, ..
+        } = &*self.build;
+        let (rules, nothing) = (&parts.rules, &BTreeSet::new());
+        let members = |group| {
+            parts
+                .split
+                .groups
+                .get(&group)
+                .map_or(nothing, |it| &it.targets)
+        };
+        let goals = match self.share {
+            Share::Generators => rules.fewest(&parts.for_maven(), nothing),
+            Share::Rest => parts.rest(&parts.for_maven()),
+            Share::Ungrouped => parts.rest(nothing),
+            Share::Group(Group::Maven) => {
+                let alone = |id: &_| rules.command_alone(*generator, make, *id);
+                return members(Group::Maven).iter().map(alone).collect();
+            }
+            Share::Group(group) => rules.fewest(members(group), nothing),
+        };
+        let mut commands = rules.commands(*generator, make, &goals);
+        if self.takes_the_rest() && !parts.split.unknown.is_empty() {
+            commands.insert(0, make.clone().args(&parts.split.unknown));
+        }
+        commands
+    }
+
+    fn takes_the_rest(&self) -> bool {
+        matches!(self.share, Share::Rest | Share::Ungrouped)
+    }
+
+    fn run_maven(&self, checkout: &Checkout, command: Command, task: &Task) -> Result<()> {
+        let Ok(survey) = maven::Survey::take(checkout, self.build.frontend_only) else {
+            return task.run(&command);
+        };
+        let selected = survey.selected();
+        if selected.is_empty() {
+            return Ok(());
+        }
+        task.log(format!("Maven builds {}", survey.describe(&selected)));
+        task.run(&survey.narrow(command, &selected, task))?;
+        survey.record(&selected)
+    }
+}
+
+impl Action<Workspace> for Part {
+    fn commands(&self) -> Vec<Command> {
+        self.planned.clone()
+    }
+
+    fn stamps(&self, workspace: &Workspace) -> Result<Stamps, String> {
+        let checkout = &workspace.checkout;
+        let Share::Group(group) = self.share else {
+            return Err("it always runs".into());
+        };
+        if group == Group::Maven {
+            return maven::Survey::take(checkout, self.build.frontend_only)?.stamps();
+        }
+        let parts = self.parts(checkout, &self.build.targets);
+        let parts = parts.ok_or("the targets have changed")?;
+        let members = parts
+            .split
+            .groups
+            .get(&group)
+            .ok_or("its targets have gone")?;
+        scripts::Survey::take(checkout, group, &parts.rules, &members.targets)?.stamps()
+    }
+
+    fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
+        let (build, checkout) = (&self.build, &workspace.checkout);
+        let targets = match self.takes_the_rest() {
+            true => resolve(build, checkout, task)?,
+            false => build.targets.clone(),
+        };
+        let Some(parts) = self.parts(checkout, &targets) else {
+            let whole = self.takes_the_rest().then(|| Whole(Arc::clone(build)));
+            return whole.map_or(Ok(()), |whole| whole.perform(workspace, task));
+        };
+        let commands = self.commands_by(&parts);
+        match self.share {
+            Share::Group(Group::Maven) => {
+                (commands.into_iter()).try_for_each(|it| self.run_maven(checkout, it, task))
+            }
+            Share::Group(group) if let Some(members) = parts.split.groups.get(&group) => {
+                let rules = &parts.rules;
+                let Ok(survey) = scripts::Survey::take(checkout, group, rules, &members.targets)
+                else {
+                    return make::run(workspace, &commands, task);
+                };
+                let stale = rules.fewest(&survey.stale(), &BTreeSet::new());
+                make::run(
+                    workspace,
+                    &rules.commands(build.generator, &build.make, &stale),
+                    task,
+                )?;
+                survey.record()
+            }
+            _ => make::run(workspace, &commands, task),
+        }
+    }
+}
+
+/// Only the name of a test needs resolving, and that takes a run of ctest.
+fn resolve(build: &Build, checkout: &Checkout, task: &Task) -> Result<Vec<String>> {
+    let is_ours = |name: &String| name == JAVA_TARGET || name.starts_with("notests_");
+    match build.targets.iter().all(is_ours) {
+        true => Ok(build.targets.clone()),
+        false => targets::resolve(checkout, task, &build.targets),
+    }
+}

@@ -1,0 +1,118 @@
+//! The record of a group of always-run targets other than Maven.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::group::Group;
+use super::snapshot::{self, Scanner, Snapshot};
+use crate::base::error::Result;
+use crate::base::files::Stored;
+use crate::cmake::{Rule, RuleId, Rules};
+use crate::engine::Stamps;
+use crate::impala::checkout::Checkout;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    snapshot: Snapshot,
+    /// The targets that have run on `snapshot`, each with its [`fingerprint`].
+    targets: BTreeMap<String, String>,
+}
+
+impl Stored for Record {
+    const VERSION: u32 = 1;
+}
+
+pub fn record_file(checkout: &Checkout, group: Group) -> PathBuf {
+    (checkout.state_dir().join("stamps")).join(format!("{}.json", group.name()))
+}
+
+/// A group's targets in one build, as they are now and as they last ran.
+pub struct Survey<'a> {
+    checkout: &'a Checkout,
+    group: Group,
+    targets: Vec<(RuleId, &'a Rule)>,
+    last: Option<Record>,
+    now: Snapshot,
+}
+
+impl<'a> Survey<'a> {
+    /// The error says why the group cannot be skipped.
+    pub fn take(
+        checkout: &'a Checkout,
+        group: Group,
+        rules: &'a Rules,
+        targets: &BTreeSet<RuleId>,
+    ) -> Result<Self, String> {
+        let last = Record::load(&record_file(checkout, group)).ok().flatten();
+        Ok(Survey {
+            now: scan(checkout, group, last.as_ref().map(|last| &last.snapshot))?,
+            targets: targets.iter().map(|id| (*id, &rules.list[*id])).collect(),
+            checkout,
+            group,
+            last,
+        })
+    }
+
+    pub fn stamps(&self) -> Result<Stamps, String> {
+        let last = self
+            .last
+            .as_ref()
+            .ok_or("there is no record of its last run")?;
+        let mut stamps = self.now.since(&last.snapshot);
+        for (_, rule) in &self.targets {
+            let target = name(rule);
+            let known = last.targets.get(target);
+            let known = known.ok_or_else(|| format!("there is no record of {target}"))?;
+            let input = format!("the command of {target}, or a file that it names,");
+            stamps.last.input(&input, known);
+            stamps.now.input(input, fingerprint(rule));
+        }
+        Ok(stamps)
+    }
+
+    pub fn stale(&self) -> BTreeSet<RuleId> {
+        let fresh = self.still_fresh();
+        let is_stale = |rule: &Rule| fresh.get(name(rule)) != Some(&fingerprint(rule));
+        let stale = self.targets.iter().filter(|(_, rule)| is_stale(rule));
+        stale.map(|(id, _)| *id).collect()
+    }
+
+    /// Call this once the stale targets have run.
+    pub fn record(self) -> Result<()> {
+        let Ok(after) = scan(self.checkout, self.group, Some(&self.now)) else {
+            return Ok(());
+        };
+        let mut targets = self.still_fresh();
+        targets
+            .extend((self.targets.iter()).map(|(_, rule)| (name(rule).into(), fingerprint(rule))));
+        let snapshot = after.settled(&self.now);
+        Record { snapshot, targets }.save(&record_file(self.checkout, self.group))
+    }
+
+    fn still_fresh(&self) -> BTreeMap<String, String> {
+        let holds = |last: &&Record| self.now.since(&last.snapshot).change().is_none();
+        let last = self.last.as_ref().filter(holds);
+        last.map(|last| last.targets.clone()).unwrap_or_default()
+    }
+}
+
+fn scan(checkout: &Checkout, group: Group, earlier: Option<&Snapshot>) -> Result<Snapshot, String> {
+    let mut scanner = Scanner::new(checkout, earlier);
+    group.scan(&mut scanner)?;
+    Ok(scanner.snapshot)
+}
+
+fn name(rule: &Rule) -> &str {
+    rule.target.as_ref().unwrap_or(&rule.goal)
+}
+
+/// Changes with the command, and with any script, input or output that it names by its full path.
+fn fingerprint(rule: &Rule) -> String {
+    let command = rule.always_runs.as_deref().unwrap_or_default();
+    let words = command.split([' ', '\n', '"', '=']);
+    let paths = words.filter(|word| word.starts_with('/')).map(Path::new);
+    let states: Vec<_> = paths.map(snapshot::state).collect();
+    snapshot::hash(format!("{command} {states:?}"))
+}

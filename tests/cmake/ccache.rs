@@ -1,0 +1,100 @@
+//! A second worktree takes its compiles from ccache, and gdb still shows its own sources.
+
+use std::ffi::OsStr;
+
+use crate::support::sample::Sample;
+use crate::support::{Outcome, git, write};
+
+fn with_own_cache() -> Sample {
+    let mut sample = Sample::build_only();
+    for name in ["CCACHE_BASEDIR", "CCACHE_NOHASHDIR"] {
+        sample.env.remove(OsStr::new(name));
+    }
+    let cache = sample.path("ccache");
+    sample.set("CCACHE_DIR", cache);
+    sample
+}
+
+/// Hits and compilations.
+fn counts(outcome: &Outcome) -> (u32, u32) {
+    let output = outcome.all();
+    let (_, line) = output.rsplit_once("ccache: ").expect(&output);
+    let words: Vec<&str> = line.split(' ').collect();
+    (words[0].parse().unwrap(), words[2].parse().unwrap())
+}
+
+fn second_worktree(generator: &str) {
+    let mut sample = with_own_cache();
+    sample.configure(&format!("[build]\nflags = ['{generator}']"));
+    let (hits, total) = counts(&sample.buildall("build impalad").succeeds());
+    assert!(hits == 0 && total > 5);
+
+    let second = sample.path("sample-2");
+    git(
+        &sample.root,
+        &["worktree", "add", "-q", second.to_str().unwrap()],
+    );
+    sample.cwd.clone_from(&second);
+    let (hits, total) = counts(&sample.buildall("build impalad").succeeds());
+    assert!(hits * 100 >= total * 80, "{hits} of {total}");
+    let gdb = sample
+        .program("gdb")
+        .args(["-batch", "-nx", "-iex", "set debuginfod enabled off"]);
+    let gdb = gdb.args([
+        "-ex",
+        "list query.cc:1,1",
+        "-ex",
+        "info source",
+        "be/build/latest/service/impalad",
+    ]);
+    gdb.succeeds()
+        .says(format!(
+            "Located in {}/be/src/service/query.cc",
+            second.display()
+        ))
+        .never_says(format!("{}/", sample.root.display()));
+
+    // The dependencies that came from the cache are this tree's.
+    let header = second.join("be/src/service/flags.h");
+    write(
+        &header,
+        std::fs::read_to_string(&header).unwrap() + "#error seen\n",
+    );
+    sample
+        .buildall("build impalad")
+        .exits(1)
+        .says("#error seen");
+}
+
+#[test]
+fn under_ninja() {
+    second_worktree("-ninja");
+}
+
+#[test]
+#[ignore = "slow"]
+fn under_make() {
+    second_worktree("-make");
+}
+
+#[test]
+fn the_users_own_settings_stand_and_remote_storage_is_used() {
+    let sample = with_own_cache();
+    let remote = sample.path("remote");
+    sample.configure(&format!(
+        "[build]\nccache_remote = 'file:{}'",
+        remote.display()
+    ));
+    write(sample.path("ccache/ccache.conf"), "hash_dir = true\n");
+    let build = || {
+        sample.shell("find be -name udf.cc.o -delete").succeeds();
+        counts(&sample.buildall("build ImpalaUdf").succeeds())
+    };
+    assert_eq!(build(), (0, 1));
+    let object =
+        sample.shell("readelf --debug-dump=info $(find be -name udf.cc.o) | grep comp_dir");
+    object.succeeds().says(sample.root.to_str().unwrap());
+
+    sample.program("ccache").arg("--clear").succeeds();
+    assert_eq!(build(), (1, 1));
+}
