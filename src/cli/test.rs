@@ -94,7 +94,7 @@ impl TypedValueParser for SuiteOrPath {
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
         Some(Box::new(
-            Suite::ALL.iter().filter_map(Suite::to_possible_value),
+            Suite::all().filter_map(|suite| suite.to_possible_value()),
         ))
     }
 }
@@ -215,11 +215,7 @@ fn asked(app: &App, root: &Path, args: &Args) -> Result<Vec<Test>> {
         tests.extend(entries.iter().map(Entry::test));
     }
     tests.sort_by_key(|test| test.suite);
-    let runner = |test: &Test| match test.suite {
-        Suite::Jdbc => Suite::Fe,
-        Suite::Custom => Suite::Ee,
-        suite => suite,
-    };
+    let runner = |test: &Test| test.suite.tool();
     if !args.args.is_empty() && tests.iter().any(|it| runner(it) != runner(&tests[0])) {
         return Err(Error::usage(
             "these tests have different runners, which take different arguments",
@@ -307,7 +303,7 @@ fn unranked(app: &App, root: &Path, args: &Args) -> Result<Vec<Listed>> {
         let groups = failures(root, args)?.groups;
         groups.into_iter().flat_map(|group| group.tests).collect()
     } else if args.first.is_none() {
-        Suite::ALL.map(Test::whole).into()
+        Suite::all().map(Test::whole).collect()
     } else {
         Group::new(asked(app, root, args)?, Conditions::default()).tests
     };
@@ -325,8 +321,9 @@ fn unranked(app: &App, root: &Path, args: &Args) -> Result<Vec<Listed>> {
             entries => entries?,
         };
         // The frontend's run includes the JDBC class, which is listed once.
-        let has_jdbc = tests.contains(&Test::whole(Suite::Jdbc));
-        entries.retain(|entry| entry.suite == test.suite || !has_jdbc);
+        entries.retain(|entry| {
+            entry.suite == test.suite || !tests.contains(&Test::whole(entry.suite))
+        });
         listed.extend(entries.into_iter().map(|entry| Listed {
             services: Some(Services::of(&entry, &mut includes)),
             entry,

@@ -16,7 +16,6 @@ use crate::cmake::ctest;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 
-pub const LOGS_DIR: &str = "IMPALA_BE_TEST_LOGS_DIR";
 const SANITIZERS: [&str; 3] = ["ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"];
 const DUMP_CORE: &str = "disable_coredump=0:unmap_shadow_on_exit=1";
 /// Some programs start a JVM or a server before they list their cases.
@@ -211,5 +210,5 @@ fn with_reports_in(command: &Command, dir: &Path) -> Command {
     let dir = dir.to_string_lossy();
     let command = command.clone().env("GTEST_OUTPUT", format!("xml:{dir}/"));
     // A unified test's script takes its report's place from this.
-    command.env(LOGS_DIR, dir)
+    command.env(Suite::Be.row().logs, dir)
 }

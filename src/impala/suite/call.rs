@@ -8,6 +8,7 @@ use super::case::{Case, Conditions, Outcome, Suite, Test};
 use super::reports::Reports;
 use super::results::Results;
 use super::selection::{Group, Shard};
+use super::table::Tool;
 use super::{backend, frontend, pytest, run_all};
 use crate::base::error::{Error, Result};
 use crate::cmake::ctest;
@@ -65,11 +66,12 @@ impl Caller<'_> {
             return Ok(vec![whole(None)]);
         }
         let mut calls = Vec::new();
-        for suite in Suite::ALL {
+        for suite in Suite::all() {
             let mut tests: Vec<&Test> = tests.iter().filter(|it| it.suite == suite).collect();
             if tests.iter().any(|test| test.name.is_none()) {
                 tests.retain(|test| test.name.is_none());
-                if suite != Suite::Be && conditions.args.is_empty() {
+                let has_script = suite.row().switch.is_some() && suite.tool() != Tool::GoogleTest;
+                if has_script && conditions.args.is_empty() {
                     calls.push(whole(Some(suite)));
                     continue;
                 }
@@ -90,9 +92,9 @@ impl Caller<'_> {
 
     fn home_of(&self, test: &Test) -> PathBuf {
         let (root, name) = (&self.checkout.root, test.name.as_deref());
-        match test.suite {
-            Suite::Be => backend::split(name.unwrap_or_default()).0.into(),
-            Suite::Fe | Suite::Jdbc => (name.and_then(|name| frontend::source(root, name)))
+        match test.suite.tool() {
+            Tool::GoogleTest => backend::split(name.unwrap_or_default()).0.into(),
+            Tool::Maven => (name.and_then(|name| frontend::source(root, name)))
                 .map_or_else(|| root.join(frontend::MODULE), |(module, _)| module),
             _ => PathBuf::new(),
         }
@@ -106,12 +108,12 @@ impl Caller<'_> {
         how: &Conditions,
     ) -> Result<Runner> {
         let mut names: Vec<&str> = tests.iter().filter_map(|it| it.name.as_deref()).collect();
-        Ok(match suite {
-            Suite::Be if names.is_empty() => Runner::AllBackend,
-            Suite::Be => Runner::Backend(home.to_string_lossy().into()),
-            Suite::Fe | Suite::Jdbc => {
-                if suite == Suite::Jdbc && names.is_empty() {
-                    names.push(frontend::JDBC_CLASS);
+        Ok(match suite.tool() {
+            Tool::GoogleTest if names.is_empty() => Runner::AllBackend,
+            Tool::GoogleTest => Runner::Backend(home.to_string_lossy().into()),
+            Tool::Maven => {
+                if names.is_empty() {
+                    names.extend(suite.row().owns);
                 }
                 let command = frontend::command(self.checkout, &home, &names, self.is_built);
                 Runner::Maven(command.args(&how.args))

@@ -1,47 +1,17 @@
 //! What is asked for, and what became of it.
 
-use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use super::table::Suite;
+use super::table::Tool;
 use super::{backend, frontend, pytest};
 
 /// Messages can hold whole query plans; the attempt's files keep the rest.
 const LONGEST_MESSAGE: usize = 2000;
-
-/// Impala's test suites, in the order in which it runs them.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Suite {
-    /// The backend's C++ unit tests
-    Be,
-    /// The frontend's Java tests
-    Fe,
-    /// The end-to-end tests, in Python
-    Ee,
-    /// The JDBC tests
-    Jdbc,
-    /// The tests that start an Impala cluster of their own
-    Custom,
-    /// What only run-all-tests.sh runs: the log verifiers and the web UI's tests.
-    #[value(skip)]
-    Other,
-}
-
-impl fmt::Display for Suite {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl Suite {
-    pub const ALL: [Suite; 5] = [Suite::Be, Suite::Fe, Suite::Ee, Suite::Jdbc, Suite::Custom];
-}
 
 /// One or more test cases, as the command line names them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -63,15 +33,15 @@ impl Test {
 
     /// Whether to run this is to run all of `other`.
     pub fn includes(&self, other: &Test) -> bool {
-        use Suite::{Be, Custom, Ee, Fe, Jdbc};
-        let suites = (self.suite, other.suite);
         match (self.name.as_deref(), other.name.as_deref()) {
-            (None, inner) => self.suite == other.suite || (suites == (Fe, Jdbc) && inner.is_some()),
+            (None, inner) => {
+                self.suite == other.suite || (other.suite.is_part_of(self.suite) && inner.is_some())
+            }
             (Some(_), None) => false,
-            (Some(outer), Some(inner)) => match suites {
-                (Be, Be) => backend::includes(outer, inner),
-                (Fe | Jdbc, Fe | Jdbc) => frontend::includes(outer, inner),
-                (Ee | Custom, Ee | Custom) => pytest::includes(outer, inner),
+            (Some(outer), Some(inner)) => match (self.suite.tool(), other.suite.tool()) {
+                (Tool::GoogleTest, Tool::GoogleTest) => backend::includes(outer, inner),
+                (Tool::Maven, Tool::Maven) => frontend::includes(outer, inner),
+                (Tool::Pytest, Tool::Pytest) => pytest::includes(outer, inner),
                 _ => false,
             },
         }

@@ -16,8 +16,6 @@ use crate::impala::checkout::Checkout;
 
 pub const MODULE: &str = "fe";
 const MVN_QUIET: &str = "bin/mvn-quiet.sh";
-/// The one class that run-all-tests.sh runs as the JDBC suite.
-pub const JDBC_CLASS: &str = "JdbcTest";
 /// Where the `--add-opens` list is: the first on master, the second from 4.3 to 4.5.
 const OPTION_SCRIPTS: [&str; 2] = ["bin/set-impala-java-tool-options.sh", super::RUN_ALL_TESTS];
 
@@ -33,9 +31,7 @@ static JVM_DIED: LazyLock<Regex> = LazyLock::new(|| {
 /// Gives a case its suite, and Surefire's `Class#method`. A failure outside any method is reported
 /// under the class's own name.
 pub fn located(mut case: Case) -> Case {
-    if simple_name(&case.class) == JDBC_CLASS {
-        case.suite = Suite::Jdbc;
-    }
+    case.suite = case.suite.or_owner_of(simple_name(&case.class));
     let method = case.name.split(['[', '(']).next().unwrap_or_default();
     let is_class = method.is_empty() || method.contains('.') || method == "initializationError";
     case.selector = Some(if is_class {
@@ -48,7 +44,7 @@ pub fn located(mut case: Case) -> Case {
     case
 }
 
-/// The selectors in a name as it was typed: a path, `A,B`, `A#x+y` or, for `jdbc`, a method alone.
+/// The selectors in a name as it was typed: a path, `A,B`, `A#x+y` or, in a suite of one class, a method alone.
 pub fn selectors(root: &Path, suite: Suite, typed: &str) -> Vec<String> {
     if typed.contains(['%', '!']) {
         return vec![typed.to_owned()];
@@ -58,10 +54,10 @@ pub fn selectors(root: &Path, suite: Suite, typed: &str) -> Vec<String> {
         let (class, methods) = name.split_once('#').unwrap_or((name, ""));
         let class = class.rsplit('/').next().unwrap_or(class);
         let class = class.trim_end_matches(".java");
-        let (class, methods) = match methods {
-            "" if suite == Suite::Jdbc && !class.contains('.') && source(root, class).is_none() => {
-                (JDBC_CLASS, if class == JDBC_CLASS { "" } else { class })
-            }
+        let is_method =
+            |own: &str| class != own && !class.contains('.') && source(root, class).is_none();
+        let (class, methods) = match (suite.row().owns, methods) {
+            ([own], "") if is_method(own) => (*own, class),
             _ => (class, methods),
         };
         found.extend(methods.split('+').map(|method| match method {

@@ -28,11 +28,12 @@ mod selection;
 mod services;
 pub mod sources;
 mod summary;
+mod table;
 mod transcript;
 mod verdict;
 mod workloads;
 
-pub use case::{Case, Conditions, Suite, Test};
+pub use case::{Case, Conditions, Test};
 pub use debugger::Debugger;
 pub use failed::FailedList;
 pub use job::{Job, Policy};
@@ -42,6 +43,7 @@ pub use run_all::RUN_ALL_TESTS;
 pub use selection::{Group, Selection, Shard};
 pub use services::{Includes, Services};
 pub use summary::Summary;
+pub use table::Suite;
 
 /// What the tests that restart daemons call, in the fe and custom suites.
 pub const RESTARTERS: [&str; 5] = [

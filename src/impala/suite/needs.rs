@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::call::{Call, Runner};
 use super::case::Suite;
 use super::services::{Includes, JavaTest, RANGER, Services, mentions};
+use super::table::Tool;
 use super::{RESTARTERS, RUN_ALL_TESTS, daemons, pytest, sources};
 use crate::base::error::Result;
 use crate::base::files::read_lossy;
@@ -75,11 +76,12 @@ impl Needs {
         self.ranger = true;
         self.killers.insert(RUN_ALL_TESTS);
         for test in &call.tests {
-            match test.suite {
-                Suite::Be => self.everything = true,
-                Suite::Ee => self.add_helpers(checkout, |_| true),
-                Suite::Fe | Suite::Custom => self.killers.extend(RESTARTERS),
-                _ => {}
+            let row = test.suite.row();
+            self.everything |= row.tool == Tool::GoogleTest;
+            if row.restarts_daemons {
+                self.killers.extend(RESTARTERS);
+            } else if row.tool == Tool::Pytest {
+                self.add_helpers(checkout, |_| true);
             }
         }
     }
@@ -97,7 +99,7 @@ impl Needs {
     fn java(&mut self, checkout: &Checkout, suite: Suite, name: Option<&str>) {
         let test = JavaTest::read(&checkout.root, suite, name);
         self.ranger |= test.uses_ranger;
-        self.is_cautious |= suite == Suite::Fe;
+        self.is_cautious |= suite.row().owns.is_empty();
         self.add(JAVA, test.services);
         if sources::declares_target(&checkout.root, FE_SUPPORT) {
             self.add(FE_SUPPORT, test.services);
@@ -109,7 +111,8 @@ impl Needs {
     }
 
     fn python(&mut self, checkout: &Checkout, suite: Suite, name: Option<&str>) {
-        if suite == Suite::Custom {
+        let starts_impala = suite.row().restarts_daemons;
+        if starts_impala {
             self.add(ALL_BUT_TESTS, Services::Minicluster);
             self.killers.extend(RESTARTERS);
         } else {
@@ -118,7 +121,7 @@ impl Needs {
         let files = name.map(|name| pytest::sources(&checkout.root, name));
         let text: Option<String> = files.map(|it| it.map(|file| read_lossy(&file)).collect());
         let may_use = |words: &[&str]| text.as_ref().is_none_or(|text| mentions(text, words));
-        self.ranger |= suite == Suite::Custom || may_use(&RANGER);
+        self.ranger |= starts_impala || may_use(&RANGER);
         self.add_helpers(checkout, |helper| may_use(&[helper]));
     }
 

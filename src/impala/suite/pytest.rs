@@ -13,10 +13,8 @@ use crate::base::files::read_text;
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
 
-pub const EE_LOGS_DIR: &str = "IMPALA_EE_TEST_LOGS_DIR";
-pub const CUSTOM_LOGS_DIR: &str = "IMPALA_CUSTOM_CLUSTER_TEST_LOGS_DIR";
-/// The directories in tests/ that run-custom-cluster-tests.sh runs.
-const CUSTOM_DIRS: [&str; 2] = ["custom_cluster", "authorization"];
+/// The place of the reports in a suite's directory of logs.
+pub const REPORTS_DIR: &str = "results";
 /// Custom-cluster tests start Impala themselves, so they need its class path.
 const WITH_CLASS_PATH: &str = r#". "$IMPALA_HOME/bin/set-classpath.sh" >/dev/null && exec "$@""#;
 
@@ -46,9 +44,16 @@ static EARLY_STOP: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn suite_of(node_id: &str) -> Suite {
-    match node_id.split('/').next() {
-        Some(dir) if CUSTOM_DIRS.contains(&dir) => Suite::Custom,
-        _ => Suite::Ee,
+    Suite::Ee.or_owner_of(node_id.split('/').next().unwrap_or_default())
+}
+
+/// The suite of a test that was run as one of `suite`. Suites that share their logs are told apart.
+pub fn suite_within(suite: Suite, node_id: &str) -> Suite {
+    let owner = suite_of(node_id);
+    if owner.row().logs == suite.row().logs {
+        owner
+    } else {
+        suite
     }
 }
 
@@ -80,7 +85,8 @@ pub fn sign(line: &str, suite: Option<Suite>) -> Option<Sign> {
     let (class, name) = dotted.rsplit_once('.')?;
     let suite = match suite {
         None if id.starts_with("verifiers/") => return Some(Sign::Passed),
-        _ => suite.unwrap_or(suite_of(id)),
+        None => suite_of(id),
+        Some(suite) => suite_within(suite, id),
     };
     let case = |outcome| Case {
         selector: Some(function.to_owned()),
@@ -171,25 +177,27 @@ pub fn strategy_option(root: &Path, strategy: &str) -> Result<String> {
 /// Without node ids, the suite's own script, which knows its directories, gets the arguments.
 pub fn command(checkout: &Checkout, suite: Suite, node_ids: &[&str]) -> Result<Command> {
     let tests = checkout.root.join("tests");
-    let pytest = |command: Command, logs: &str| {
-        command
-            .arg(checkout.root.join("bin/impala-py.test"))
-            .args(node_ids)
-            .arg(format!(
-                "--junitxml={logs}/results/TEST-impala-buildall.xml"
-            ))
-    };
-    let command = match (suite, node_ids) {
-        (Suite::Custom, []) => Command::new(tests.join("run-custom-cluster-tests.sh")),
-        (Suite::Custom, _) => {
-            let logs = checkout.require(CUSTOM_LOGS_DIR)?;
-            let shell = Command::new("bash").args(["-c", WITH_CLASS_PATH, "bash"]);
-            pytest(shell.env("HEAPCHECK", "").env("LOG_DIR", logs), logs)
-        }
-        (_, []) => Command::new(tests.join("run-tests.py")),
-        _ => pytest(Command::default(), checkout.require(EE_LOGS_DIR)?),
-    };
-    Ok(command.dir(tests))
+    let row = suite.row();
+    if let Some(script) = row.script.filter(|_| node_ids.is_empty()) {
+        return Ok(Command::new(tests.join(script)).dir(tests));
+    }
+    let logs = checkout.require(row.logs)?;
+    let mut command = Command::default();
+    if row.restarts_daemons {
+        command = command.args(["bash", "-c", WITH_CLASS_PATH, "bash"]);
+        command = command.env("HEAPCHECK", "").env("LOG_DIR", logs);
+    }
+    Ok(command
+        .arg(checkout.root.join("bin/impala-py.test"))
+        .args(if node_ids.is_empty() {
+            row.owns
+        } else {
+            node_ids
+        })
+        .arg(format!(
+            "--junitxml={logs}/{REPORTS_DIR}/TEST-impala-buildall.xml"
+        ))
+        .dir(tests))
 }
 
 #[cfg(test)]

@@ -6,20 +6,12 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use super::case::{Case, Suite};
+use super::table::Tool;
 use super::{backend, frontend, junit, pytest};
 use crate::base::error::Result;
 use crate::base::files::FileState;
 use crate::impala::checkout::Checkout;
 
-/// The variable that names a log directory, the reports' place in it, and whose they are.
-const PLACES: [(&str, &str, Suite); 6] = [
-    (backend::LOGS_DIR, "", Suite::Be),
-    ("IMPALA_FE_TEST_LOGS_DIR", "", Suite::Fe),
-    (pytest::EE_LOGS_DIR, "results", Suite::Ee),
-    (pytest::CUSTOM_LOGS_DIR, "results", Suite::Custom),
-    ("IMPALA_JS_TEST_LOGS_DIR", "", Suite::Other),
-    ("IMPALA_LOGS_DIR", "verifiers", Suite::Other),
-];
 /// Added to the name of an earlier report while an attempt runs.
 const SET_ASIDE: &str = "earlier";
 
@@ -40,7 +32,7 @@ impl Reports {
     /// For a backend test that is told to write into `dir`, which is new. Its report is copied to
     /// the usual place.
     pub fn of_program(checkout: &Checkout, program: &str, dir: &Path) -> Result<Reports> {
-        let copies = checkout.require(backend::LOGS_DIR)?.into();
+        let copies = checkout.require(Suite::Be.row().logs)?.into();
         let mut reports = Reports::new(&checkout.root, vec![(dir.to_owned(), Suite::Be)], copies);
         reports.program = Some(program.to_owned());
         Ok(reports)
@@ -49,11 +41,22 @@ impl Reports {
     /// For a runner that writes where the checkout says. Earlier reports there are set aside until
     /// this is dropped.
     pub fn in_usual_places(checkout: &Checkout, copies: PathBuf) -> Result<Reports> {
-        let place = |(variable, below, suite)| {
-            let dir: PathBuf = checkout.env.path(variable)?;
-            Some((dir.join::<&str>(below), suite))
-        };
-        let places = PLACES.into_iter().filter_map(place).collect();
+        let mut places: Vec<(PathBuf, Suite)> = Vec::new();
+        for suite in Suite::all().chain([Suite::Other]) {
+            let below = if suite.tool() == Tool::Pytest {
+                pytest::REPORTS_DIR
+            } else {
+                ""
+            };
+            let dir = checkout
+                .env
+                .path(suite.row().logs)
+                .map(|dir| dir.join(below));
+            // Suites may share one.
+            let dir = dir.filter(|dir| places.iter().all(|(known, _)| known != dir));
+            places.extend(dir.map(|dir| (dir, suite)));
+        }
+        places.push((checkout.logs_dir().join("verifiers"), Suite::Other));
         let reports = Reports::new(&checkout.root, places, copies);
         for (report, _) in reports.files("xml") {
             fs_err::rename(&report, report.with_added_extension(SET_ASIDE))?;
@@ -150,11 +153,15 @@ fn read(path: &Path, suite: Suite, cases: &mut Vec<Case>) -> Result<()> {
 
 /// Works out how a case can be run by itself.
 fn locate(mut case: Case, report: &Path, root: &Path) -> Case {
-    match case.suite {
-        Suite::Be => return backend::located(backend::program_of(report), case),
-        Suite::Fe | Suite::Jdbc => return frontend::located(case),
-        Suite::Ee | Suite::Custom => case.selector = pytest::selector(root, &case),
-        Suite::Other => {}
+    match case.suite.tool() {
+        Tool::GoogleTest => return backend::located(backend::program_of(report), case),
+        Tool::Maven => return frontend::located(case),
+        Tool::Pytest => {
+            case.selector = pytest::selector(root, &case);
+            case.suite =
+                pytest::suite_within(case.suite, case.selector.as_deref().unwrap_or_default());
+        }
+        Tool::Script => {}
     }
     case
 }

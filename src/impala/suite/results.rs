@@ -116,7 +116,7 @@ impl Results {
         let answers = |(finished, now): &(Test, Conditions)| {
             finished.includes(&test)
                 && (finished.name.is_some() || !has_parameters)
-                && (now.strategy == then.strategy || test.suite <= super::Suite::Fe)
+                && (now.strategy == then.strategy || !test.suite.has_strategies())
                 && (now.args.is_empty() || now.args == then.args)
         };
         let counts = |case: &Case| match case.outcome {

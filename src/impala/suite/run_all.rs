@@ -19,14 +19,6 @@ use crate::impala::checkout::Checkout;
 
 pub const RUN_ALL_TESTS: &str = "bin/run-all-tests.sh";
 const RUN_BACKEND_TESTS: &str = "bin/run-backend-tests.sh";
-/// The variable by which the script turns each suite on and off, in its running order.
-const SWITCHES: [(Suite, &str); 5] = [
-    (Suite::Be, "BE_TEST"),
-    (Suite::Fe, "FE_TEST"),
-    (Suite::Ee, "EE_TEST"),
-    (Suite::Jdbc, "JDBC_TEST"),
-    (Suite::Custom, "CLUSTER_TEST"),
-];
 /// CTest's list of failed programs, which tells of one that crashed before its report.
 const CTEST_FAILURES: &str = "Testing/Temporary/LastTestsFailed.log";
 /// Ninja takes make's `test ARGS=…` for a target that it does not know, and runs nothing.
@@ -41,6 +33,11 @@ static CTEST: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
+/// The suites that the script can run, in its order, each with the variable that turns it on.
+fn switches() -> impl Iterator<Item = (Suite, &'static str)> {
+    Suite::all().filter_map(|suite| Some((suite, suite.row().switch?)))
+}
+
 /// The script, for `only` one suite or for all.
 pub fn command(
     checkout: &Checkout,
@@ -49,7 +46,7 @@ pub fn command(
     shard: Option<Shard>,
 ) -> Command {
     let mut command = checkout.script(RUN_ALL_TESTS).args(["-e", strategy]);
-    for (suite, switch) in SWITCHES {
+    for (suite, switch) in switches() {
         if let Some(only) = only {
             command = command.env(switch, (suite == only).to_string());
         } else if shard.is_some_and(|shard| !shard.includes(suite)) {
@@ -76,7 +73,7 @@ pub fn suites(checkout: &Checkout, script: &Command) -> Vec<Test> {
         value.or(checkout.var(switch)).is_none_or(|it| it == "true")
             && !(*suite == Suite::Fe && lacks_frontend)
     };
-    let on = SWITCHES.into_iter().filter(is_on);
+    let on = switches().filter(is_on);
     on.map(|(suite, _)| Test::whole(suite)).collect()
 }
 
@@ -126,7 +123,7 @@ fn account_for(suites: &[Test], ending: Ending) -> Results {
     let has_results = |suite| ending.results.cases().any(|case| case.suite == suite);
     // The frontend's run includes the JDBC class, so that shows nothing.
     let has_successor = |suite| {
-        let later = [Suite::Fe, Suite::Ee, Suite::Custom].into_iter();
+        let later = Suite::all().filter(|it| !Suite::all().any(|other| it.is_part_of(other)));
         later.filter(|it| *it > suite).any(has_results)
     };
     let is_finished = |test: &&Test| {

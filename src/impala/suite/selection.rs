@@ -10,6 +10,7 @@ use super::job::{Job, Policy};
 use super::needs::Needs;
 use super::services::Services;
 use super::summary::command_for;
+use super::table::Tool;
 use super::{backend, frontend, pytest};
 use crate::base::error::{Error, Result};
 use crate::impala::checkout::Checkout;
@@ -40,7 +41,7 @@ impl FromStr for Shard {
 impl Shard {
     /// Only pytest's suites can be split. The first shard runs the others whole.
     pub fn includes(self, suite: Suite) -> bool {
-        self.index == 1 || matches!(suite, Suite::Ee | Suite::Custom)
+        self.index == 1 || suite.tool() == Tool::Pytest
     }
 
     pub(super) fn option(self) -> String {
@@ -77,8 +78,8 @@ impl Group {
     pub fn typed(root: &Path, suite: Suite, names: &[String]) -> Result<Vec<Test>> {
         let mut found = Vec::new();
         for name in names {
-            match suite {
-                Suite::Be => {
+            match suite.tool() {
+                Tool::GoogleTest => {
                     let (program, filter) = backend::split(name);
                     if program.is_empty() || program.starts_with('-') {
                         let message = format!("`{program}` is not the name of a test program");
@@ -86,7 +87,7 @@ impl Group {
                     }
                     found.push(filter.map_or(program.into(), |it| format!("{program}:{it}")));
                 }
-                Suite::Fe | Suite::Jdbc => found.extend(frontend::selectors(root, suite, name)),
+                Tool::Maven => found.extend(frontend::selectors(root, suite, name)),
                 _ => found.push(pytest::node_id(root, name)?),
             }
         }
@@ -100,8 +101,8 @@ impl Group {
 /// A name with parameters, or with a negation, chooses less than its text seems to.
 fn is_plainly_in(outer: &Test, inner: &Test) -> bool {
     let name = outer.name.as_deref().unwrap_or_default();
-    let has_negation =
-        outer.suite == Suite::Be && backend::split(name).1.is_some_and(|it| it.contains('-'));
+    let has_negation = outer.suite.tool() == Tool::GoogleTest
+        && backend::split(name).1.is_some_and(|it| it.contains('-'));
     !has_negation && !name.contains(['[', '!']) && outer.includes(inner)
 }
 
@@ -159,7 +160,7 @@ impl Selection {
         is_built: bool,
     ) -> Result<(Job, Needs)> {
         let mut tests = self.groups.iter().flat_map(|group| &group.tests);
-        let is_whole = |test: &&Test| !matches!(test.suite, Suite::Ee | Suite::Custom);
+        let is_whole = |test: &&Test| test.suite.tool() != Tool::Pytest;
         if let Some(test) = tests.find(is_whole).filter(|_| self.shard.is_some()) {
             return Err(
                 Error::usage(format!("the {} suite cannot be sharded", test.suite))

@@ -9,6 +9,7 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::case::Suite;
+use super::table::Tool;
 use super::{backend, frontend, sources};
 use crate::base::files::read_lossy;
 
@@ -57,10 +58,10 @@ pub enum Services {
 impl Services {
     /// What a run of `entry` by itself starts.
     pub fn of(entry: &sources::Entry, includes: &mut Includes) -> Services {
-        match entry.suite {
-            Suite::Be => includes.services(backend::split(&entry.name).0),
-            Suite::Fe => JavaTest::read(&includes.root, entry.suite, Some(&entry.name)).services,
-            Suite::Custom => Services::Minicluster,
+        match entry.suite.tool() {
+            Tool::GoogleTest => includes.services(backend::split(&entry.name).0),
+            Tool::Maven => JavaTest::read(&includes.root, entry.suite, Some(&entry.name)).services,
+            _ if entry.suite.row().restarts_daemons => Services::Minicluster,
             _ => Services::Impala,
         }
     }
@@ -79,7 +80,7 @@ impl JavaTest {
             return JavaTest {
                 services: Services::Impala,
                 uses_ranger: true,
-                restarts_daemons: suite == Suite::Fe,
+                restarts_daemons: suite.row().restarts_daemons,
             };
         };
         let package = file.parent().and_then(|dir| dir.file_name()?.to_str());

@@ -9,6 +9,7 @@ use serde::Serialize;
 use walkdir::{DirEntry, WalkDir};
 
 use super::case::{Suite, Test};
+use super::table::Tool;
 use super::{backend, frontend, pytest, workloads};
 use crate::base::error::{Error, Result, nearest};
 use crate::base::files::read_lossy;
@@ -101,11 +102,11 @@ pub fn of_test(root: &Path, all: &[Entry], test: &Test) -> Result<Vec<Entry>> {
     let Some(name) = test.name.as_deref().filter(|_| within.is_empty()) else {
         return Ok(within);
     };
-    let file = match test.suite {
-        Suite::Be => {
+    let file = match test.suite.tool() {
+        Tool::GoogleTest => {
             (all.iter().find(|entry| entry.test().includes(test))).map(|it| root.join(&it.file))
         }
-        Suite::Fe | Suite::Jdbc => frontend::source(root, name).map(|(_, file)| file),
+        Tool::Maven => frontend::source(root, name).map(|(_, file)| file),
         _ => pytest::sources(root, name).next(),
     };
     let file = file.ok_or_else(|| {
@@ -128,7 +129,7 @@ pub fn at_path(root: &Path, cwd: &Path, all: &[Entry], typed: &str) -> Result<Ve
     let (path, within) = typed.split_at(typed.find("::").unwrap_or(typed.len()));
     let places = [cwd, root, &root.join(PYTHON_DIR)].map(|dir| dir.join(path));
     let Some(found) = places.iter().find(|place| place.exists()) else {
-        let suites = Suite::ALL.map(|suite| suite.to_string());
+        let suites: Vec<String> = Suite::all().map(|suite| suite.to_string()).collect();
         let hint = match nearest(typed, suites.iter().map(String::as_str)) {
             Some(suite) => format!("did you mean the suite {suite}?"),
             None => format!("a test's name follows its suite: {}", suites.join(", ")),
@@ -176,13 +177,7 @@ fn java(root: &Path, file: &Path) -> Option<Entry> {
         Some(package) => format!("{}.{class}", package.trim_end().trim_end_matches(';')),
         None => class.to_owned(),
     };
-    let is_jdbc = class == frontend::JDBC_CLASS;
-    Some(Entry::new(
-        root,
-        if is_jdbc { Suite::Jdbc } else { Suite::Fe },
-        name,
-        file,
-    ))
+    Some(Entry::new(root, Suite::Fe.or_owner_of(class), name, file))
 }
 
 fn python(root: &Path, file: &Path) -> Option<Entry> {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::case::{Case, Outcome, Suite, Test};
 use super::progress::Progress;
 use super::results::Results;
+use super::table::Tool;
 
 /// How much of a test's output is kept for its message.
 const LINES_KEPT: usize = 40;
@@ -83,7 +84,7 @@ impl<'a> Transcript<'a> {
             }
             Sign::Closed => {
                 // Under `-s` and xdist, pytest prints a name on a line without its outcome.
-                if matches!(self.open.take(), Some(Suite::Ee | Suite::Custom)) {
+                if self.open.take().is_some_and(|it| it.tool() == Tool::Pytest) {
                     self.running = None;
                 }
                 self.close_unfinished(Some("its process ended while it ran"));
@@ -181,10 +182,13 @@ impl<'a> Transcript<'a> {
         results
     }
 
-    /// One runner, pytest, serves two suites.
+    /// One runner, pytest, serves several suites.
     fn follow(&mut self, case: &Case) {
-        if self.open == Some(Suite::Ee) && case.suite == Suite::Custom {
-            self.open = Some(Suite::Custom);
+        if self.open == Some(Suite::Ee)
+            && case.suite.tool() == Tool::Pytest
+            && !case.suite.is_part_of(Suite::Ee)
+        {
+            self.open = Some(case.suite);
         }
     }
 
