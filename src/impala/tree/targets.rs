@@ -80,22 +80,6 @@ fn of_test(targets: &Targets, test: &ctest::Test) -> Result<Vec<String>> {
     Ok(needed)
 }
 
-/// A unified test's own target makes only a script, which runs this binary.
-pub fn companion_of(checkout: &Checkout, target: &str) -> Option<&'static str> {
-    let declares = |dir: std::fs::DirEntry| {
-        let text = std::fs::read_to_string(dir.path().join("CMakeLists.txt")).unwrap_or_default();
-        text.lines()
-            .filter_map(|line| {
-                line.trim_start()
-                    .strip_prefix("ADD_UNIFIED_BE")?
-                    .split_once('(')
-            })
-            .any(|(_, args)| args.split_whitespace().next() == Some(target))
-    };
-    let mut dirs = std::fs::read_dir(checkout.path("be/src")).ok()?.flatten();
-    (target.ends_with("test") && dirs.any(declares)).then_some("unifiedbetests")
-}
-
 /// `make` with the arguments that have it build the object of `source` and nothing else.
 pub fn compile(checkout: &Checkout, make: &Command, source: &Path) -> Result<Command> {
     let units = compile_commands::read(&checkout.root)?.ok_or_else(|| {
