@@ -193,6 +193,7 @@ impl App {
             host: self.host.clone(),
             settings,
             force: self.globals.force,
+            finished: self.invocation.carried.clone(),
         };
         let additions = [
             deps::environment(&workspace)?,

@@ -60,7 +60,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     match args.command {
         Command::Save { name, overwrite } => save(app, &name, overwrite),
         Command::Restore { name } => app.run(|it| plan::checkpoint::restore(&name, it)),
-        Command::Delete { name } => app.run(|it| plan::checkpoint::delete(&name, it)),
+        Command::Delete { name } => {
+            app.run_without_recovery(|it| plan::checkpoint::delete(&name, it))
+        }
         Command::List => list(app),
     }
 }
@@ -69,7 +71,7 @@ fn save(app: &App, name: &str, overwrite: bool) -> Result<()> {
     checkpoint::check_name(name)?;
     app.run(|workspace| {
         // A resumed run may have saved it itself.
-        let is_saved = plan::checkpoint::is_saved(&app.invocation.carried);
+        let is_saved = plan::checkpoint::is_saved(workspace);
         if Store::of(workspace).has(name) && !overwrite && !is_saved {
             let message = format!("there is a checkpoint {} already", quote(name));
             return Err(Error::usage(message).hint("choose another name, or add --overwrite"));

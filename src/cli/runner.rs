@@ -33,6 +33,14 @@ enum Json {
 impl App {
     /// Makes a plan for the checkout and runs it, under its lock and with a record in its journal.
     pub fn run(&self, plan: impl FnOnce(&mut Workspace) -> Result<Graph>) -> Result<()> {
+        self.with_whole_data(|| self.run_in_checkout(plan, Json::Events))
+    }
+
+    /// Like [`App::run`], for a command that the recovery of the data may be waiting for.
+    pub fn run_without_recovery(
+        &self,
+        plan: impl FnOnce(&mut Workspace) -> Result<Graph>,
+    ) -> Result<()> {
         self.run_in_checkout(plan, Json::Events)
     }
 
@@ -48,7 +56,7 @@ impl App {
             data = Some(receiver);
             Ok(graph)
         };
-        self.run_in_checkout(plan, Json::Data)?;
+        self.with_whole_data(|| self.run_in_checkout(plan, Json::Data))?;
         data.and_then(|it| it.try_recv().ok()).map_or(Ok(()), show)
     }
 
@@ -137,7 +145,6 @@ impl App {
         }
         // Before planning, because the run that holds the lock is changing the facts.
         self.lock()?;
-        self.recover(&root, false)?;
         let state_dir = checkout::state_dir(&root);
         let mut journal = Journal::begin(&state_dir, self.invocation.clone())?;
         let planned = self.make_plan(plan).and_then(|(workspace, graph)| {
@@ -150,13 +157,6 @@ impl App {
         };
         let started = SystemTime::now();
         let result = self.execute_in(&workspace, graph, &mut journal, json);
-        if result
-            .as_ref()
-            .is_err_and(|it| it.kind != Kind::Interrupted)
-            && let Err(error) = self.recover(&root, true)
-        {
-            ui::error(&error);
-        }
         // A CI job that runs the pipeline collects Impala's own reports of the same tests.
         let summary = Summary::load(&workspace.checkout).ok().flatten();
         let summary = summary.filter(|it| it.started >= started && !self.invocation.pipeline);
@@ -164,6 +164,23 @@ impl App {
         result
             .and(self.write_junit(&journal, tests.unwrap_or_default()))
             .and(error_reports::write(&workspace.checkout, journal.record()))
+    }
+
+    /// Recovers before `run`, and again if that fails.
+    fn with_whole_data(&self, run: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.only_plans {
+            return run();
+        }
+        let root = &self.location()?.root;
+        self.lock()?;
+        self.recover(root, false)?;
+        run().inspect_err(|error| {
+            if error.kind != Kind::Interrupted
+                && let Err(error) = self.recover(root, true)
+            {
+                ui::error(&error);
+            }
+        })
     }
 
     /// Makes the cluster's data whole, if a save, a restore or a snapshot load did not end. It is a

@@ -38,6 +38,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         }
     };
     let (shell, query_flag) = if args.hive {
+        table.named("hiveserver2")?;
         if checkout.env.which("beeline").is_none() {
             let hint = "it comes with Hive, which `buildall deps` downloads; if HIVE_HOME names your \
                         own Hive, that needs a bin/beeline";

@@ -104,6 +104,30 @@ fn a_typo_or_a_look_does_not_cost_the_run_to_resume() {
 }
 
 #[test]
+fn a_change_of_launcher_does_not_format_again() {
+    let stub = Stub::new();
+    write(stub.file("toolchain/packages/gcc/bin/gcc"), "");
+    stub.recorder("bin/run-all-tests.sh", "exit 1");
+    stub.buildall("-format -testdata").exits(1);
+    write(stub.file("buildall.toml"), "");
+    let plan = stub.buildall("plan --resume").succeeds();
+    plan.says("start-hdfs").never_says("destroys");
+}
+
+#[test]
+fn a_load_that_failed_is_resumed_on_the_cluster_as_it_is() {
+    let stub = Stub::new();
+    let load = "testdata/bin/create-load-data.sh";
+    let block = stub.file("testdata/cluster/cdh7/node-1/data/dfs/nn/current/image");
+    stub.recorder(load, "exit 1");
+    stub.buildall("-format -testdata").exits(1);
+    write(block, "half loaded");
+    stub.calls();
+    stub.buildall("--resume").exits(1);
+    assert_eq!(stub.called(), [load]);
+}
+
+#[test]
 fn a_password_that_was_not_kept_must_be_given_again() {
     let stub = Stub::new();
     stub.recorder("make", "exit 1");

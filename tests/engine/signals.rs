@@ -116,6 +116,25 @@ fn the_next_run_ends_a_killed_runs_workers_and_no_other_process() {
 }
 
 #[test]
+fn a_copy_of_a_busy_checkout_leaves_the_originals_workers_alone() {
+    let stub = Stub::new();
+    stub.recorder(
+        "make",
+        "echo $$ > make; until [[ -e go ]]; do sleep 0.05; done",
+    );
+    let run = stub.buildall("-notests").spawn();
+    pid_in(&stub, "make");
+    wait_until("make is noted", || {
+        stub.file(format!(".buildall/workers/{}.json", pid_in(&stub, "make")))
+            .exists()
+    });
+    stub.program("cp").args(["-a", ".", "../copy"]).succeeds();
+    stub.buildall("-C ../copy deps").succeeds();
+    write(stub.file("go"), "");
+    assert!(run.wait_with_output().unwrap().status.success());
+}
+
+#[test]
 fn a_daemon_can_still_write_to_its_launchers_output_after_the_run() {
     let stub = Stub::new();
     stub.recorder(

@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use procfs::process::FDTarget;
 use rustix::process::{Pid, Signal};
+use serde::{Deserialize, Serialize};
 
 use crate::base::cancel::POLL;
 
 /// How long make and the compilers get to delete half-written files before they are killed.
 const GRACE: Duration = Duration::from_millis(800);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
     pub parent: u32,

@@ -18,6 +18,8 @@ const MARK: &str = "BUILDALL_WORKER";
 
 #[derive(Serialize, Deserialize)]
 struct Worker {
+    /// The buildall that started it. A note that was copied with its checkout has a living one.
+    owner: Option<Process>,
     session: u32,
     mark: String,
     /// See [`Command::daemons`].
@@ -42,6 +44,7 @@ impl Note {
     pub fn write(state_dir: &Path, command: &Command, session: u32) -> Note {
         let path = state_dir.join(format!("{DIR}/{session}.json"));
         let worker = Worker {
+            owner: Process::find(std::process::id()),
             session,
             mark: command.env.get(MARK).cloned().flatten().unwrap_or_default(),
             daemons: command.daemons.clone(),
@@ -65,7 +68,9 @@ pub fn end_leftovers(state_dir: &Path) -> Result<usize> {
     for entry in std::fs::read_dir(state_dir.join(DIR)).into_iter().flatten() {
         let path = entry?.path();
         // A kill can also leave a note that is half written.
-        if let Ok(Some(worker)) = Worker::load(&path) {
+        if let Ok(Some(worker)) = Worker::load(&path)
+            && !worker.owner.as_ref().is_some_and(Process::is_alive)
+        {
             let daemons = RegexSet::new(&worker.daemons)?;
             count += worker.processes(&daemons).len();
             if let Some(Process { pid, .. }) = table::end(|_| worker.processes(&daemons)).first() {

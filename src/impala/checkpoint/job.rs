@@ -66,7 +66,10 @@ impl Action<Workspace> for Job {
                 task.summarize(format!("Restored the checkpoint {}", quote(name)));
                 Ok(())
             }
-            Job::Delete(name) => store.forget(name),
+            Job::Delete(name) => {
+                store.forget(name)?;
+                store.sweep(task)
+            }
             Job::End => {
                 if pending.restore.is_some() {
                     pending.restore = None;

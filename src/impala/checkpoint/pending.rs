@@ -1,7 +1,7 @@
 //! The record of work that has begun and not ended, from which the next command finishes it.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,7 @@ use crate::base::files::{self, Stored};
 pub struct Pending {
     /// Recorded, because the settings may change before the next command.
     pub store: Store,
+    pub began: SystemTime,
     /// The services to start afterwards.
     pub running: Vec<String>,
     /// While this names a checkpoint, the data may be part old and part new, and only restoring
@@ -30,6 +31,7 @@ impl Pending {
     pub fn new(store: Store, running: Vec<String>) -> Pending {
         Pending {
             store,
+            began: SystemTime::now(),
             running,
             restore: None,
             scratch_in: Vec::new(),
@@ -42,11 +44,6 @@ impl Pending {
 
     pub fn read(root: &Path) -> Result<Option<Pending>> {
         Pending::load(&Pending::path(root))
-    }
-
-    pub fn age(root: &Path) -> Option<Duration> {
-        let written = Pending::path(root).metadata().ok()?.modified().ok()?;
-        written.elapsed().ok()
     }
 
     pub(super) fn write(&self, root: &Path) -> Result<()> {

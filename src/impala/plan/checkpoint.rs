@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::{Facts, Graph, Step, cluster, log_dirs};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::engine::process::quote;
 use crate::impala::checkpoint::{self, Job, Keep, Pending, Store};
 use crate::impala::cluster::{self as services, Launch, RunningCluster, Service, Table};
@@ -40,9 +40,9 @@ pub fn save(name: &str, workspace: &Workspace) -> Result<Graph> {
     Ok(graph)
 }
 
-/// Whether the save is among the steps that an earlier run `finished`.
-pub fn is_saved(finished: &[String]) -> bool {
-    finished.iter().any(|step| step == SAVE)
+/// Whether the run that is resumed has saved its checkpoint.
+pub fn is_saved(workspace: &Workspace) -> bool {
+    workspace.has_finished(SAVE)
 }
 
 /// `buildall checkpoint restore`.
@@ -64,10 +64,22 @@ pub fn delete(name: &str, workspace: &Workspace) -> Result<Graph> {
     if !store.has(name) {
         return Err(store.no_such(name));
     }
+    let delete = step("delete-checkpoint", ASKED).does(Job::Delete(name.into()));
+    let delete = delete.destroys("the checkpoint");
+    // The unfinished work may be waiting for the room that this makes, so its record stays.
+    if let Some(unfinished) = Pending::read(&workspace.checkout.root)? {
+        if unfinished.restore.as_deref() == Some(name) {
+            let message = format!("{} is needed to make the data whole", quote(name));
+            return Err(Error::usage(message).hint("`buildall cluster start` does that first"));
+        }
+        let mut graph = Graph::default();
+        start_postgres(&mut graph, table);
+        graph.then(delete);
+        return Ok(graph);
+    }
     let pending = Pending::new(store, Vec::new());
     let mut graph = begin(table, &pending);
-    let delete = step("delete-checkpoint", ASKED).does(Job::Delete(name.into()));
-    graph.then(delete.destroys("the checkpoint").relies_on(graph.ids()));
+    graph.then(delete.relies_on(graph.ids()));
     end(&mut graph, table, &pending);
     Ok(graph)
 }
@@ -88,8 +100,8 @@ pub fn recovery(workspace: &Workspace, has_just_failed: bool) -> Result<Graph> {
             quote(name),
             Pending::path(root).display()
         ));
-        let is_stale = !has_just_failed && Pending::age(root) > Some(MAY_BE_IN_USE);
-        let keep = is_stale.then_some(Keep {
+        let is_stale = !has_just_failed && pending.began.elapsed().ok() > Some(MAY_BE_IN_USE);
+        let keep = (is_stale && workspace.settings.checkpoints.automatic > 0).then_some(Keep {
             before: "recovery",
             for_reload: false,
             prunes: false,
@@ -98,14 +110,18 @@ pub fn recovery(workspace: &Workspace, has_just_failed: bool) -> Result<Graph> {
         start_postgres(&mut graph, table);
         restore_steps(&mut graph, table, name, "the data is not whole", keep);
     }
-    end(&mut graph, table, &pending);
+    // The record goes first: a service that cannot start must not block every later command.
+    graph.then(end_step());
+    cluster::start(&mut graph, table, &table.among(&pending.running));
     Ok(graph)
 }
 
 /// The step that keeps what the pipeline's `request` destroys. The services must be stopped for it.
 pub fn keep(request: &Request, facts: &Facts) -> Option<Step> {
     let table = &facts.cluster.table;
-    let destroys = request.needs_services_down() || request.load_data;
+    // A resumed run that is past this point would only keep its own half-done work.
+    let destroys = (request.needs_services_down() || request.load_data)
+        && !facts.workspace.has_finished(cluster::CONFIG_STEP);
     if !destroys || facts.settings.checkpoints.automatic == 0 || !checkpoint::has_data(table) {
         return None;
     }
@@ -129,13 +145,11 @@ pub fn keep(request: &Request, facts: &Facts) -> Option<Step> {
     Some(Step::new(name, Stage::Cluster, "there is data to lose").does(keep))
 }
 
-/// After the load, if [`keep`] began one. It also ends a job that stops after the cluster stage, whose
-/// work the next job must not undo.
-pub fn end_load(graph: &mut Graph) {
-    if graph.steps().any(|step| step.name == BEGIN_LOAD) {
-        let end = step(END_LOAD, "the new data is whole").does(Job::End);
-        graph.then(end.guards(&[Stage::Cluster, Stage::Data]));
-    }
+/// The end of the snapshot load that [`keep`] began. It also ends a job that stops after the cluster
+/// stage, whose work the next job must not undo.
+pub fn end_load(request: &Request) -> Option<Step> {
+    let end = step(END_LOAD, "the new data is whole").does(Job::End);
+    loads_snapshot(request).then(|| end.guards(&[Stage::Cluster, Stage::Data]))
 }
 
 /// The `finished` steps of a run, without those whose work a rollback undoes.
@@ -177,9 +191,14 @@ fn restore_steps(graph: &mut Graph, table: &Table, name: &str, why: &str, keep: 
     graph.then(commit.relies_on(graph.ids()));
 }
 
+/// The record lasts until the services are back, so that the next command starts them after a kill.
 fn end(graph: &mut Graph, table: &Table, pending: &Pending) {
-    graph.then(step("end-checkpoint", "the data is whole").does(Job::End));
     cluster::start(graph, table, &table.among(&pending.running));
+    graph.then(end_step());
+}
+
+fn end_step() -> Step {
+    step("end-checkpoint", "the data is whole").does(Job::End)
 }
 
 fn start_postgres(graph: &mut Graph, table: &Table) {

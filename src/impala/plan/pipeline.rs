@@ -39,9 +39,12 @@ pub fn pipeline(request: &Request, facts: &Facts) -> Result<Graph> {
             checkpoint::keep(request, facts),
             data::metastore_snapshot(request),
         );
+        let end_load = keep.as_ref().and(checkpoint::end_load(request));
         cluster::steps(&mut graph, request, keep, restore, facts)?;
         data::steps(&mut graph, request, facts)?;
-        checkpoint::end_load(&mut graph);
+        if let Some(end) = end_load {
+            graph.then(end);
+        }
         test::steps(&mut graph, request, facts)?;
         cluster::impala(&mut graph, request, facts)?;
     }

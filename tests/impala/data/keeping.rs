@@ -55,6 +55,35 @@ fn a_snapshot_load_that_fails_ends_with_the_old_data_and_can_be_resumed() {
 }
 
 #[test]
+fn a_late_recovery_keeps_what_it_replaces_also_on_a_second_try() {
+    let cluster = Cluster::new();
+    cluster.buildall("checkpoint save spare").succeeds();
+    cluster.recorder("testdata/bin/create-load-data.sh", "kill -9 $PPID");
+    assert_eq!(cluster.buildall(LOAD).run().status, None);
+    let record = cluster.file(".git/buildall/pending.json");
+    let mut pending: serde_json::Value = serde_json::from_str(&read(&record)).unwrap();
+    pending["began"]["secs_since_epoch"] = 1.into();
+    write(record, pending.to_string());
+    cluster.change("used since");
+    let used = cluster.state();
+
+    // No checkpoint can hold a link.
+    let link = cluster.node(&format!("{BLOCKS}/link"));
+    std::os::unix::fs::symlink("/", &link).unwrap();
+    cluster.buildall("cluster start").exits(1);
+    // A recovery may fail for want of room, so this must work without one.
+    cluster.buildall("checkpoint delete spare").succeeds();
+    std::fs::remove_file(link).unwrap();
+    cluster.buildall("cluster start").succeeds();
+
+    let names = cluster.names();
+    let kept = names.iter().find(|it| it.starts_with("before-recovery-"));
+    let restore = cluster.buildall("checkpoint restore").arg(kept.unwrap());
+    restore.succeeds();
+    cluster.assert_is(&used);
+}
+
+#[test]
 fn the_next_job_of_a_split_run_does_not_undo_the_first() {
     let cluster = Cluster::new();
     for stage in ["cluster", "data"] {
