@@ -134,7 +134,7 @@ fn configure_only_the_tests(tree: &Stub) {
     let call = Regex::new(r"(?m)^\s*(\w+) *\(").unwrap();
     let calls = call.captures_iter(&lists).map(|it| it[1].to_lowercase());
     let real = "set list if elseif else endif foreach endforeach function endfunction macro endmacro \
-        return math include add_subdirectory add_test set_tests_properties add_custom_target";
+        return math get_filename_component add_subdirectory add_test set_tests_properties add_custom_target";
     let idle: BTreeSet<String> = (calls.chain(["add_dependencies".into()]))
         .filter(|call| !real.split(' ').any(|it| it == call) && call != "add_executable")
         .collect();
@@ -145,6 +145,7 @@ fn configure_only_the_tests(tree: &Stub) {
     write(tree.file("empty.cc"), "");
     let top = format!(
         "cmake_minimum_required(VERSION 3.14)\nproject(Tests CXX)\nenable_testing()
+        set(OPENSSL_VERSION 3.0)
         set(BUILD_OUTPUT_ROOT_DIRECTORY ${{CMAKE_SOURCE_DIR}}/be/build/debug)
         function(add_executable name)\n_add_executable(${{name}} ${{CMAKE_SOURCE_DIR}}/empty.cc)\nendfunction()
         {idle}add_subdirectory(be)"
@@ -163,6 +164,8 @@ fn every_backend_test_is_listed_and_builds_the_program_that_it_runs() {
         tree.set("OWN_PATH", std::env::var_os("PATH").unwrap());
         tree.set("SKIP_TOOLCHAIN_BOOTSTRAP", "true")
             .set("SKIP_PYTHON_DOWNLOAD", "true");
+        tree.set("DOWNLOAD_CDH_COMPONENTS", "false")
+            .set("DOWNLOAD_APACHE_COMPONENTS", "false");
         tree.buildall("build").args(&names).succeeds();
 
         let ctest = tree

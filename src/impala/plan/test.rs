@@ -87,6 +87,7 @@ pub fn alone(
             facts,
         )?;
         let wanted = Wanted {
+            frontend_only: needs.is_in_frontend && !targets.iter().any(|it| it == ALL_BUT_TESTS),
             targets,
             ..Wanted::default()
         };

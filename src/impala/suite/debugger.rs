@@ -81,7 +81,9 @@ impl Debugger {
         let signals = has_jvm.then_some(["-ex", "handle SIGSEGV nostop noprint pass"]);
         let gdb = command
             .args(wrapper)
-            .args(["gdb", "-q"])
+            // Debug information has paths from the top of the checkout.
+            .args(["gdb", "-q", "-d"])
+            .arg(&checkout.root)
             .args(signals.into_iter().flatten());
         Ok((gdb.arg("--args").args(argv))
             .args([&backend::filter_option(&cases), "--gtest_break_on_failure"]))

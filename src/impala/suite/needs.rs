@@ -6,14 +6,14 @@ use super::call::{Call, Runner};
 use super::case::Suite;
 use super::services::{Includes, JavaTest, RANGER, Services, mentions};
 use super::table::Tool;
-use super::{RESTARTERS, RUN_ALL_TESTS, daemons, pytest, sources};
+use super::{RESTARTERS, RUN_ALL_TESTS, daemons, frontend, pytest, sources};
 use crate::base::error::Result;
 use crate::base::files::read_lossy;
 use crate::impala::checkout::Checkout;
 use crate::impala::tree::built;
+use crate::impala::tree::targets::BACKEND_TESTS;
 
 pub const ALL_BUT_TESTS: &str = "notests_all_targets";
-const BACKEND_TESTS: &str = "be-test";
 const JAVA: &str = "java";
 /// The library through which the frontend calls the backend.
 const FE_SUPPORT: &str = "fesupport";
@@ -38,11 +38,17 @@ pub struct Needs {
     /// The scripts that the tests may call and that kill processes by name.
     pub killers: BTreeSet<&'static str>,
     pub has_backend: bool,
+    /// Whether all the tests are in the frontend's own Maven module.
+    pub is_in_frontend: bool,
 }
 
 impl Needs {
     pub(super) fn of(checkout: &Checkout, calls: &[Call]) -> Result<Needs> {
+        let module = Some(checkout.path(frontend::MODULE));
+        let is_in_frontend =
+            |call: &Call| matches!(&call.runner, Runner::Maven(it) if it.dir == module);
         let mut needs = Needs {
+            is_in_frontend: calls.iter().all(is_in_frontend),
             fresh_impala: daemons::are_left_by_tests(checkout)?,
             ..Needs::default()
         };

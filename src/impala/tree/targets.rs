@@ -12,6 +12,7 @@ use crate::impala::checkout::Checkout;
 
 /// The program that holds most of the backend's tests.
 pub const UNIFIED: &str = "unifiedbetests";
+pub const BACKEND_TESTS: &str = "be-test";
 
 /// The target of `command` that make or ninja says in `line` it does not know. Only the quoted name
 /// is relied on, because make's words follow the locale.
@@ -68,6 +69,10 @@ pub fn resolve(checkout: &Checkout, task: &Task, names: &[String]) -> Result<Vec
 
 fn of_test(targets: &Targets, test: &ctest::Test) -> Result<Vec<String>> {
     let own = targets.get(&test.name)?;
+    // CTest gives no command whose first word does not exist yet.
+    if own.is_none() && test.argv.is_empty() {
+        return Ok(vec![BACKEND_TESTS.to_owned()]);
+    }
     // A unified test's own target makes only a script, which runs the shared program.
     let shared = own.as_ref().filter(|it| it.is_custom()).map(|_| UNIFIED);
     let paths = test.argv.iter().filter(|word| word.starts_with('/'));
