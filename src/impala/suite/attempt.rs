@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::case::Suite;
 use super::clues::{self, Witness};
 use super::frontend;
-use super::job::Policy;
+use super::policy::Policy;
 use super::progress::Progress;
 use super::reports::Reports;
 use super::results::Results;

@@ -7,8 +7,8 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::attempt::Attempt;
-use super::case::{Case, Outcome, Suite, Test, fits};
-use super::googletest::Output;
+use super::case::{Case, Outcome, Suite, Test};
+use super::googletest::{Output, located};
 use super::reports::Reports;
 use super::results::Results;
 use crate::base::error::{Error, Result, nearest};
@@ -24,50 +24,6 @@ const TIME_TO_LIST: Duration = Duration::from_secs(120);
 static LISTED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?:([\w/]+)\.|  ([\w/]+))(?: +#.*)?$").expect("a valid pattern")
 });
-
-/// A selector is `program` or `program:filter`, with GoogleTest's filter syntax.
-pub fn split(selector: &str) -> (&str, Option<&str>) {
-    let (program, filter) = match selector.split_once(':') {
-        Some((program, filter)) => (program, Some(filter)),
-        None => (selector, None),
-    };
-    // Shells complete the path of its source.
-    let program = program.rsplit('/').next().unwrap_or(program);
-    (program.strip_suffix(".cc").unwrap_or(program), filter)
-}
-
-pub fn includes(outer: &str, inner: &str) -> bool {
-    let ((program, filter), (inner_program, case)) = (split(outer), split(inner));
-    let chooses = |filter: &str, case| {
-        let (wanted, unwanted) = filter.split_once('-').unwrap_or((filter, ""));
-        let any_fits = |patterns: &str| patterns.split(':').any(|it| fits(it, case));
-        filter == case || ((wanted.is_empty() || any_fits(wanted)) && !any_fits(unwanted))
-    };
-    program == inner_program && filter.is_none_or(|it| case.is_some_and(|case| chooses(it, case)))
-}
-
-/// GoogleTest names a report after its program, adding `_1`, `_2`… rather than overwrite one.
-pub fn program_of(report: &Path) -> &str {
-    let stem = report.file_stem().and_then(|it| it.to_str());
-    let stem = stem.unwrap_or_default();
-    match stem.rsplit_once('_') {
-        Some((program, number)) if number.parse::<u32>().is_ok() => program,
-        _ => stem,
-    }
-}
-
-/// Gives a case of `program` its selector. One without a name failed outside any test.
-pub fn located(program: &str, mut case: Case) -> Case {
-    case.selector = Some(match (case.class.as_str(), case.name.as_str()) {
-        ("NonTestSuiteFailure" | "", "") => program.to_owned(),
-        (class, "") => format!("{program}:{class}.*"),
-        _ => format!("{program}:{}", case.title()),
-    });
-    if case.name.is_empty() {
-        case.name = "(set-up or tear-down)".into();
-    }
-    case
-}
 
 /// One of CTest's tests, with what bin/run-backend-tests.sh sets and bin/run-jvm-binary.sh does not.
 pub fn command(listed: &[ctest::Test], program: &str) -> Result<Command> {

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use super::attempt::{Attempt, Ending};
 use super::case::{Case, Conditions, Outcome, Suite, Test};
+use super::group::Group;
 use super::reports::Reports;
 use super::results::Results;
-use super::selection::{Group, Shard};
+use super::selector;
+use super::shard::Shard;
 use super::table::Tool;
 use super::{backend, frontend, pytest, run_all};
 use crate::base::error::{Error, Result};
@@ -93,7 +95,7 @@ impl Caller<'_> {
     fn home_of(&self, test: &Test) -> PathBuf {
         let (root, name) = (&self.checkout.root, test.name.as_deref());
         match test.suite.tool() {
-            Tool::GoogleTest => backend::split(name.unwrap_or_default()).0.into(),
+            Tool::GoogleTest => selector::split(name.unwrap_or_default()).0.into(),
             Tool::Maven => (name.and_then(|name| frontend::source(root, name)))
                 .map_or_else(|| root.join(frontend::MODULE), |(module, _)| module),
             _ => PathBuf::new(),

@@ -6,9 +6,9 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::selector;
 pub(super) use super::table::Suite;
 use super::table::Tool;
-use super::{backend, frontend, pytest};
 
 /// Messages can hold whole query plans; the attempt's files keep the rest.
 const LONGEST_MESSAGE: usize = 2000;
@@ -39,9 +39,9 @@ impl Test {
             }
             (Some(_), None) => false,
             (Some(outer), Some(inner)) => match (self.suite.tool(), other.suite.tool()) {
-                (Tool::GoogleTest, Tool::GoogleTest) => backend::includes(outer, inner),
-                (Tool::Maven, Tool::Maven) => frontend::includes(outer, inner),
-                (Tool::Pytest, Tool::Pytest) => pytest::includes(outer, inner),
+                (Tool::GoogleTest, Tool::GoogleTest) => selector::backend_includes(outer, inner),
+                (Tool::Maven, Tool::Maven) => selector::java_includes(outer, inner),
+                (Tool::Pytest, Tool::Pytest) => selector::pytest_includes(outer, inner),
                 _ => false,
             },
         }
@@ -50,12 +50,6 @@ impl Test {
     pub fn overlaps(&self, other: &Test) -> bool {
         self.includes(other) || other.includes(self)
     }
-}
-
-/// Whether `text` fits `pattern`, in which `*` is any text and `?` any character.
-pub fn fits(pattern: &str, text: &str) -> bool {
-    let glob = || glob::Pattern::new(&pattern.replace('[', "[[]").replace("**", "*"));
-    pattern == text || (pattern.contains(['*', '?']) && glob().is_ok_and(|it| it.matches(text)))
 }
 
 /// From best to worst.

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
-use super::case::{Case, Outcome, Suite, fits};
+use super::case::{Case, Outcome, Suite};
+use super::selector::{parts, simple_name};
 use super::transcript::Sign;
 use crate::base::error::Result;
 use crate::base::files::read_text;
@@ -66,30 +67,6 @@ pub fn selectors(root: &Path, suite: Suite, typed: &str) -> Vec<String> {
         }));
     }
     found
-}
-
-pub fn includes(outer: &str, inner: &str) -> bool {
-    let ((class, method), (inner_class, inner_method)) = (parts(outer), parts(inner));
-    let outermost = inner_class.split('$').next().unwrap_or_default();
-    let fits_class = |inner: &str| {
-        fits(class, inner)
-            || fits(class, simple_name(inner))
-            || (!inner.contains('.') && simple_name(class) == inner)
-    };
-    (class.is_empty() || fits_class(inner_class) || fits_class(outermost))
-        && method.is_none_or(|it| inner_method.is_some_and(|inner| fits(it, inner)))
-}
-
-/// The class and the method, without parameters.
-fn parts(selector: &str) -> (&str, Option<&str>) {
-    match selector.split_once('#') {
-        Some((class, method)) => (class, method.split('[').next()),
-        None => (selector, None),
-    }
-}
-
-fn simple_name(class: &str) -> &str {
-    class.rsplit('.').next().unwrap_or_default()
 }
 
 /// Whether it may stand for several classes.

@@ -1,11 +1,11 @@
 //! Reads what a GoogleTest program prints as it runs.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::backend::located;
 use super::case::{Case, Outcome, Suite};
 use super::transcript::Sign;
 
@@ -16,6 +16,29 @@ static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+)\.([\w/]+)(?:.* \((\d+) ms\)$)?";
     Regex::new(pattern).expect("a valid pattern")
 });
+
+/// GoogleTest names a report after its program, adding `_1`, `_2`… rather than overwrite one.
+pub fn program_of(report: &Path) -> &str {
+    let stem = report.file_stem().and_then(|it| it.to_str());
+    let stem = stem.unwrap_or_default();
+    match stem.rsplit_once('_') {
+        Some((program, number)) if number.parse::<u32>().is_ok() => program,
+        _ => stem,
+    }
+}
+
+/// Gives a case of `program` its selector. One without a name failed outside any test.
+pub fn located(program: &str, mut case: Case) -> Case {
+    case.selector = Some(match (case.class.as_str(), case.name.as_str()) {
+        ("NonTestSuiteFailure" | "", "") => program.to_owned(),
+        (class, "") => format!("{program}:{class}.*"),
+        _ => format!("{program}:{}", case.title()),
+    });
+    if case.name.is_empty() {
+        case.name = "(set-up or tear-down)".into();
+    }
+    case
+}
 
 #[derive(Default)]
 pub struct Output {

@@ -1,7 +1,6 @@
 //! The test step: what it sets out to run, and the record that it leaves.
 
 use std::collections::BTreeSet;
-use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Instant, SystemTime};
@@ -12,6 +11,7 @@ use super::call::{Call, Runner};
 use super::case::{Conditions, Outcome, Suite, Test};
 use super::clues::Witness;
 use super::failed::FailedList;
+use super::policy::Policy;
 use super::progress::Progress;
 use super::results::Results;
 use super::rounds::Run;
@@ -30,38 +30,6 @@ use crate::impala::workspace::Workspace;
 
 /// How many runs keep the logs of their attempts.
 const RUNS_KEPT: usize = 20;
-
-/// How often tests run, and when a run stops.
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct Policy {
-    /// Run a failed test up to N more times. One that then passes is flaky, and fails nothing.
-    #[arg(long, value_name = "N", conflicts_with_all = ["repeat", "until_fail"])]
-    pub retries: Option<u32>,
-    /// Run everything N times, and fail if any round does.
-    #[arg(long, value_name = "N")]
-    pub repeat: Option<NonZeroU32>,
-    /// Run everything again and again until a round fails, or as often as --repeat says.
-    #[arg(long)]
-    pub until_fail: bool,
-    /// Stop at the first failure. The rest counts as not run.
-    #[arg(long)]
-    pub fail_fast: bool,
-    /// If no test starts or ends for this long, take stacks and end the runner: 90s, 10m.
-    #[arg(long, value_name = "TIME")]
-    pub test_timeout: Option<humantime::Duration>,
-}
-
-impl Policy {
-    /// Whether a runner is ended at its first failure. With retries, that may yet be no failure.
-    pub(super) fn stops_at_once(&self) -> bool {
-        self.fail_fast && self.retries.unwrap_or(0) == 0
-    }
-
-    pub(super) fn rounds(&self) -> u32 {
-        let unless_told = if self.until_fail { u32::MAX } else { 1 };
-        self.repeat.map_or(unless_told, NonZeroU32::get)
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Job {
@@ -126,7 +94,9 @@ impl Action<Workspace> for Job {
         (batches.iter().flatten()).for_each(|call| pending.merge(call.not_run()));
         let table = Table::of(workspace)?;
         let run = Run {
-            job: self,
+            calls: &self.calls,
+            policy: &self.policy,
+            is_built: self.is_built,
             checkout,
             task,
             listed,

@@ -11,13 +11,16 @@ mod case;
 mod clues;
 mod daemons;
 mod debugger;
+mod entry;
 mod failed;
 mod frontend;
 mod googletest;
+mod group;
 mod job;
 mod junit;
 mod junit_output;
 mod needs;
+mod policy;
 mod progress;
 mod pytest;
 mod reports;
@@ -25,7 +28,9 @@ mod results;
 mod rounds;
 mod run_all;
 mod selection;
+mod selector;
 mod services;
+mod shard;
 pub mod sources;
 mod summary;
 mod table;
@@ -36,15 +41,18 @@ mod workloads;
 pub use case::{Case, Conditions, Test};
 pub use debugger::Debugger;
 pub use failed::FailedList;
-pub use job::{Job, Policy};
+pub use group::Group;
+pub use job::Job;
 pub use junit_output::test_suites;
 pub use needs::{ALL_BUT_TESTS, Needs};
-pub use run_all::RUN_ALL_TESTS;
-pub use selection::{Group, Selection, Shard};
+pub use policy::Policy;
+pub use selection::Selection;
 pub use services::{Includes, Services};
+pub use shard::Shard;
 pub use summary::Summary;
 pub use table::Suite;
 
+pub const RUN_ALL_TESTS: &str = "bin/run-all-tests.sh";
 /// What the tests that restart daemons call, in the fe and custom suites.
 pub const RESTARTERS: [&str; 5] = [
     "bin/start-impala-cluster.py",

@@ -57,11 +57,6 @@ pub fn suite_within(suite: Suite, node_id: &str) -> Suite {
     }
 }
 
-pub fn includes(outer: &str, inner: &str) -> bool {
-    let rest = inner.strip_prefix(outer);
-    outer.is_empty() || rest.is_some_and(|it| it.is_empty() || it.starts_with([':', '/', '[']))
-}
-
 /// `suite` is that of the call, if it has only one.
 pub fn sign(line: &str, suite: Option<Suite>) -> Option<Sign> {
     if line.starts_with('=') && line.contains("= test session starts =") {

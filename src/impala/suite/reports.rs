@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::case::{Case, Suite};
 use super::table::Tool;
-use super::{backend, frontend, junit, pytest};
+use super::{frontend, googletest, junit, pytest};
 use crate::base::error::Result;
 use crate::base::files::FileState;
 use crate::impala::checkout::Checkout;
@@ -154,7 +154,7 @@ fn read(path: &Path, suite: Suite, cases: &mut Vec<Case>) -> Result<()> {
 /// Works out how a case can be run by itself.
 fn locate(mut case: Case, report: &Path, root: &Path) -> Case {
     match case.suite.tool() {
-        Tool::GoogleTest => return backend::located(backend::program_of(report), case),
+        Tool::GoogleTest => return googletest::located(googletest::program_of(report), case),
         Tool::Maven => return frontend::located(case),
         Tool::Pytest => {
             case.selector = pytest::selector(root, &case);

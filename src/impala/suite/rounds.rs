@@ -7,10 +7,10 @@ use super::attempt::Attempt;
 use super::call::{Call, Caller, Runner};
 use super::case::{Case, Suite, Test};
 use super::clues::Witness;
-use super::job::Job;
+use super::group::Group;
+use super::policy::Policy;
 use super::progress::Progress;
 use super::results::Results;
-use super::selection::Group;
 use super::verdict;
 use crate::base::error::Result;
 use crate::base::{files, parallel};
@@ -19,7 +19,9 @@ use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
 
 pub struct Run<'a> {
-    pub job: &'a Job,
+    pub calls: &'a [Call],
+    pub policy: &'a Policy,
+    pub is_built: bool,
     pub checkout: &'a Checkout,
     pub task: &'a Task,
     /// CTest's list, if it has been asked for.
@@ -35,7 +37,7 @@ pub struct Run<'a> {
 impl Run<'_> {
     /// The results of all rounds, and whether each passed.
     pub fn rounds(&self, batches: &[Vec<Call>]) -> (Results, Vec<bool>) {
-        let policy = &self.job.policy;
+        let policy = self.policy;
         let (mut all, mut passed) = (Results::default(), Vec::new());
         for number in 1..=policy.rounds() {
             let dir = match policy.rounds() {
@@ -77,7 +79,7 @@ impl Run<'_> {
             let each = parallel::side_by_side(batch, threads, |call| self.with_retries(call, dir));
             each.into_iter().for_each(|it| results.merge(it));
         }
-        for call in self.job.calls.iter().filter(|_| !self.must_stop()) {
+        for call in self.calls.iter().filter(|_| !self.must_stop()) {
             match &call.runner {
                 Runner::AllBackend => {
                     let whole = (Test::whole(Suite::Be), call.conditions.clone());
@@ -99,7 +101,7 @@ impl Run<'_> {
 
     fn with_retries(&self, call: &Call, dir: &Path) -> Results {
         let mut results = self.attempt(call, dir);
-        for _ in 0..self.job.policy.retries.unwrap_or(0) {
+        for _ in 0..self.policy.retries.unwrap_or(0) {
             // A compile error or a bad option would only come again.
             if self.must_stop() || !results.cases().any(Case::has_run) {
                 break;
@@ -132,7 +134,7 @@ impl Run<'_> {
         let caller = Caller {
             checkout: self.checkout,
             shard: None,
-            is_built: self.job.is_built,
+            is_built: self.is_built,
         };
         let mut retry = Results::default();
         for call in caller.calls(&group)? {
@@ -149,7 +151,7 @@ impl Run<'_> {
         let attempt = Attempt {
             checkout: self.checkout,
             task: self.task,
-            policy: &self.job.policy,
+            policy: self.policy,
             progress: &self.progress,
             witness: &self.witness,
             dir: dir.join(format!("{number}-{}", call.label())),
@@ -165,6 +167,6 @@ impl Run<'_> {
 
     fn must_stop(&self) -> bool {
         self.task.cancel.check().is_err()
-            || (self.job.policy.fail_fast && self.has_failed.load(Ordering::Relaxed))
+            || (self.policy.fail_fast && self.has_failed.load(Ordering::Relaxed))
     }
 }

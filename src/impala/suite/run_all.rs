@@ -9,15 +9,14 @@ use super::case::{Case, Outcome, Suite, Test};
 use super::googletest::Output;
 use super::reports::Reports;
 use super::results::Results;
-use super::selection::Shard;
+use super::shard::Shard;
 use super::transcript::Sign;
-use super::{frontend, pytest};
+use super::{RUN_ALL_TESTS, frontend, pytest};
 use crate::base::error::Result;
 use crate::base::files::{self, FileState, read_lossy};
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
 
-pub const RUN_ALL_TESTS: &str = "bin/run-all-tests.sh";
 const RUN_BACKEND_TESTS: &str = "bin/run-backend-tests.sh";
 /// CTest's list of failed programs, which tells of one that crashed before its report.
 const CTEST_FAILURES: &str = "Testing/Temporary/LastTestsFailed.log";

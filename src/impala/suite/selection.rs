@@ -1,110 +1,18 @@
 //! What the user asked to test.
 
-use std::path::Path;
-use std::str::FromStr;
-
 use super::call::Caller;
-use super::case::{Case, Conditions, Suite, Test};
+use super::case::{Case, Test};
 use super::failed::FailedList;
-use super::job::{Job, Policy};
+use super::group::Group;
+use super::job::Job;
 use super::needs::Needs;
+use super::policy::Policy;
 use super::services::Services;
+use super::shard::Shard;
 use super::summary::command_for;
 use super::table::Tool;
-use super::{backend, frontend, pytest};
 use crate::base::error::{Error, Result};
 use crate::impala::checkout::Checkout;
-
-/// One of N parts of a suite, counted from 1 as Impala's `--shard_tests` does.
-#[derive(Clone, Copy, Debug)]
-pub struct Shard {
-    index: u32,
-    count: u32,
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text
-            .split_once('/')
-            .map(|(index, count)| (index.parse(), count.parse()));
-        match numbers {
-            Some((Ok(index), Ok(count))) if (1..=count).contains(&index) => {
-                Ok(Self { index, count })
-            }
-            _ => Err("write I/N, with I from 1 to N"),
-        }
-    }
-}
-
-impl Shard {
-    /// Only pytest's suites can be split. The first shard runs the others whole.
-    pub fn includes(self, suite: Suite) -> bool {
-        self.index == 1 || suite.tool() == Tool::Pytest
-    }
-
-    pub(super) fn option(self) -> String {
-        format!("--shard_tests={}/{}", self.index, self.count)
-    }
-}
-
-/// Tests that run under the same conditions. A group without tests is every suite.
-#[derive(Clone, Debug, Default)]
-pub struct Group {
-    pub tests: Vec<Test>,
-    pub conditions: Conditions,
-}
-
-impl Group {
-    /// Leaves out each test that another includes, so that none runs twice.
-    pub fn new(tests: impl IntoIterator<Item = Test>, conditions: Conditions) -> Group {
-        let mut kept: Vec<Test> = Vec::new();
-        for test in tests {
-            let stands_for =
-                |outer: &Test, inner: &Test| outer == inner || is_plainly_in(outer, inner);
-            if !kept.iter().any(|known| stands_for(known, &test)) {
-                kept.retain(|known| !stands_for(&test, known));
-                kept.push(test);
-            }
-        }
-        Group {
-            tests: kept,
-            conditions,
-        }
-    }
-
-    /// The tests of `suite` that the user typed the names of; all of them for no names.
-    pub fn typed(root: &Path, suite: Suite, names: &[String]) -> Result<Vec<Test>> {
-        let mut found = Vec::new();
-        for name in names {
-            match suite.tool() {
-                Tool::GoogleTest => {
-                    let (program, filter) = backend::split(name);
-                    if program.is_empty() || program.starts_with('-') {
-                        let message = format!("`{program}` is not the name of a test program");
-                        return Err(Error::usage(message));
-                    }
-                    found.push(filter.map_or(program.into(), |it| format!("{program}:{it}")));
-                }
-                Tool::Maven => found.extend(frontend::selectors(root, suite, name)),
-                _ => found.push(pytest::node_id(root, name)?),
-            }
-        }
-        let named = found.into_iter().map(|name| Test::named(suite, name));
-        Ok(named
-            .chain(names.is_empty().then(|| Test::whole(suite)))
-            .collect())
-    }
-}
-
-/// A name with parameters, or with a negation, chooses less than its text seems to.
-fn is_plainly_in(outer: &Test, inner: &Test) -> bool {
-    let name = outer.name.as_deref().unwrap_or_default();
-    let has_negation = outer.suite.tool() == Tool::GoogleTest
-        && backend::split(name).1.is_some_and(|it| it.contains('-'));
-    !has_negation && !name.contains(['[', '!']) && outer.includes(inner)
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {

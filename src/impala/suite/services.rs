@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::case::Suite;
 use super::table::Tool;
-use super::{backend, frontend, sources};
+use super::{frontend, selector, sources};
 use crate::base::files::read_lossy;
 
 /// The headers through which a backend test can reach HDFS or the metastore.
@@ -59,7 +59,7 @@ impl Services {
     /// What a run of `entry` by itself starts.
     pub fn of(entry: &sources::Entry, includes: &mut Includes) -> Services {
         match entry.suite.tool() {
-            Tool::GoogleTest => includes.services(backend::split(&entry.name).0),
+            Tool::GoogleTest => includes.services(selector::split(&entry.name).0),
             Tool::Maven => JavaTest::read(&includes.root, entry.suite, Some(&entry.name)).services,
             _ if entry.suite.row().restarts_daemons => Services::Minicluster,
             _ => Services::Impala,

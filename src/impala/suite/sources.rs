@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::Serialize;
 use walkdir::{DirEntry, WalkDir};
 
 use super::case::{Suite, Test};
+pub use super::entry::Entry;
 use super::table::Tool;
-use super::{backend, frontend, pytest, workloads};
+use super::{frontend, pytest, selector, workloads};
 use crate::base::error::{Error, Result, nearest};
 use crate::base::files::read_lossy;
 use crate::base::paths::physical;
@@ -35,29 +35,6 @@ static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
         r"(?mi)^[ \t]*ADD_(?:(?:UNIFIED_)?(?:BE|UDF)_\w*TEST *\(|TEST *\(\s*NAME\s)\s*([\w.+-]+)";
     Regex::new(pattern).expect("a valid pattern")
 });
-
-/// A test, and its source from the top of the checkout.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Entry {
-    pub suite: Suite,
-    pub name: String,
-    pub file: String,
-}
-
-impl Entry {
-    pub(super) fn new(root: &Path, suite: Suite, name: impl Into<String>, file: &Path) -> Entry {
-        let file = file.strip_prefix(root).unwrap_or(file);
-        Entry {
-            suite,
-            name: name.into(),
-            file: file.to_string_lossy().into_owned(),
-        }
-    }
-
-    pub fn test(&self) -> Test {
-        Test::named(self.suite, &self.name)
-    }
-}
 
 /// Every test file of the checkout, in the order of the suites.
 pub fn all(root: &Path) -> Vec<Entry> {
@@ -112,7 +89,7 @@ pub fn of_test(root: &Path, all: &[Entry], test: &Test) -> Result<Vec<Entry>> {
     let file = file.ok_or_else(|| {
         let error = Error::usage(format!("the {} suite has no test {name}", test.suite));
         let names = all.iter().filter(|it| it.suite == test.suite);
-        match nearest(backend::split(name).0, names.map(|it| it.name.as_str())) {
+        match nearest(selector::split(name).0, names.map(|it| it.name.as_str())) {
             Some(meant) => error.hint(format!("did you mean {meant}?")),
             None => error.hint(format!(
                 "`buildall test {} --list` shows the names",

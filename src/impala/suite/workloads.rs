@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::case::Suite;
-use super::sources::Entry;
+use super::entry::Entry;
 use crate::base::error::{Error, Result};
 use crate::base::files::read_lossy;
 
