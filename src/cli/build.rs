@@ -6,10 +6,10 @@ use clap::ArgMatches;
 
 use super::App;
 use crate::base::error::{Error, Result};
-use crate::impala::plan::build::{BACKEND_TARGET, Wanted};
+use crate::impala::names::{BACKEND_BUT_TESTS, JAVA_TARGET};
+use crate::impala::plan::build::Wanted;
 use crate::impala::plan::{self, Facts, Graph};
 use crate::impala::request::{self, BuildType, CHOICES, Flag, Flags};
-use crate::impala::tree::always_run::JAVA_TARGET;
 use crate::impala::workspace::Workspace;
 
 /// Build targets or single sources as the tree was last configured. Never cleans.
@@ -96,7 +96,7 @@ fn wanted(workspace: &Workspace, names: &[String]) -> Result<Wanted> {
             path.extension().and_then(|extension| extension.to_str()),
         ) {
             ("fe", _) => wanted.targets.push(JAVA_TARGET.into()),
-            ("be", _) => wanted.targets.push(BACKEND_TARGET.into()),
+            ("be", _) => wanted.targets.push(BACKEND_BUT_TESTS.into()),
             (_, Some("cc" | "cpp" | "c")) => {
                 let places = [workspace.host.absolute(path), checkout.path(path)];
                 let found = places.into_iter().find(|place| place.is_file());

@@ -13,6 +13,7 @@ use crate::impala::checkout::Checkout;
 use crate::impala::cluster::{self, Table};
 use crate::impala::metastore::Database;
 use crate::impala::metastore::kudu::{Comparison, Master};
+use crate::impala::names::{IMPALA_KUDU_HOME, KUDU_MASTER_HOSTS};
 use crate::ui;
 
 const KUDU: &str = "kudu";
@@ -30,7 +31,7 @@ pub fn run(app: &App, _args: Args) -> Result<()> {
     cluster::require(&table, KUDU)?;
     let port = table.port(KUDU, "rpc");
     let hosts = checkout
-        .var("KUDU_MASTER_HOSTS")
+        .var(KUDU_MASTER_HOSTS)
         .into_iter()
         .flat_map(|hosts| hosts.split(','));
     let master = Master {
@@ -74,7 +75,7 @@ fn kudu_tables(checkout: &Checkout, table: &Table, master: &Master) -> Result<BT
 
     let program = checkout
         .env
-        .path("IMPALA_KUDU_HOME")
+        .path(IMPALA_KUDU_HOME)
         .map(|home| home.join("release/bin/kudu"));
     if let Some(program) = program.filter(|program| program.is_file()) {
         let list = Command::new(program).args(["table", "list", &master.address()]);

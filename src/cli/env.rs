@@ -9,6 +9,7 @@ use crate::base::error::Result;
 use crate::base::secret::scrub;
 use crate::engine::process::{Command, quote};
 use crate::impala::deps;
+use crate::impala::names::IMPALA_HOME;
 use crate::ui;
 
 /// Print the variables that impala-config.sh and the mirror settings add, for a shell to evaluate.
@@ -40,7 +41,7 @@ pub fn print(app: &App, args: EnvArgs) -> Result<()> {
         let Some(text) = name.to_str().filter(is_variable) else {
             continue;
         };
-        if value == user.raw(name) && text != "IMPALA_HOME" {
+        if value == user.raw(name) && text != IMPALA_HOME {
             continue;
         }
         let shown = value.unwrap_or_default().to_string_lossy();

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use super::App;
 use crate::base::error::{Kind, Result};
+use crate::impala::names::{CMAKE_BUILD_TYPE, IMPALA_KERBERIZE, MINIKDC_REALM};
 use crate::impala::plan::{self, Facts, Graph, Selection};
 use crate::impala::request::{Flags, Request};
 use crate::impala::stage::Stage;
@@ -59,7 +60,7 @@ pub fn run(app: &App, mut args: Args) -> Result<()> {
         request.is_built = has_finished(plan::make::BUILD) && !has_finished(plan::make::GENERATE);
         let graph = make_plan(app, workspace, &request, &args.selection)?;
         starts_kerberized = graph.open_stages().contains(&Stage::Cluster)
-            && workspace.checkout.is_true("IMPALA_KERBERIZE");
+            && workspace.checkout.is_true(IMPALA_KERBERIZE);
         Ok(graph)
     });
     result.map_err(|error| match (&error.hint, &error.log, error.kind) {
@@ -67,7 +68,7 @@ pub fn run(app: &App, mut args: Args) -> Result<()> {
         (None, _, Kind::Interrupted) => error.hint("`buildall --resume` goes on from here"),
         _ => error,
     })?;
-    if starts_kerberized && !app.only_plans && app.host.env.get("MINIKDC_REALM").is_none() {
+    if starts_kerberized && !app.only_plans && app.host.env.get(MINIKDC_REALM).is_none() {
         ui::say("The cluster is kerberized. To reach it from this shell: eval \"$(buildall env)\"");
     }
     Ok(())
@@ -77,7 +78,7 @@ pub fn run(app: &App, mut args: Args) -> Result<()> {
 /// that a change to the setting cannot make `--resume` clean.
 fn with_default_flags(app: &App, flags: &mut Flags) -> Result<Option<App>> {
     let layers = app.layers()?;
-    let has_type = app.host.env.get("CMAKE_BUILD_TYPE").is_some();
+    let has_type = app.host.env.get(CMAKE_BUILD_TYPE).is_some();
     let defaults = layers.settings.build.flags.beside(flags, has_type);
     if defaults.is_empty() || app.is_resumed {
         return Ok(None);

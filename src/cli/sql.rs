@@ -4,6 +4,7 @@ use super::App;
 use crate::base::error::{Error, Result};
 use crate::engine::process::Command;
 use crate::impala::cluster::{self, IMPALA, Table};
+use crate::impala::names::IMPALA_SHELL;
 
 /// Open impala-shell, or beeline, on the running cluster.
 #[derive(clap::Args)]
@@ -56,7 +57,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         let beeline = Command::new("beeline").env_remove("HADOOP_CLASSPATH");
         (beeline.args(user).args(["-u", &url]), "-e")
     } else {
-        let shell = checkout.script("bin/impala-shell.sh");
+        let shell = checkout.script(IMPALA_SHELL);
         (shell.args(["-i", &address(IMPALA, "hs2")?]), "-q")
     };
     let query = args.query.iter().flat_map(|sql| [query_flag, sql]);

@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::engine;
 use crate::impala::changed;
 use crate::impala::checkout::Location;
+use crate::impala::names::EXPLORATION_STRATEGY;
 use crate::impala::plan::test::Preparation;
 use crate::impala::plan::{self, Facts, Graph, Step};
 use crate::impala::stage::Stage;
@@ -156,7 +157,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
 fn select(app: &App, workspace: &Workspace, args: &Args) -> Result<Option<Selection>> {
     let root = &workspace.checkout.root;
     let strategy = args.strategy.as_deref();
-    let strategy = strategy.or(workspace.checkout.var("EXPLORATION_STRATEGY"));
+    let strategy = strategy.or(workspace.checkout.var(EXPLORATION_STRATEGY));
     let conditions = Conditions::new(strategy.unwrap_or("core"), args.args.clone());
     let groups = if args.failed {
         let selection = failures(root, args)?;

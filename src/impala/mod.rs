@@ -12,6 +12,7 @@ pub mod error_reports;
 pub mod failures;
 pub mod git;
 pub mod metastore;
+pub mod names;
 pub mod plan;
 pub mod request;
 pub mod settings;

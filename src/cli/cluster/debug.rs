@@ -78,6 +78,8 @@ pub fn attach(app: &App, args: &AttachArgs) -> Result<()> {
     let table = Table::of(&app.workspace()?)?;
     let daemons = daemons::select(&table, Some(&args.name))?;
     let gdb = stacks::debugger(&daemons[0].process, &table.env)?;
+    // Debug information has paths from the top of the checkout.
+    let gdb = gdb.arg("-d").arg(&table.root);
     ui::say(format!("attaching to {}", daemons[0]));
     for other in &daemons[1..] {
         ui::say(format!(

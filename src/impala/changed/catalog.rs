@@ -6,9 +6,9 @@ use super::words::file_name;
 use crate::base::error::Result;
 use crate::base::files::read_lossy;
 use crate::impala::git::Git;
+use crate::impala::names::WORKLOADS;
 use crate::impala::suite::{Suite, sources};
 
-const WORKLOADS: &str = "testdata/workloads/";
 /// The folder of the workload files that Java tests run. They leave it out of the names.
 const PLANNER_TEST: &str = "PlannerTest";
 
@@ -113,6 +113,9 @@ pub fn is_workload(path: &str) -> bool {
 
 /// A `.test` file's workload, and its name within that.
 fn split_workload(path: &str) -> Option<(&str, &str)> {
-    let within = path.strip_prefix(WORKLOADS)?.strip_suffix(".test")?;
+    let within = path
+        .strip_prefix(WORKLOADS)?
+        .strip_prefix('/')?
+        .strip_suffix(".test")?;
     within.split_once("/queries/")
 }

@@ -5,14 +5,18 @@ use std::path::{Path, PathBuf};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Env, Host};
 use crate::base::paths::{resolve, same_file};
+use crate::impala::names::{
+    BUILDALL_SH, CONFIG_SH, IMPALA_CLUSTER_NODES_DIR, IMPALA_HOME, IMPALA_LOGS_DIR, METASTORE_DB,
+    RANGER_POLICY_DB,
+};
 
 /// Variables that impala-config.sh derives from the checkout's path, but only when they are unset.
 /// Inherited from another checkout, they would have us clean its logs and format its databases.
 const DERIVED: [&str; 4] = [
-    "IMPALA_LOGS_DIR",
-    "IMPALA_CLUSTER_NODES_DIR",
-    "METASTORE_DB",
-    "RANGER_POLICY_DB",
+    IMPALA_LOGS_DIR,
+    IMPALA_CLUSTER_NODES_DIR,
+    METASTORE_DB,
+    RANGER_POLICY_DB,
 ];
 
 #[derive(Clone, Debug)]
@@ -27,10 +31,7 @@ pub struct Location {
 impl Location {
     /// The checkout around `dir`, else around the working directory, else at `IMPALA_HOME`.
     pub fn find(host: &Host, dir: Option<&Path>) -> Result<Option<Location>> {
-        let impala_home = host
-            .env
-            .path("IMPALA_HOME")
-            .map(|home| logical(host, &home));
+        let impala_home = host.env.path(IMPALA_HOME).map(|home| logical(host, &home));
         let root = match dir {
             Some(dir) => Some(around(&logical(host, dir)).ok_or_else(|| {
                 Error::usage(format!("{} is not in an Impala checkout", dir.display()))
@@ -53,7 +54,7 @@ impl Location {
         }
 
         let mut env = host.env.clone();
-        env.set("IMPALA_HOME", &root);
+        env.set(IMPALA_HOME, &root);
         let other = impala_home.filter(|home| *home != root);
         let warning = other.map(|other| disown(&mut env, &other, &root));
         Ok(Some(Location { root, env, warning }))
@@ -61,7 +62,7 @@ impl Location {
 }
 
 fn is_checkout(dir: &Path) -> bool {
-    dir.join("buildall.sh").is_file() && dir.join("bin/impala-config.sh").is_file()
+    dir.join(BUILDALL_SH).is_file() && dir.join(CONFIG_SH).is_file()
 }
 
 fn around(dir: &Path) -> Option<PathBuf> {

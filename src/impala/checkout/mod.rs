@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::host::{Env, Host};
 use crate::engine::process::Command;
+use crate::impala::names::{ARCH_NAME, BUILDALL_SH, DEFAULT_LOGS_DIR, IMPALA_LOGS_DIR};
 
 #[derive(Clone, Debug)]
 pub struct Checkout {
@@ -33,11 +34,11 @@ impl Checkout {
         let (env, shell) = source::source(&root, &location.env, distcc)?;
         // Up to 4.5 this is `uname -p`, which is "unknown" on some distributions.
         let arch = env
-            .get("ARCH_NAME")
+            .get(ARCH_NAME)
             .filter(|arch| matches!(*arch, "x86_64" | "aarch64"));
         Ok(Checkout {
             arch: arch.unwrap_or(host.arch).to_owned(),
-            buildall_sh: files::read_lossy(&root.join("buildall.sh")),
+            buildall_sh: files::read_lossy(&root.join(BUILDALL_SH)),
             root,
             env,
             shell,
@@ -72,8 +73,8 @@ impl Checkout {
 
     pub fn logs_dir(&self) -> PathBuf {
         self.env
-            .path("IMPALA_LOGS_DIR")
-            .unwrap_or_else(|| self.path("logs"))
+            .path(IMPALA_LOGS_DIR)
+            .unwrap_or_else(|| self.path(DEFAULT_LOGS_DIR))
     }
 
     /// Where run logs and state are kept. It need not exist: see [`Checkout::create_state_dir`].

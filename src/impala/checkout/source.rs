@@ -7,6 +7,7 @@ use std::path::Path;
 use crate::base::error::{Error, Result};
 use crate::base::host::Env;
 use crate::engine::process::{Command, last_lines};
+use crate::impala::names::{BUILD_FARM, DISTCC_ENV};
 
 /// Variables that describe the child shell, not the checkout.
 const SHELL_STATE: [&str; 4] = ["_", "SHLVL", "PWD", "OLDPWD"];
@@ -16,8 +17,8 @@ pub fn source(root: &Path, user: &Env, distcc: &[String]) -> Result<(Env, Env)> 
     let mut command = Command::new("bash").args(["-c", include_str!("source.sh"), "buildall"]);
     if !distcc.is_empty() {
         check_distcc(root, user)?;
-        command = command.arg("always").env("BUILD_FARM", distcc.join(" "));
-    } else if user.get("BUILD_FARM").is_some() {
+        command = command.arg("always").env(BUILD_FARM, distcc.join(" "));
+    } else if user.get(BUILD_FARM).is_some() {
         check_distcc(root, user)?;
         command = command.arg("saved");
     }
@@ -55,7 +56,7 @@ fn variables(entries: &[&[u8]]) -> Env {
 /// distcc_env.sh would install what is missing with sudo, unasked.
 fn check_distcc(root: &Path, user: &Env) -> Result<()> {
     let off = "or build locally by unsetting BUILD_FARM and `[build] distcc`";
-    if !root.join("bin/distcc/distcc_env.sh").is_file() {
+    if !root.join(DISTCC_ENV).is_file() {
         return Err(
             Error::usage("this checkout has no bin/distcc/distcc_env.sh")
                 .hint(format!("restore it, {off}")),

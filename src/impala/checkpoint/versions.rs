@@ -6,13 +6,17 @@ use super::store::Checkpoint;
 use crate::base::error::{Error, Result};
 use crate::engine::process::quote;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{
+    IMPALA_HADOOP_VERSION, IMPALA_HBASE_VERSION, IMPALA_HIVE_VERSION, IMPALA_KUDU_VERSION,
+    IMPALA_RANGER_VERSION,
+};
 
 const COMPONENTS: [(&str, &str); 5] = [
-    ("Hadoop", "IMPALA_HADOOP_VERSION"),
-    ("Hive", "IMPALA_HIVE_VERSION"),
-    ("Kudu", "IMPALA_KUDU_VERSION"),
-    ("HBase", "IMPALA_HBASE_VERSION"),
-    ("Ranger", "IMPALA_RANGER_VERSION"),
+    ("Hadoop", IMPALA_HADOOP_VERSION),
+    ("Hive", IMPALA_HIVE_VERSION),
+    ("Kudu", IMPALA_KUDU_VERSION),
+    ("HBase", IMPALA_HBASE_VERSION),
+    ("Ranger", IMPALA_RANGER_VERSION),
 ];
 /// Another version of one of these may refuse the data, or need an upgrade that nobody runs.
 const STRICT: [&str; 3] = ["Hadoop", "Hive", "Kudu"];

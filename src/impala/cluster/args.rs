@@ -10,12 +10,13 @@ use crate::base::error::{Error, Result};
 use crate::base::host::Env;
 use crate::base::secret;
 use crate::engine::process::quote;
+use crate::impala::names::{START_CLUSTER_ARGS, TEST_START_CLUSTER_ARGS};
 use crate::impala::settings::cluster::Cluster;
 
 /// The launcher runs out of ports beyond this.
 pub const MOST_IMPALADS: u16 = 10;
 /// What create-load-data.sh and run-all-tests.sh pass on to the launcher.
-const VARIABLES: [&str; 2] = ["START_CLUSTER_ARGS", "TEST_START_CLUSTER_ARGS"];
+const VARIABLES: [&str; 2] = [START_CLUSTER_ARGS, TEST_START_CLUSTER_ARGS];
 
 /// A flag is one word, `--name` or `--name=value`. Of two with one name, the later counts.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

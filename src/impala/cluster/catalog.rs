@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::roles::Role;
 use crate::base::error::{Error, Result};
+use crate::impala::names::{CATALOG_SERVER_CC, EXEC_ENV_CC};
 use crate::impala::settings::cluster::Catalog;
 use crate::services::script;
 
@@ -40,8 +41,8 @@ pub fn check(flags: &str, catalog: Option<Catalog>, root: &Path, source: &str) -
     let topic =
         last_match(flags, &format!(r"-{TOPIC}[= ]\w+"))?.map(|flag| &flag[TOPIC.len() + 2..]);
 
-    let default_local = default_of(root, "be/src/runtime/exec-env.cc", LOCAL)?;
-    let default_topic = default_of(root, "be/src/catalog/catalog-server.cc", TOPIC)?;
+    let default_local = default_of(root, EXEC_ENV_CC, LOCAL)?;
+    let default_topic = default_of(root, CATALOG_SERVER_CC, TOPIC)?;
     let local = local.or(default_local.map(|value| value == "true"));
     let (Some(local), Some(topic)) = (local, topic.or(default_topic.as_deref())) else {
         return Ok(());

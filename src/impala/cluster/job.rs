@@ -1,13 +1,14 @@
 //! What a step of a plan can ask of the cluster.
 
 use super::launcher;
-use super::roles::{IMPALA, Role, START_IMPALA};
+use super::roles::{IMPALA, Role};
 use super::running::RunningCluster;
-use super::table::{RUN_ALL, Table};
+use super::table::Table;
 use crate::base::error::{Kind, Result};
 use crate::engine::Action;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::impala::names::{RUN_ALL, START_IMPALA};
 use crate::impala::workspace::Workspace;
 use crate::services::probe::PROBE_TIMEOUT;
 use crate::services::service::Service;

@@ -10,10 +10,10 @@ use crate::base::files;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::metastore::Database;
+use crate::impala::names::SET_JAVA_OPTIONS;
 use crate::services::script;
 use crate::services::service::Service;
 
-const JAVA_OPTIONS_SCRIPT: &str = "bin/set-impala-java-tool-options.sh";
 /// impala-python and impala-python3 each build their virtualenv when they are first used.
 const PYTHON: &str = "impala-python";
 
@@ -22,7 +22,7 @@ pub fn prepare(table: &Table, service: &Service, task: &Task) -> Result<Command>
     check_database(table, service, task)?;
     build_virtualenvs(&table.root, service, task)?;
     let command = table.command(&service.start);
-    let script = table.root.join(JAVA_OPTIONS_SCRIPT);
+    let script = table.root.join(SET_JAVA_OPTIONS);
     if !service.java_options || !script.is_file() {
         return Ok(command);
     }

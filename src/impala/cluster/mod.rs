@@ -16,9 +16,9 @@ pub use args::{ClusterArgs, MOST_IMPALADS};
 pub use job::Job;
 pub use launch::Launch;
 pub use launching::Launching;
-pub use roles::{IMPALA, Role, START_IMPALA};
+pub use roles::{IMPALA, Role};
 pub use running::RunningCluster;
-pub use table::{RUN_ALL, Table};
+pub use table::Table;
 
 use crate::base::error::{Error, Result};
 use crate::impala::settings::cluster::Launcher;

@@ -8,9 +8,9 @@ use std::time::{Duration, SystemTime};
 use super::running::RunningCluster;
 use crate::base::paths::{physical, same_file};
 use crate::engine::{Stamp, Stamps};
+use crate::impala::names::{BACKEND_BUILDS, FRONTEND_TARGET_DIR};
 use crate::services::daemons::{Daemon, mapped_files};
 
-const FRONTEND_JARS: &str = "fe/target";
 const UNCHANGED: &str = "as the daemons found it";
 
 /// The daemons' start stands in for a stored stamp, so it does not matter who started them.
@@ -41,14 +41,14 @@ pub fn stamps(running: &RunningCluster, size: Option<u16>, root: &Path) -> Resul
 
 /// The checkout's libraries that it has loaded, and the jars and classes that it can load.
 fn code_of(daemon: &Daemon, root: &Path) -> BTreeSet<PathBuf> {
-    let built = physical(&root.join("be/build"));
+    let built = physical(&root.join(BACKEND_BUILDS));
     let mapped = mapped_files(&daemon.process).into_iter();
     let mut files: BTreeSet<PathBuf> = (mapped.filter(|file| file.starts_with(&built)))
         .map(|file| file.to_string_lossy().trim_end_matches(" (deleted)").into())
         .collect();
 
     // The class path of a restart may name a jar of the frontend's that this one does not.
-    let frontend = std::fs::read_dir(root.join(FRONTEND_JARS))
+    let frontend = std::fs::read_dir(root.join(FRONTEND_TARGET_DIR))
         .into_iter()
         .flatten();
     let frontend = frontend.flatten().map(|entry| entry.path());

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 /// The service of Impala's own daemons, which belongs to a later stage than the rest.
 pub const IMPALA: &str = "impala";
-pub const START_IMPALA: &str = "bin/start-impala-cluster.py";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

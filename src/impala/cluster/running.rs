@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::args::{ClusterArgs, MOST_IMPALADS, flag_name, is_flag, join_values};
-use super::roles::{IMPALA, Role, START_IMPALA};
+use super::roles::{IMPALA, Role};
+use crate::impala::names::{IMPALA_CLUSTER_LOGS_DIR, KUDU_MASTER_HOSTS, START_IMPALA};
 use crate::services::daemons::{self, Daemon};
 use crate::services::table::ServiceTable;
 use crate::services::{logs, script};
@@ -165,10 +166,8 @@ impl RunningCluster<'_> {
         let is_known = match flag.split('=').next() {
             // It shares the machine's memory among the impalads.
             Some("-mem_limit") => daemon.name == Role::Impalad.program(),
-            Some("-log_dir") => value == env.get("IMPALA_CLUSTER_LOGS_DIR"),
-            Some("-kudu_master_hosts") => {
-                value == env.get("KUDU_MASTER_HOSTS").or(Some("127.0.0.1"))
-            }
+            Some("-log_dir") => value == env.get(IMPALA_CLUSTER_LOGS_DIR),
+            Some("-kudu_master_hosts") => value == env.get(KUDU_MASTER_HOSTS).or(Some("127.0.0.1")),
             _ => ADDED_BY_LAUNCHER.is_match(flag) || SIGNS_OF_OPTIONS.iter().any(is_sign),
         };
         is_known && self.launcher.contains(&format!("-{}", flag_name(flag)))

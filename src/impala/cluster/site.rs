@@ -11,6 +11,7 @@ use quick_xml::events::Event;
 use crate::base::error::{Context, Error, Result};
 use crate::base::{files, secret};
 use crate::engine::task::Task;
+use crate::impala::names::SITE_DIR;
 use crate::services::survey::Survey;
 use crate::services::table::ServiceTable;
 
@@ -54,7 +55,7 @@ impl Site {
         }
         Ok(Site {
             files,
-            config_dir: root.join("fe/src/test/resources"),
+            config_dir: root.join(SITE_DIR),
             nodes_dir,
         })
     }

@@ -11,13 +11,17 @@ use super::site::Site;
 use crate::base::error::{Context, Error, Kind, Result, nearest};
 use crate::base::host::Env;
 use crate::base::paths::physical;
+use crate::impala::names::{
+    CLUSTER_DIR, DEFAULT_FS, DEFAULT_LOGS_DIR, ERASURE_CODING, IMPALA_CLUSTER_LOGS_DIR,
+    IMPALA_CLUSTER_NODES_DIR, IMPALA_HOME, IMPALA_KERBERIZE, IMPALA_LOGS_DIR, INTERNAL_LISTEN_HOST,
+    TARGET_FILESYSTEM,
+};
 use crate::impala::settings::cluster::{Cluster, Launcher, ServiceEntry};
 use crate::impala::workspace::Workspace;
 use crate::services::service::{Port, Service, expand, patterns};
 use crate::services::settings::{Kills, NameOr, Probe};
 use crate::services::table::ServiceTable;
 
-pub const RUN_ALL: &str = "testdata/bin/run-all.sh";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 
 #[derive(Clone, Debug)]
@@ -48,8 +52,8 @@ impl Table {
     pub fn with_launch(workspace: &Workspace, launch: Launch) -> Result<Table> {
         let settings = &workspace.settings.cluster;
         let (root, env) = (&workspace.checkout.root, &workspace.checkout.env);
-        let filesystem = env.get("TARGET_FILESYSTEM").unwrap_or("hdfs");
-        let kerberos = env.is_true("IMPALA_KERBERIZE");
+        let filesystem = env.get(TARGET_FILESYSTEM).unwrap_or("hdfs");
+        let kerberos = env.is_true(IMPALA_KERBERIZE);
 
         let (mut services, mut absent) = (Vec::new(), BTreeMap::new());
         let (mut format, mut left_out) = (Vec::new(), Vec::new());
@@ -92,20 +96,20 @@ impl Table {
         let mut kills: Kills = toml::from_str(include_str!("kills.toml"))?;
         kills.rules.extend(settings.kills.clone());
         let dir = |variable, default| physical(&env.path(variable).unwrap_or(root.join(default)));
-        let nodes_dir = dir("IMPALA_CLUSTER_NODES_DIR", "testdata/cluster");
-        let host = env.get("INTERNAL_LISTEN_HOST").unwrap_or("localhost");
+        let nodes_dir = dir(IMPALA_CLUSTER_NODES_DIR, CLUSTER_DIR);
+        let host = env.get(INTERNAL_LISTEN_HOST).unwrap_or("localhost");
         let table = ServiceTable {
             root: root.to_owned(),
             env: env.clone(),
-            home_variable: "IMPALA_HOME",
+            home_variable: IMPALA_HOME,
             stoppable: [&services[..], &left_out].concat(),
             services,
             absent,
             trusts_launchers: settings.launcher == Launcher::RunAll,
             host: host.into(),
             log_dirs: vec![
-                dir("IMPALA_LOGS_DIR", "logs"),
-                dir("IMPALA_CLUSTER_LOGS_DIR", "logs"),
+                dir(IMPALA_LOGS_DIR, DEFAULT_LOGS_DIR),
+                dir(IMPALA_CLUSTER_LOGS_DIR, DEFAULT_LOGS_DIR),
                 nodes_dir.clone(),
             ],
             kills,
@@ -157,7 +161,7 @@ fn entries(settings: &Cluster) -> Result<Vec<(String, ServiceEntry)>> {
 }
 
 fn service(name: &str, entry: ServiceEntry, root: &Path, env: &Env) -> Result<Service> {
-    let erasure_coding = (entry.erasure_coding_nodes).filter(|_| env.is_true("ERASURE_CODING"));
+    let erasure_coding = (entry.erasure_coding_nodes).filter(|_| env.is_true(ERASURE_CODING));
     let nodes = erasure_coding.or(entry.nodes).unwrap_or(1);
     let mut ports = Vec::new();
     for (name, first) in entry.ports.iter().flatten() {
@@ -174,7 +178,7 @@ fn service(name: &str, entry: ServiceEntry, root: &Path, env: &Env) -> Result<Se
         external: entry.external.unwrap_or_default(),
         nodes,
         probe: entry.probe.map_or_else(|| Ok(Probe::default()), probe)?,
-        only_connects: env.is_true("IMPALA_KERBERIZE") && entry.external != Some(true),
+        only_connects: env.is_true(IMPALA_KERBERIZE) && entry.external != Some(true),
         timeout: Duration::from_secs(entry.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)),
         daemons: entry.daemons.unwrap_or_default(),
         waiter: entry.waiter,
@@ -209,7 +213,7 @@ fn on_own_hdfs(services: &[Service], env: &Env) -> bool {
     let Some(hdfs) = services.iter().find(|service| service.name == "hdfs") else {
         return false;
     };
-    let port = env.get("DEFAULT_FS").map(|url| {
+    let port = env.get(DEFAULT_FS).map(|url| {
         let url = url::Url::parse(url).ok()?;
         url.port().filter(|_| url.scheme() == "hdfs")
     });

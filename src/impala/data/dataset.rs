@@ -9,6 +9,7 @@ use super::format::Format;
 use super::workload::field;
 use crate::base::files;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{DATASETS, GENERATED_DATA, IMPALA_DATASET_DIR};
 
 static TABLE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^---- BASE_TABLE_NAME\s+(?:--.*\s+)*(\w+)").expect("a valid pattern")
@@ -32,8 +33,8 @@ struct Constraint {
 
 impl Dataset {
     pub fn read(checkout: &Checkout, name: &str) -> Dataset {
-        let top = (checkout.env.path("IMPALA_DATASET_DIR"))
-            .unwrap_or_else(|| checkout.path("testdata/datasets"));
+        let top =
+            (checkout.env.path(IMPALA_DATASET_DIR)).unwrap_or_else(|| checkout.path(DATASETS));
         let read = |file: &str| files::read_lossy(&top.join(name).join(file));
         let mut sections = BTreeMap::<String, String>::new();
         for section in read(&format!("{name}_schema_template.sql")).split("\n====") {
@@ -107,6 +108,6 @@ impl Dataset {
     pub fn reads_generated_files(&self, tables: &BTreeSet<String>) -> bool {
         (self.sections.iter())
             .filter(|(table, _)| tables.is_empty() || tables.contains(*table))
-            .any(|(_, section)| section.contains("testdata/target"))
+            .any(|(_, section)| section.contains(GENERATED_DATA))
     }
 }

@@ -16,10 +16,9 @@ use crate::engine::event::Unit;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::LOAD_DATA;
 use crate::impala::workspace::Workspace;
 
-pub const GENERATE_DATA: &str = "bin/create_testdata.sh";
-const LOAD_DATA: &str = "bin/load-data.py";
 /// Above this many, the known names are no help in a hint.
 const MOST_LISTED: usize = 30;
 const LOG_LINES: usize = 12;

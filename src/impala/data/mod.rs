@@ -6,5 +6,5 @@ mod load;
 mod missing;
 mod workload;
 
-pub use load::{GENERATE_DATA, Load};
+pub use load::Load;
 pub use missing::load_command;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::format::Format;
 use crate::base::files;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{IMPALA_WORKLOAD_DIR, WORKLOADS};
 
 pub struct Workload {
     pub name: String,
@@ -15,8 +16,8 @@ pub struct Workload {
 impl Workload {
     /// First those that Impala's own load uses: the `-query` one, or the one named for its dataset.
     pub fn all(checkout: &Checkout) -> Vec<Workload> {
-        let top = (checkout.env.path("IMPALA_WORKLOAD_DIR"))
-            .unwrap_or_else(|| checkout.path("testdata/workloads"));
+        let top =
+            (checkout.env.path(IMPALA_WORKLOAD_DIR)).unwrap_or_else(|| checkout.path(WORKLOADS));
         let dirs = top.read_dir().into_iter().flatten().flatten();
         let mut all: Vec<_> = dirs.filter_map(|dir| Workload::at(dir.path())).collect();
         all.sort_by_key(|it| {

@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use crate::impala::names::{APACHE_MIRROR, IMPALA_TOOLCHAIN_HOST};
 use crate::impala::settings::mirrors::{MirrorKind, Mirrors};
 use crate::impala::workspace::Workspace;
 
@@ -19,8 +20,8 @@ impl Advisor {
         let variable = |name| workspace.checkout.var(name).unwrap_or_default();
         Advisor {
             mirrors: workspace.settings.mirrors.clone(),
-            toolchain_host: variable("IMPALA_TOOLCHAIN_HOST").to_owned(),
-            apache_mirror: variable("APACHE_MIRROR").parse().ok(),
+            toolchain_host: variable(IMPALA_TOOLCHAIN_HOST).to_owned(),
+            apache_mirror: variable(APACHE_MIRROR).parse().ok(),
         }
     }
 

@@ -14,6 +14,7 @@ use crate::engine::task::Task;
 use crate::fetch::fault::Fault;
 use crate::fetch::net::{self, Client, TRIAL};
 use crate::fetch::pypi;
+use crate::impala::names::{PYPI_MIRROR, SKIP_PYTHON_DOWNLOAD};
 use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
@@ -73,10 +74,10 @@ pub fn needed_origins(workspace: &Workspace) -> Result<Vec<Url>> {
     }
     if let Ok(Some(script)) = Script::read(&workspace.checkout.root)
         && is_direct(MirrorKind::Pypi)
-        && !workspace.checkout.is_true("SKIP_PYTHON_DOWNLOAD")
+        && !workspace.checkout.is_true(SKIP_PYTHON_DOWNLOAD)
         && let Some(index) = workspace
             .checkout
-            .var("PYPI_MIRROR")
+            .var(PYPI_MIRROR)
             .or(script.default_index.as_deref())
     {
         let files = script.files()?;

@@ -21,6 +21,7 @@ use crate::fetch::cache::{Artifact, Cache, Package};
 use crate::fetch::checksum::sha256_and_sha1;
 use crate::fetch::pypi::sdist;
 use crate::fetch::split::INDEX_SUFFIX;
+use crate::impala::names::SKIP_PYTHON_DOWNLOAD;
 use crate::impala::workspace::Workspace;
 
 const ENDINGS: [&str; 5] = [".tar.gz", ".tar.bz2", ".tar.xz", ".zip", ".jar"];
@@ -151,7 +152,7 @@ pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<ImportRe
     }
     if let Some(script) = &script {
         let missing = python::note_imported(script, &sdists, &cache)?;
-        if !workspace.checkout.is_true("SKIP_PYTHON_DOWNLOAD") {
+        if !workspace.checkout.is_true(SKIP_PYTHON_DOWNLOAD) {
             report.missing_python = missing;
         }
     }

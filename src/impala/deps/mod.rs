@@ -19,6 +19,7 @@ use crate::base::error::{self, Error, Result};
 use crate::base::parallel;
 use crate::engine::Action;
 use crate::engine::task::Task;
+use crate::impala::names::NATIVE_TOOLCHAIN_HOME;
 use crate::impala::workspace::Workspace;
 
 /// A share of the dependencies that can be asked for alone.
@@ -110,7 +111,7 @@ pub struct Facts {
 impl Facts {
     pub fn gather(workspace: &Workspace) -> Result<Facts> {
         let checkout = &workspace.checkout;
-        let native = checkout.var("NATIVE_TOOLCHAIN_HOME");
+        let native = checkout.var(NATIVE_TOOLCHAIN_HOME);
         Ok(Facts {
             has_native_toolchain: native.is_some_and(|dir| checkout.path(dir).is_dir()),
             has_arm_libraries: checkout.path("../hadoopAarch64NativeLibs").is_dir(),

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use crate::base::files::read_lossy;
-
-pub const PATH: &str = "bin/bootstrap_system.sh";
+use crate::impala::names::BOOTSTRAP_SYSTEM;
 
 /// Empty for a checkout that has none.
 pub struct Script {
@@ -14,7 +13,7 @@ pub struct Script {
 impl Script {
     pub fn read(root: &Path) -> Self {
         Self {
-            text: read_lossy(&root.join(PATH)),
+            text: read_lossy(&root.join(BOOTSTRAP_SYSTEM)),
         }
     }
 

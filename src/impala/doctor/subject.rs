@@ -6,12 +6,13 @@ use std::time::Duration;
 use super::finding::Finding;
 use super::machine::Machine;
 use super::prerequisites::Prerequisites;
-use super::script::{self, Script};
+use super::script::Script;
 use crate::base::error::{Error, Result};
 use crate::base::files::read_lossy;
 use crate::base::host::{Env, Host};
 use crate::engine::process::{Command, Output};
 use crate::engine::task::Task;
+use crate::impala::names::BOOTSTRAP_SYSTEM;
 use crate::impala::settings::Settings;
 use crate::impala::workspace::Workspace;
 
@@ -87,9 +88,9 @@ impl<'a> Subject<'a> {
         Finding::skipped(match self.script.exists() {
             true => format!(
                 "not needed: the checkout's {} does not set it up",
-                script::PATH
+                BOOTSTRAP_SYSTEM
             ),
-            false => format!("not needed: the checkout has no {}", script::PATH),
+            false => format!("not needed: the checkout has no {}", BOOTSTRAP_SYSTEM),
         })
     }
 }

@@ -8,6 +8,7 @@ use crate::base::error::{Context, Error, Result};
 use crate::base::host::Env;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::impala::names::METASTORE_DB;
 
 const ROLE: &str = "hiveuser";
 /// The database to be in while creating, renaming or dropping another.
@@ -25,7 +26,7 @@ pub struct Database {
 impl Database {
     /// The checkout's METASTORE_DB.
     pub fn of(env: &Env) -> Result<Self> {
-        let name = env.get("METASTORE_DB").ok_or_else(|| {
+        let name = env.get(METASTORE_DB).ok_or_else(|| {
             Error::usage("METASTORE_DB is not set").hint("bin/impala-config.sh should export it")
         })?;
         Ok(Self::named(name))

@@ -9,30 +9,28 @@ use super::{Facts, Graph, Step};
 use crate::base::error::Result;
 use crate::engine::StepId;
 use crate::engine::process::Command;
+use crate::impala::names::{
+    ALL_BUT_TESTS, BACKEND_BUT_TESTS, CACHELINESIZE_AARCH64, CMAKE_MODULES, GEN_BUILD_VERSION,
+    IMPALA_BUILD_THREADS, IMPALA_MAKE_FLAGS, IMPALA_MAVEN_OPTIONS, JAVA_TARGET, MAKE_CMD,
+    MAKE_UDF_PACKAGE,
+};
 use crate::impala::request::{BuildType, Configure, Extent, Flag, Request};
 use crate::impala::stage::Stage;
 use crate::impala::tree::Job;
-use crate::impala::tree::always_run::{Build, JAVA_TARGET, Whole};
-
-/// The daemons and their libraries.
-pub const BACKEND_TARGET: &str = "notests_regular_targets";
-const NOTESTS_TARGET: &str = "notests_all_targets";
+use crate::impala::tree::always_run::{Build, Whole};
 
 /// Targets that run Maven. So does a make with no target.
-const JAVA_TARGETS: [&str; 3] = [JAVA_TARGET, "all", NOTESTS_TARGET];
+const JAVA_TARGETS: [&str; 3] = [JAVA_TARGET, "all", ALL_BUT_TESTS];
 
 /// The variables that buildall.sh exports for the scripts that it calls.
 pub fn environment(graph: &mut Graph, configure: &Configure, facts: &Facts) {
-    graph.env.insert("MAKE_CMD".into(), configure.make.clone());
+    graph.env.insert(MAKE_CMD.into(), configure.make.clone());
     if !facts.tree.cdp_current {
         // Has Maven look again for artifacts that it once failed to find.
-        let options = facts
-            .checkout
-            .var("IMPALA_MAVEN_OPTIONS")
-            .unwrap_or_default();
+        let options = facts.checkout.var(IMPALA_MAVEN_OPTIONS).unwrap_or_default();
         graph
             .env
-            .insert("IMPALA_MAVEN_OPTIONS".into(), format!("{options} -U"));
+            .insert(IMPALA_MAVEN_OPTIONS.into(), format!("{options} -U"));
     }
 }
 
@@ -59,7 +57,7 @@ pub fn steps(graph: &mut Graph, request: &Request, downloads: &[StepId], facts: 
             let version = version_step("version", forced, facts);
             let why_version = version.skip.is_none().then(|| version.why.clone());
             prepared.push(graph.then(version));
-            let build = build(configure, notests(NOTESTS_TARGET), facts);
+            let build = build(configure, notests(ALL_BUT_TESTS), facts);
             let is_whole =
                 is_whole || configure.packages || request.then_debug.is_some() || request.is_built;
             let finish = |step: Step| {
@@ -79,7 +77,7 @@ pub fn steps(graph: &mut Graph, request: &Request, downloads: &[StepId], facts: 
                     version_step("version-debug", why_version.as_deref(), facts),
                 ]
                 .map(|step| graph.then(step));
-                let build = self::build(debug, notests(BACKEND_TARGET), facts);
+                let build = self::build(debug, notests(BACKEND_BUT_TESTS), facts);
                 let step = Step::new("build-debug", Stage::Build, make::why(&build));
                 let step = step
                     .does(Whole(Arc::new(build)))
@@ -188,9 +186,11 @@ fn cmake(configure: &Configure, facts: &Facts) -> Command {
     } else {
         ""
     };
-    let toolchain = checkout.path(format!("cmake_modules/{compiler}toolchain.cmake"));
+    let toolchain = checkout
+        .path(CMAKE_MODULES)
+        .join(format!("{compiler}toolchain.cmake"));
     let measured = facts.tree.cache_line.to_string();
-    let cache_line = checkout.var("CACHELINESIZE_AARCH64").unwrap_or(&measured);
+    let cache_line = checkout.var(CACHELINESIZE_AARCH64).unwrap_or(&measured);
     Command::new("cmake")
         .arg(".")
         .arg(format!("-DCMAKE_BUILD_TYPE={}", configure.build_type.0))
@@ -206,7 +206,7 @@ fn cmake(configure: &Configure, facts: &Facts) -> Command {
 }
 
 fn version_step(name: &str, forced: Option<&str>, facts: &Facts) -> Step {
-    let script = facts.checkout.script("bin/gen_build_version.py");
+    let script = facts.checkout.script(GEN_BUILD_VERSION);
     Step::new(
         name,
         Stage::Build,
@@ -231,7 +231,7 @@ fn package_steps(graph: &mut Graph, request: &Request, facts: &Facts) {
         graph.then(Step::new("package", Stage::Package, "-package").does(Job::Make(make)));
     }
     if request.flags.has(Flag::UdfDevelPackage) {
-        let script = facts.checkout.script("bin/make-impala-udf-devel-rpm.sh");
+        let script = facts.checkout.script(MAKE_UDF_PACKAGE);
         graph.then(Step::new("udf-package", Stage::Package, "-udf_devel_package").does(script));
     }
 }
@@ -241,14 +241,14 @@ fn make(configure: &Configure) -> Command {
 }
 
 fn parallel(configure: &Configure, facts: &Facts) -> Command {
-    let threads = facts.checkout.var("IMPALA_BUILD_THREADS").unwrap_or("4");
+    let threads = facts.checkout.var(IMPALA_BUILD_THREADS).unwrap_or("4");
     make(configure).arg(format!("-j{threads}"))
 }
 
 fn make_flags<'a>(facts: &'a Facts) -> impl Iterator<Item = &'a str> {
     facts
         .checkout
-        .var("IMPALA_MAKE_FLAGS")
+        .var(IMPALA_MAKE_FLAGS)
         .unwrap_or_default()
         .split_whitespace()
 }

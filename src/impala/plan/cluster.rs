@@ -6,15 +6,13 @@ use super::{Facts, Graph, Step};
 use crate::base::error::Result;
 use crate::engine::StepId;
 use crate::impala::cluster::{
-    ClusterArgs, IMPALA, Job, Launch, Launching, RUN_ALL, Role, RunningCluster, START_IMPALA,
-    Service, Table,
+    ClusterArgs, IMPALA, Job, Launch, Launching, Role, RunningCluster, Service, Table,
 };
+use crate::impala::names::{CREATE_CONFIGURATION, KILL_ALL, RUN_ALL, START_IMPALA};
 use crate::impala::request::Request;
 use crate::impala::settings::cluster::Launcher;
 use crate::impala::stage::Stage;
 
-const CONFIGURE: &str = "bin/create-test-configuration.sh";
-const KILL_ALL: &str = "testdata/bin/kill-all.sh";
 pub const CONFIG_STEP: &str = "cluster-config";
 const FORMAT_STEP: &str = "cluster-format";
 const RUN_ALL_STEP: &str = "run-all";
@@ -61,7 +59,7 @@ pub fn steps(
     let mut while_stopped = |step: Step| graph.then(step.relies_on(stops.clone()));
     keep.map(&mut while_stopped);
     let new_metastore = request.format_metastore && request.metastore_snapshot.is_none();
-    let configure = (table.command(&[CONFIGURE]))
+    let configure = (table.command(&[CREATE_CONFIGURATION]))
         .arg_if(request.format_ranger, "-create_ranger_policy_db")
         .arg_if(new_metastore, "-create_metastore")
         .arg_if(request.upgrade_metastore, "-upgrade_metastore_db");
@@ -290,7 +288,7 @@ fn preflight(table: &Table, services: &[&Service], restart: bool, scripts: &[&st
 fn ensure_config(table: &Table, services: &[&Service]) -> impl Iterator<Item = Job> + use<> {
     let generate = Job::ConfigureIfMissing {
         services: names(services),
-        command: table.command(&[CONFIGURE]),
+        command: table.command(&[CREATE_CONFIGURATION]),
     };
     std::iter::once(generate).chain(merge_site(table))
 }

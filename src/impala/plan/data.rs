@@ -4,15 +4,15 @@ use super::build::{self, Wanted};
 use super::{Facts, Graph, Step, log_dirs};
 use crate::base::error::Result;
 use crate::impala::cluster;
-use crate::impala::data::{GENERATE_DATA, Load};
+use crate::impala::data::Load;
 use crate::impala::metastore::CreateIfMissing;
+use crate::impala::names::{
+    ALL_BUT_TESTS, CREATE_CONFIGURATION, CREATE_LOAD_DATA, GENERATE_DATA, LOAD_METASTORE_SNAPSHOT,
+};
 use crate::impala::request::Request;
 use crate::impala::snapshot::{Job, Snapshots};
 use crate::impala::stage::Stage;
 
-const LOAD_DATA: &str = "testdata/bin/create-load-data.sh";
-const CONFIGURE: &str = "bin/create-test-configuration.sh";
-const WITHOUT_TESTS: &str = "notests_all_targets";
 const LOAD_STEP: &str = "load-data";
 
 /// The first steps of the pipeline, which all others wait for: see [`Step::guards`].
@@ -48,7 +48,7 @@ pub fn metastore_snapshot(request: &Request) -> Option<Step> {
     Some(
         step.does(restore)
             .destroys("the metastore's database")
-            .replaces("testdata/bin/load-metastore-snapshot.sh"),
+            .replaces(LOAD_METASTORE_SNAPSHOT),
     )
 }
 
@@ -60,7 +60,7 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
     graph.then(Step::new("generate-data", Stage::Data, "data is loaded").does(generate));
     let mut load = facts
         .checkout
-        .script(LOAD_DATA)
+        .script(CREATE_LOAD_DATA)
         .sparing(facts.cluster.table.daemon_patterns())
         .stdin("Y\n");
     if let Some(warehouse) = &request.warehouse_snapshot {
@@ -72,7 +72,7 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
     }
     load = load.arg_if(request.keep_ranger_setup, "-skip_ranger");
     let guard = cluster::Job::Guard {
-        scripts: vec![LOAD_DATA.into()],
+        scripts: vec![CREATE_LOAD_DATA.into()],
     };
     graph.then(
         Step::new(LOAD_STEP, Stage::Data, "data is loaded")
@@ -97,7 +97,7 @@ pub fn part(load: Load, builds: bool, facts: &Facts) -> Result<Graph> {
     }
     if builds {
         let wanted = Wanted {
-            targets: vec![WITHOUT_TESTS.into()],
+            targets: vec![ALL_BUT_TESTS.into()],
             ..Wanted::default()
         };
         build::incremental(&mut graph, &wanted, facts)?;
@@ -113,7 +113,7 @@ pub fn part(load: Load, builds: bool, facts: &Facts) -> Result<Graph> {
 
     if table.get("metastore").is_some() {
         super::cluster::start(&mut graph, table, &table.among(&["postgres"]));
-        let create = CreateIfMissing(table.command(&[CONFIGURE, "-create_metastore"]));
+        let create = CreateIfMissing(table.command(&[CREATE_CONFIGURATION, "-create_metastore"]));
         graph.then(Step::new("create-metastore", Stage::Cluster, "tables need it").does(create));
     }
     let mut services = vec!["hdfs", "metastore", "hiveserver2", cluster::IMPALA];

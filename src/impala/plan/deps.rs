@@ -5,6 +5,10 @@ use crate::base::error::Result;
 use crate::engine::StepId;
 use crate::impala::deps::extras::Purpose;
 use crate::impala::deps::{Job, Part};
+use crate::impala::names::{
+    BOOTSTRAP_TOOLCHAIN, DOWNLOAD_APACHE_COMPONENTS, DOWNLOAD_CDH_COMPONENTS,
+    DOWNLOAD_REQUIREMENTS, SKIP_PYTHON_DOWNLOAD, SKIP_TOOLCHAIN_BOOTSTRAP,
+};
 use crate::impala::stage::Stage;
 
 /// When to run the steps that take long even with nothing to do: a toolchain's own build, and the
@@ -25,7 +29,7 @@ pub fn steps(
 ) -> Result<Vec<StepId>> {
     let (cleans, cleaned) = (beside_clean.is_some(), graph.ends());
     let mut added = Vec::new();
-    if !facts.checkout.is_true("SKIP_PYTHON_DOWNLOAD") {
+    if !facts.checkout.is_true(SKIP_PYTHON_DOWNLOAD) {
         added.push(
             graph.add(python("SKIP_PYTHON_DOWNLOAD is not true", false).needs(cleaned.clone())),
         );
@@ -61,8 +65,7 @@ pub fn asked_for(name: &str) -> Step {
 /// `buildall deps`: after what is in `graph`, one part or all that a run downloads before it builds.
 pub fn alone(mut graph: Graph, part: Option<Part>, facts: &Facts) -> Result<Graph> {
     let before = graph.ends();
-    if part == Some(Part::Python)
-        || part.is_none() && !facts.checkout.is_true("SKIP_PYTHON_DOWNLOAD")
+    if part == Some(Part::Python) || part.is_none() && !facts.checkout.is_true(SKIP_PYTHON_DOWNLOAD)
     {
         graph.add(python("it was asked for", true));
     }
@@ -81,7 +84,7 @@ pub fn alone(mut graph: Graph, part: Option<Part>, facts: &Facts) -> Result<Grap
 
 fn python(why: &str, required: bool) -> Step {
     Step::new("python", Stage::Deps, why)
-        .replaces("infra/python/deps/download_requirements")
+        .replaces(DOWNLOAD_REQUIREMENTS)
         .does(Job::Python { required })
         .needs_network()
 }
@@ -100,8 +103,8 @@ fn toolchain(
         last = vec![graph.add(native.needs(last))];
     }
     let before = graph.ids();
-    let components = ["DOWNLOAD_CDH_COMPONENTS", "DOWNLOAD_APACHE_COMPONENTS"];
-    if !checkout.is_true("SKIP_TOOLCHAIN_BOOTSTRAP")
+    let components = [DOWNLOAD_CDH_COMPONENTS, DOWNLOAD_APACHE_COMPONENTS];
+    if !checkout.is_true(SKIP_TOOLCHAIN_BOOTSTRAP)
         || components.iter().any(|name| checkout.is_true(name))
     {
         if let Some(checks) = beside_clean {
@@ -109,7 +112,7 @@ fn toolchain(
             last.push(graph.add(prefetch.does(Job::Prefetch).needs_network().needs(checks)));
         }
         let toolchain = Step::new("toolchain", Stage::Deps, "the build needs it")
-            .replaces("bin/bootstrap_toolchain.py")
+            .replaces(BOOTSTRAP_TOOLCHAIN)
             .does(Job::Toolchain { with_maven })
             .needs_network();
         last = vec![graph.add(toolchain.needs(last))];
@@ -141,7 +144,7 @@ fn extras(
         // Under --locked, none counts as in place until the step has checked it.
         let is_missing = facts.settings.locked || !extra.is_in_place();
         let is_due = match extra.purpose {
-            Purpose::Build => is_missing && !facts.checkout.is_true("SKIP_TOOLCHAIN_BOOTSTRAP"),
+            Purpose::Build => is_missing && !facts.checkout.is_true(SKIP_TOOLCHAIN_BOOTSTRAP),
             // The driver lies in fe/target, which clean removes.
             Purpose::Configuration => is_missing || cleans,
             Purpose::DataLoad | Purpose::Tests => true,

@@ -7,6 +7,12 @@ use std::path::PathBuf;
 use super::{Facts, Step};
 use crate::base::error::Result;
 use crate::engine::process::Command;
+use crate::impala::names::{
+    ARM_HADOOP_LIB_DIR, BUILDALL_SH, HADOOP_HOME, IMPALA_HADOOP_CLIENT_VERSION,
+    IMPALA_TOOLCHAIN_BRANCH, IMPALA_TOOLCHAIN_COMMIT_HASH, IMPALA_TOOLCHAIN_PACKAGES_HOME,
+    IMPALA_TOOLCHAIN_REPO, NATIVE_TOOLCHAIN_HOME, PATCH_HIVE_PREFIX, SKIP_TOOLCHAIN_BOOTSTRAP,
+    USE_APACHE_HIVE,
+};
 use crate::impala::stage::Stage;
 use crate::impala::tree::Job;
 
@@ -15,9 +21,9 @@ const ARM_LIBRARIES: &str = "hadoopAarch64NativeLibs";
 /// Builds the toolchain in `NATIVE_TOOLCHAIN_HOME`, cloning it first if it is not there.
 pub fn own_toolchain(facts: &Facts) -> Result<Option<Step>> {
     let checkout = facts.checkout;
-    let builds = checkout.is_true("SKIP_TOOLCHAIN_BOOTSTRAP")
-        && checkout.buildall_sh.contains("IMPALA_TOOLCHAIN_REPO");
-    let Some(home) = checkout.var("NATIVE_TOOLCHAIN_HOME").filter(|_| builds) else {
+    let builds = checkout.is_true(SKIP_TOOLCHAIN_BOOTSTRAP)
+        && checkout.buildall_sh.contains(IMPALA_TOOLCHAIN_REPO);
+    let Some(home) = checkout.var(NATIVE_TOOLCHAIN_HOME).filter(|_| builds) else {
         return Ok(None);
     };
     let home = checkout.path(home);
@@ -27,9 +33,9 @@ pub fn own_toolchain(facts: &Facts) -> Result<Option<Step>> {
         "NATIVE_TOOLCHAIN_HOME is set",
     );
     if !facts.deps.has_native_toolchain {
-        let repository = checkout.require("IMPALA_TOOLCHAIN_REPO")?;
-        let branch = checkout.require("IMPALA_TOOLCHAIN_BRANCH")?;
-        let commit = checkout.require("IMPALA_TOOLCHAIN_COMMIT_HASH")?;
+        let repository = checkout.require(IMPALA_TOOLCHAIN_REPO)?;
+        let branch = checkout.require(IMPALA_TOOLCHAIN_BRANCH)?;
+        let commit = checkout.require(IMPALA_TOOLCHAIN_COMMIT_HASH)?;
         let git = |args: &[&str]| Command::new("git").args(args);
         step = step.needs_network().does(Job::Clone {
             into: home.clone(),
@@ -42,7 +48,7 @@ pub fn own_toolchain(facts: &Facts) -> Result<Option<Step>> {
         });
     }
     Ok(Some(
-        step.does(Command::new(home.join("buildall.sh")).dir(home)),
+        step.does(Command::new(home.join(BUILDALL_SH)).dir(home)),
     ))
 }
 
@@ -51,7 +57,7 @@ pub fn hive_patches<'a>(facts: &'a Facts) -> impl Iterator<Item = Step> + 'a {
     let checkout = facts.checkout;
     let called = patch_scripts(&checkout.buildall_sh).filter(|(it, _)| checkout.is_true(it));
     called.map(|(variable, script)| {
-        let name = script.trim_start_matches("testdata/bin/");
+        let name = script.rsplit('/').next().unwrap_or(script);
         let name = name.trim_end_matches(".sh").replace('_', "-");
         Step::new(name, Stage::Deps, format!("{variable} is true")).does(checkout.script(script))
     })
@@ -66,9 +72,9 @@ pub fn arm_libraries(facts: &Facts) -> Result<Option<Step>> {
     let checkout = facts.checkout;
     let path = |name| checkout.require(name).map(PathBuf::from);
     let mentions = |text| checkout.buildall_sh.contains(text);
-    let packages = path("IMPALA_TOOLCHAIN_PACKAGES_HOME")?;
+    let packages = path(IMPALA_TOOLCHAIN_PACKAGES_HOME)?;
     let copy = |from, prefix| -> Result<Job> {
-        let to = path("HADOOP_HOME")?.join("lib/native");
+        let to = path(HADOOP_HOME)?.join("lib/native");
         Ok(Job::Spread {
             from,
             prefix,
@@ -78,12 +84,12 @@ pub fn arm_libraries(facts: &Facts) -> Result<Option<Step>> {
     };
 
     if mentions("hadoop-client-") {
-        let version = checkout.require("IMPALA_HADOOP_CLIENT_VERSION")?;
+        let version = checkout.require(IMPALA_HADOOP_CLIENT_VERSION)?;
         let target = packages.join(format!("hadoop-client-{version}/lib"));
-        if !mentions("ARM_HADOOP_LIB_DIR") {
+        if !mentions(ARM_HADOOP_LIB_DIR) {
             return Ok(Some(step.does(copy(target, "")?)));
         }
-        let link = path("HADOOP_HOME")?.join("lib");
+        let link = path(HADOOP_HOME)?.join("lib");
         return Ok(Some(step.does(Job::Link { link, target })));
     }
 
@@ -91,13 +97,12 @@ pub fn arm_libraries(facts: &Facts) -> Result<Option<Step>> {
     let links_toolchain = mentions("${NATIVE_TOOLCHAIN_HOME}/build/*");
     let mut words = checkout.buildall_sh.split_whitespace();
     let url = words.find(|word| word.starts_with("https://") && word.ends_with(ARM_LIBRARIES));
-    let Some(url) =
-        url.filter(|_| !links_toolchain || checkout.is_true("SKIP_TOOLCHAIN_BOOTSTRAP"))
+    let Some(url) = url.filter(|_| !links_toolchain || checkout.is_true(SKIP_TOOLCHAIN_BOOTSTRAP))
     else {
         return Ok(None);
     };
     if links_toolchain {
-        let from = path("NATIVE_TOOLCHAIN_HOME")?.join("build");
+        let from = path(NATIVE_TOOLCHAIN_HOME)?.join("build");
         step = step.does(Job::Spread {
             from,
             prefix: "",
@@ -124,8 +129,8 @@ fn patch_scripts(buildall_sh: &str) -> impl Iterator<Item = (&str, &str)> {
         .zip(buildall_sh.lines().skip(1))
         .filter_map(|(condition, call)| {
             Some((
-                word_from(condition, "USE_APACHE_HIVE")?,
-                word_from(call, "testdata/bin/patch_hive")?,
+                word_from(condition, USE_APACHE_HIVE)?,
+                word_from(call, PATCH_HIVE_PREFIX)?,
             ))
         })
 }

@@ -3,6 +3,7 @@
 use super::deps::Slow;
 use super::{Facts, Graph, Step, build, checkpoint, cluster, data, deps, log_dirs, test};
 use crate::base::error::Result;
+use crate::impala::names::CLEAN;
 use crate::impala::request::{Extent, Request};
 use crate::impala::stage::Stage;
 
@@ -27,7 +28,7 @@ pub fn pipeline(request: &Request, facts: &Facts) -> Result<Graph> {
             clean
                 .destroys("the build, the logs and the generated configuration")
                 .does(crate::impala::cluster::Job::WarnBeforeClean)
-                .does(facts.checkout.script("bin/clean.sh")),
+                .does(facts.checkout.script(CLEAN)),
         );
     }
     graph.then(log_dirs());

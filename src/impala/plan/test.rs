@@ -5,9 +5,10 @@ use super::{Facts, Graph, Step};
 use crate::base::error::{Error, Result};
 use crate::engine::Action;
 use crate::impala::cluster;
+use crate::impala::names::{ALL_BUT_TESTS, MAKE_CMD, RUN_ALL_TESTS};
 use crate::impala::request::Request;
 use crate::impala::stage::Stage;
-use crate::impala::suite::{ALL_BUT_TESTS, Job, Needs, RESTARTERS, RUN_ALL_TESTS, Services};
+use crate::impala::suite::{Job, Needs, RESTARTERS, Services};
 use crate::impala::workspace::Workspace;
 
 pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
@@ -93,7 +94,7 @@ pub fn alone(
         };
         super::build::incremental(&mut graph, &wanted, facts)?;
     } else if let Some(configured) = &facts.tree.last {
-        graph.env.insert("MAKE_CMD".into(), configured.make.clone());
+        graph.env.insert(MAKE_CMD.into(), configured.make.clone());
     }
 
     let left_by_tests = needs.fresh_impala && uses_impala;

@@ -16,6 +16,10 @@ use flags::NEWER_FLAGS;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{
+    BACKEND_CMAKE_LISTS, CMAKE_BUILD_TYPE, DEBUG_NOOPT, EXPLORATION_STRATEGY, IMPALA_BUILD_THREADS,
+    IMPALA_KERBERIZE, IMPALA_MAKE_CMD, TARGET_FILESYSTEM, TSAN_FULL,
+};
 
 const STRATEGIES: [&str; 3] = ["core", "pairwise", "exhaustive"];
 
@@ -41,7 +45,7 @@ pub struct Configure {
 impl Configure {
     /// What the default flags and the variables ask for.
     pub fn by_default(defaults: &DefaultFlags, checkout: &Checkout) -> Result<Configure> {
-        let has_type = checkout.var("CMAKE_BUILD_TYPE").is_some();
+        let has_type = checkout.var(CMAKE_BUILD_TYPE).is_some();
         let mut flags = defaults.beside(&Flags::default(), has_type);
         flags.push(Flag::CmakeOnly);
         flags.push(Flag::SkipTests);
@@ -144,7 +148,7 @@ impl Request {
         let build_type = build_type(flags, checkout)?;
         let make = match flags.among(&[Flag::Ninja, Flag::Make]).last() {
             Some(flag) => flag.name(),
-            None => checkout.var("IMPALA_MAKE_CMD").unwrap_or("make"),
+            None => checkout.var(IMPALA_MAKE_CMD).unwrap_or("make"),
         };
 
         let formats = |flag| flags.has(Flag::Format) || flags.has(flag);
@@ -153,10 +157,7 @@ impl Request {
         let load_data = flags.has(Flag::TestData)
             || flags.snapshot_file.is_some()
             || flags.metastore_snapshot_file.is_some();
-        let exports = [
-            (Flag::FullTsan, "TSAN_FULL"),
-            (Flag::DebugNoopt, "DEBUG_NOOPT"),
-        ];
+        let exports = [(Flag::FullTsan, TSAN_FULL), (Flag::DebugNoopt, DEBUG_NOOPT)];
         let mut request = Request {
             clean: !flags.has(Flag::NoClean),
             extent,
@@ -209,13 +210,13 @@ impl Request {
     }
 
     fn check_cluster(&self, checkout: &Checkout) -> Result<()> {
-        if checkout.is_true("IMPALA_KERBERIZE") && (self.load_data || self.tests.is_some()) {
+        if checkout.is_true(IMPALA_KERBERIZE) && (self.load_data || self.tests.is_some()) {
             return Err(
                 Error::usage("a kerberized cluster can neither load data nor run tests")
                     .hint("add -skiptests, and drop -testdata and the snapshots"),
             );
         }
-        let filesystem = checkout.var("TARGET_FILESYSTEM").unwrap_or("hdfs");
+        let filesystem = checkout.var(TARGET_FILESYSTEM).unwrap_or("hdfs");
         if self.load_data && self.metastore_snapshot.is_none() && filesystem != "hdfs" {
             return Err(Error::usage(format!(
                 "loading data with TARGET_FILESYSTEM={filesystem} needs a metastore snapshot"
@@ -238,7 +239,7 @@ pub fn check_supported(flags: &Flags, checkout: &Checkout) -> Result<()> {
                 .hint("the flag came in a later version of Impala; drop it"),
         );
     }
-    match checkout.var("IMPALA_BUILD_THREADS") {
+    match checkout.var(IMPALA_BUILD_THREADS) {
         Some(threads) if !threads.parse::<u32>().is_ok_and(|count| count > 0) => Err(Error::usage(
             format!("IMPALA_BUILD_THREADS is \"{threads}\""),
         )
@@ -248,10 +249,10 @@ pub fn check_supported(flags: &Flags, checkout: &Checkout) -> Result<()> {
 }
 
 fn build_type(flags: &Flags, checkout: &Checkout) -> Result<BuildType> {
-    let variable = checkout.var("CMAKE_BUILD_TYPE");
+    let variable = checkout.var(CMAKE_BUILD_TYPE);
     let chosen = BuildType::choose(flags, variable)?;
     if variable.is_some() {
-        let cmake_lists = files::read_text(&checkout.path("be/CMakeLists.txt"))?;
+        let cmake_lists = files::read_text(&checkout.path(BACKEND_CMAKE_LISTS))?;
         chosen.check_known(&cmake_lists.unwrap_or_default())?;
     }
     Ok(chosen)
@@ -264,7 +265,7 @@ fn tests(flags: &Flags, checkout: &Checkout) -> Result<Tests> {
     {
         Some(Flag::TestPairwise) => "pairwise",
         Some(_) => "exhaustive",
-        None => checkout.var("EXPLORATION_STRATEGY").unwrap_or("core"),
+        None => checkout.var(EXPLORATION_STRATEGY).unwrap_or("core"),
     };
     if !STRATEGIES.contains(&strategy) {
         return Err(

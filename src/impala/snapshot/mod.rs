@@ -24,6 +24,9 @@ use crate::base::host::Env;
 use crate::engine::Action;
 use crate::engine::task::Task;
 use crate::impala::metastore::Database;
+use crate::impala::names::{
+    DEFAULT_FS, FILESYSTEM_PREFIX, TEST_WAREHOUSE_DIR, WAREHOUSE_LOCATION_PREFIX,
+};
 use crate::impala::workspace::Workspace;
 
 const WAREHOUSE_FILE: &str = "test-warehouse-SNAPSHOT.tar.gz";
@@ -191,9 +194,9 @@ fn restore_metastore(task: &Task, file: &Path) -> Result<()> {
         user: var("USER")
             .or_else(|| var("LOGNAME"))
             .unwrap_or_else(|| dump::BUILD_USER.into()),
-        filesystem: (var("FILESYSTEM_PREFIX").or_else(|| var("DEFAULT_FS")))
+        filesystem: (var(FILESYSTEM_PREFIX).or_else(|| var(DEFAULT_FS)))
             .unwrap_or_else(|| dump::BUILD_FILESYSTEM.into()),
-        location_prefix: var("WAREHOUSE_LOCATION_PREFIX").unwrap_or_default(),
+        location_prefix: var(WAREHOUSE_LOCATION_PREFIX).unwrap_or_default(),
         warehouse: warehouse_dir(&task.env).into(),
     };
     Database::of(&task.env)?.replace(task, |psql| {
@@ -207,7 +210,7 @@ fn restore_metastore(task: &Task, file: &Path) -> Result<()> {
 }
 
 fn warehouse_dir(env: &Env) -> &str {
-    env.get("TEST_WAREHOUSE_DIR")
+    env.get(TEST_WAREHOUSE_DIR)
         .unwrap_or("/test-warehouse")
         .trim_end_matches('/')
 }

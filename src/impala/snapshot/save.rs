@@ -17,6 +17,7 @@ use crate::base::files;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::metastore::Database;
+use crate::impala::names::FILESYSTEM_PREFIX;
 
 /// Has a fixed name, so that a save removes what a killed one left.
 const STAGING: &str = ".buildall-saving";
@@ -97,7 +98,7 @@ fn deliver(staged: &Path, path: &Path) -> Result<()> {
 
 /// Copies the warehouse out of the cluster's filesystem.
 fn fetch(task: &Task, staging: &Path, copy: &Path) -> Result<()> {
-    let prefix = task.env.get("FILESYSTEM_PREFIX").unwrap_or_default();
+    let prefix = task.env.get(FILESYSTEM_PREFIX).unwrap_or_default();
     let warehouse = format!("{prefix}{}", warehouse_dir(&task.env));
     let hadoop = |action: &str| Command::new("hadoop").args(["fs", action]);
 

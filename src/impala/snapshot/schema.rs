@@ -5,9 +5,10 @@ use serde::Serialize;
 use crate::base::error::{Context, Result};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::impala::names::{AVRO_SCHEMAS, DATASETS};
 
 /// What testdata/bin/check-schema-diff.sh compares.
-const SCHEMA_DIRS: [&str; 2] = ["testdata/datasets", "testdata/avro_schema_resolution"];
+const SCHEMA_DIRS: [&str; 2] = [DATASETS, AVRO_SCHEMAS];
 
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(tag = "state", content = "files", rename_all = "snake_case")]

@@ -16,6 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::cmake::ctest;
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{FRONTEND_DIR, MAX_PYTEST_FAILURES};
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -97,7 +98,7 @@ impl Caller<'_> {
         match test.suite.tool() {
             Tool::GoogleTest => selector::split(name.unwrap_or_default()).0.into(),
             Tool::Maven => (name.and_then(|name| frontend::source(root, name)))
-                .map_or_else(|| root.join(frontend::MODULE), |(module, _)| module),
+                .map_or_else(|| root.join(FRONTEND_DIR), |(module, _)| module),
             _ => PathBuf::new(),
         }
     }
@@ -195,11 +196,9 @@ impl Call {
         let reports = || Reports::in_usual_places(checkout, attempt.dir.clone());
         let stops = attempt.policy.stops_at_once();
         match &self.runner {
-            Runner::RunAll(_) if stops => run_all::run(
-                attempt,
-                &command.env("MAX_PYTEST_FAILURES", "1"),
-                &self.tests,
-            ),
+            Runner::RunAll(_) if stops => {
+                run_all::run(attempt, &command.env(MAX_PYTEST_FAILURES, "1"), &self.tests)
+            }
             Runner::RunAll(_) => run_all::run(attempt, &command, &self.tests),
             Runner::Maven(_) => {
                 let command = frontend::with_jvm_options(&command, checkout)?;

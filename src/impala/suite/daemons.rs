@@ -9,6 +9,7 @@ use crate::base::error::Result;
 use crate::base::files::Stored;
 use crate::engine::process::table;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::BACKEND_BUILDS;
 
 /// Processes that run this checkout's programs.
 #[derive(Serialize, Deserialize)]
@@ -54,7 +55,7 @@ fn path(checkout: &Checkout) -> PathBuf {
 
 /// The id and the program of each process whose program is in be/build.
 fn running(checkout: &Checkout) -> Vec<(u32, PathBuf)> {
-    let Ok(built) = checkout.path("be/build").canonicalize() else {
+    let Ok(built) = checkout.path(BACKEND_BUILDS).canonicalize() else {
         return Vec::new();
     };
     table::all()

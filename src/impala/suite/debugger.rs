@@ -10,10 +10,8 @@ use crate::cmake::ctest;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
-use crate::impala::tree::targets::UNIFIED;
+use crate::impala::names::{LATEST_PROGRAMS, RUN_JVM_BINARY, UNIFIED_TESTS};
 
-/// Sets the class path and the libraries' path, and then becomes its arguments.
-const JVM_WRAPPER: &str = "bin/run-jvm-binary.sh";
 const JAVA_ADDRESS: &str = "localhost:5005";
 const SUREFIRE_DEBUG: &str = "-Dmaven.surefire.debug";
 
@@ -69,13 +67,10 @@ impl Debugger {
         }
 
         let mut argv = std::mem::take(&mut command.argv);
-        let has_jvm = Path::new(&argv[0]).ends_with(JVM_WRAPPER) && argv.len() > 1;
+        let has_jvm = Path::new(&argv[0]).ends_with(RUN_JVM_BINARY) && argv.len() > 1;
         let wrapper = has_jvm.then(|| argv.remove(0));
         if is_script(Path::new(&argv[0])) {
-            argv[0] = checkout
-                .path("be/build/latest/service")
-                .join(UNIFIED)
-                .into();
+            argv[0] = checkout.path(LATEST_PROGRAMS).join(UNIFIED_TESTS).into();
         }
         // A JVM provokes SIGSEGV in normal work. It turns a real one into SIGABRT, where gdb stops.
         let signals = has_jvm.then_some(["-ex", "handle SIGSEGV nostop noprint pass"]);

@@ -14,11 +14,13 @@ use crate::base::error::Result;
 use crate::base::files::read_text;
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{
+    FRONTEND_DEPENDENCIES, FRONTEND_DIR, IMPALA_MVN_LOGS_DIR, JAVA_DIR, MVN_QUIET, RUN_ALL_TESTS,
+    SET_JAVA_OPTIONS,
+};
 
-pub const MODULE: &str = "fe";
-const MVN_QUIET: &str = "bin/mvn-quiet.sh";
 /// Where the `--add-opens` list is: the first on master, the second from 4.3 to 4.5.
-const OPTION_SCRIPTS: [&str; 2] = ["bin/set-impala-java-tool-options.sh", super::RUN_ALL_TESTS];
+const OPTION_SCRIPTS: [&str; 2] = [SET_JAVA_OPTIONS, RUN_ALL_TESTS];
 
 static CLASS_RUNS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\[(?:INFO|WARNING|ERROR)\] (?:Running|Tests run: (\d+),.* in) ([\w.$]+)$")
@@ -76,10 +78,15 @@ pub fn is_pattern(selector: &str) -> bool {
 
 /// The directories of the Maven modules, the frontend's first.
 pub fn modules(root: &Path) -> Vec<PathBuf> {
-    let others = root.join("java").read_dir().into_iter().flatten().flatten();
+    let others = root
+        .join(JAVA_DIR)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
     let mut modules: Vec<PathBuf> = others.map(|dir| dir.path()).collect();
     modules.sort();
-    modules.insert(0, root.join(MODULE));
+    modules.insert(0, root.join(FRONTEND_DIR));
     modules
 }
 
@@ -118,7 +125,7 @@ pub fn command(checkout: &Checkout, module: &Path, selectors: &[&str], is_built:
 
 /// Where mvn-quiet.sh appends all that Maven prints.
 pub fn maven_log(checkout: &Checkout) -> Option<PathBuf> {
-    Some(checkout.env.path("IMPALA_MVN_LOGS_DIR")?.join("mvn.log"))
+    Some(checkout.env.path(IMPALA_MVN_LOGS_DIR)?.join("mvn.log"))
 }
 
 pub fn sign(line: &str) -> Option<Sign> {
@@ -156,7 +163,7 @@ pub fn with_jvm_options(command: &Command, checkout: &Checkout) -> Result<Comman
     if scripts.contains("-javaagent:") {
         let jars = checkout
             .root
-            .join("fe/target/dependency")
+            .join(FRONTEND_DEPENDENCIES)
             .read_dir()
             .into_iter()
             .flatten();

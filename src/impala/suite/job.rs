@@ -26,6 +26,7 @@ use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
 use crate::impala::cluster::Table;
+use crate::impala::names::SKIP_BE_TEST_PATTERN;
 use crate::impala::workspace::Workspace;
 
 /// How many runs keep the logs of their attempts.
@@ -164,8 +165,8 @@ fn batches(checkout: &Checkout, calls: &[Call], listed: &[ctest::Test]) -> Resul
             all.push((is_independent(call), call.clone()));
             continue;
         }
-        let skipped = checkout.var("SKIP_BE_TEST_PATTERN").map(Regex::new);
-        let skipped = skipped.transpose().context("SKIP_BE_TEST_PATTERN")?;
+        let skipped = checkout.var(SKIP_BE_TEST_PATTERN).map(Regex::new);
+        let skipped = skipped.transpose().context(SKIP_BE_TEST_PATTERN)?;
         let is_skipped = |name| skipped.as_ref().is_some_and(|it| it.is_match(name));
         let first = all.len();
         for test in listed

@@ -4,6 +4,8 @@
 //! and what it should have yielded and did not is a case too. `Results` folds the attempts; the
 //! summary, the JUnit file, the list of failures and the verdict all come from that fold.
 
+use crate::impala::names::{KILL_HIVE, KILL_RANGER, RUN_HIVE, RUN_RANGER, START_IMPALA};
+
 mod attempt;
 mod backend;
 mod call;
@@ -44,7 +46,7 @@ pub use failed::FailedList;
 pub use group::Group;
 pub use job::Job;
 pub use junit_output::test_suites;
-pub use needs::{ALL_BUT_TESTS, Needs};
+pub use needs::Needs;
 pub use policy::Policy;
 pub use selection::Selection;
 pub use services::{Includes, Services};
@@ -52,12 +54,5 @@ pub use shard::Shard;
 pub use summary::Summary;
 pub use table::Suite;
 
-pub const RUN_ALL_TESTS: &str = "bin/run-all-tests.sh";
 /// What the tests that restart daemons call, in the fe and custom suites.
-pub const RESTARTERS: [&str; 5] = [
-    "bin/start-impala-cluster.py",
-    "testdata/bin/kill-hive-server.sh",
-    "testdata/bin/run-hive-server.sh",
-    "testdata/bin/kill-ranger-server.sh",
-    "testdata/bin/run-ranger-server.sh",
-];
+pub const RESTARTERS: [&str; 5] = [START_IMPALA, KILL_HIVE, RUN_HIVE, KILL_RANGER, RUN_RANGER];

@@ -6,19 +6,20 @@ use super::call::{Call, Runner};
 use super::case::Suite;
 use super::services::{Includes, JavaTest, RANGER, Services, mentions};
 use super::table::Tool;
-use super::{RESTARTERS, RUN_ALL_TESTS, daemons, frontend, pytest, sources};
+use super::{RESTARTERS, daemons, pytest, sources};
 use crate::base::error::Result;
 use crate::base::files::read_lossy;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{
+    ALL_BUT_TESTS, BACKEND_TESTS, FRONTEND_DIR, JAVA_TARGET, KUDU_ARRAY_INSERTER, PARQUET_READER,
+    RUN_ALL_TESTS,
+};
 use crate::impala::tree::built;
-use crate::impala::tree::targets::BACKEND_TESTS;
 
-pub const ALL_BUT_TESTS: &str = "notests_all_targets";
-const JAVA: &str = "java";
 /// The library through which the frontend calls the backend.
 const FE_SUPPORT: &str = "fesupport";
 /// Programs that Python tests run, and that are not among [`ALL_BUT_TESTS`].
-const HELPERS: [&str; 2] = ["parquet-reader", "kudu-array-inserter"];
+const HELPERS: [&str; 2] = [PARQUET_READER, KUDU_ARRAY_INSERTER];
 
 #[derive(Debug, Default)]
 pub struct Needs {
@@ -44,7 +45,7 @@ pub struct Needs {
 
 impl Needs {
     pub(super) fn of(checkout: &Checkout, calls: &[Call]) -> Result<Needs> {
-        let module = Some(checkout.path(frontend::MODULE));
+        let module = Some(checkout.path(FRONTEND_DIR));
         let is_in_frontend =
             |call: &Call| matches!(&call.runner, Runner::Maven(it) if it.dir == module);
         let mut needs = Needs {
@@ -98,7 +99,7 @@ impl Needs {
         self.is_cautious |= services != Services::None;
         // Every program needs the class path, but only one that reaches a service runs our Java.
         if services != Services::None || !built::has_frontend(checkout) {
-            self.add(JAVA, services);
+            self.add(JAVA_TARGET, services);
         }
     }
 
@@ -106,7 +107,7 @@ impl Needs {
         let test = JavaTest::read(&checkout.root, suite, name);
         self.ranger |= test.uses_ranger;
         self.is_cautious |= suite.row().owns.is_empty();
-        self.add(JAVA, test.services);
+        self.add(JAVA_TARGET, test.services);
         if sources::declares_target(&checkout.root, FE_SUPPORT) {
             self.add(FE_SUPPORT, test.services);
         }

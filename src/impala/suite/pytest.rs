@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::files::read_text;
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{LOG_DIR, PYTEST, RUN_ALL_TESTS, TESTS_DIR};
 
 /// The place of the reports in a suite's directory of logs.
 pub const REPORTS_DIR: &str = "results";
@@ -110,7 +111,7 @@ pub fn selector(root: &Path, case: &Case) -> Option<String> {
     // JUnit joins directories, module and class alike with dots; only the tree tells them apart.
     (1..=parts.len()).find_map(|length| {
         let file = format!("{}.py", parts[..length].join("/"));
-        let found = root.join("tests").join(&file).is_file();
+        let found = root.join(TESTS_DIR).join(&file).is_file();
         found.then(|| [&[file.as_str()], &parts[length..]].concat().join("::"))
     })
 }
@@ -118,7 +119,7 @@ pub fn selector(root: &Path, case: &Case) -> Option<String> {
 /// A node id relative to tests/, from one that may start at the checkout's root or at `/`.
 pub fn node_id(root: &Path, typed: &str) -> Result<String> {
     let (file, within) = typed.split_at(typed.find("::").unwrap_or(typed.len()));
-    let tests = root.join("tests");
+    let tests = root.join(TESTS_DIR);
     let found = [tests.join(file), root.join(file)]
         .into_iter()
         .find(|path| path.exists());
@@ -142,7 +143,7 @@ pub fn node_id(root: &Path, typed: &str) -> Result<String> {
 /// The Python files that a node id covers.
 pub fn sources(root: &Path, node_id: &str) -> impl Iterator<Item = PathBuf> + use<> {
     let path = node_id.split("::").next().unwrap_or_default();
-    let files = WalkDir::new(root.join("tests").join(path))
+    let files = WalkDir::new(root.join(TESTS_DIR).join(path))
         .into_iter()
         .flatten();
     files
@@ -152,7 +153,7 @@ pub fn sources(root: &Path, node_id: &str) -> impl Iterator<Item = PathBuf> + us
 
 /// The option that gives the checkout's large workloads an exploration strategy.
 pub fn strategy_option(root: &Path, strategy: &str) -> Result<String> {
-    let script = read_text(&root.join(super::RUN_ALL_TESTS))?.unwrap_or_default();
+    let script = read_text(&root.join(RUN_ALL_TESTS))?.unwrap_or_default();
     let before_each = script.split_inclusive(":${EXPLORATION_STRATEGY}");
     let workloads: Vec<String> = before_each
         .filter_map(|text| {
@@ -171,7 +172,7 @@ pub fn strategy_option(root: &Path, strategy: &str) -> Result<String> {
 
 /// Without node ids, the suite's own script, which knows its directories, gets the arguments.
 pub fn command(checkout: &Checkout, suite: Suite, node_ids: &[&str]) -> Result<Command> {
-    let tests = checkout.root.join("tests");
+    let tests = checkout.root.join(TESTS_DIR);
     let row = suite.row();
     if let Some(script) = row.script.filter(|_| node_ids.is_empty()) {
         return Ok(Command::new(tests.join(script)).dir(tests));
@@ -180,10 +181,10 @@ pub fn command(checkout: &Checkout, suite: Suite, node_ids: &[&str]) -> Result<C
     let mut command = Command::default();
     if row.restarts_daemons {
         command = command.args(["bash", "-c", WITH_CLASS_PATH, "bash"]);
-        command = command.env("HEAPCHECK", "").env("LOG_DIR", logs);
+        command = command.env("HEAPCHECK", "").env(LOG_DIR, logs);
     }
     Ok(command
-        .arg(checkout.root.join("bin/impala-py.test"))
+        .arg(checkout.root.join(PYTEST))
         .args(if node_ids.is_empty() {
             row.owns
         } else {

@@ -11,13 +11,16 @@ use super::reports::Reports;
 use super::results::Results;
 use super::shard::Shard;
 use super::transcript::Sign;
-use super::{RUN_ALL_TESTS, frontend, pytest};
+use super::{frontend, pytest};
 use crate::base::error::Result;
 use crate::base::files::{self, FileState, read_lossy};
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{
+    EE_TEST_SHARDS, ERASURE_CODING, MAKE_CMD, RUN_ALL_TESTS, RUN_BACKEND_TESTS,
+    RUN_CUSTOM_CLUSTER_TESTS_ARGS, RUN_TESTS_ARGS, TARGET_FILESYSTEM,
+};
 
-const RUN_BACKEND_TESTS: &str = "bin/run-backend-tests.sh";
 /// CTest's list of failed programs, which tells of one that crashed before its report.
 const CTEST_FAILURES: &str = "Testing/Temporary/LastTestsFailed.log";
 /// Ninja takes make's `test ARGS=…` for a target that it does not know, and runs nothing.
@@ -54,8 +57,8 @@ pub fn command(
     }
     if let Some(shard) = shard {
         // The script's own shards, which it runs in turn, would override ours.
-        command = command.env("EE_TEST_SHARDS", "1");
-        for name in ["RUN_TESTS_ARGS", "RUN_CUSTOM_CLUSTER_TESTS_ARGS"] {
+        command = command.env(EE_TEST_SHARDS, "1");
+        for name in [RUN_TESTS_ARGS, RUN_CUSTOM_CLUSTER_TESTS_ARGS] {
             let others = checkout.var(name).unwrap_or_default();
             command = command.env(name, format!("{others} {}", shard.option()).trim_start());
         }
@@ -66,7 +69,7 @@ pub fn command(
 /// The suites that `script` will run.
 pub fn suites(checkout: &Checkout, script: &Command) -> Vec<Test> {
     let lacks_frontend =
-        checkout.var("TARGET_FILESYSTEM") == Some("local") || checkout.is_true("ERASURE_CODING");
+        checkout.var(TARGET_FILESYSTEM) == Some("local") || checkout.is_true(ERASURE_CODING);
     let is_on = |(suite, switch): &(Suite, &str)| {
         let value = script.env.get(*switch).and_then(Option::as_deref);
         value.or(checkout.var(switch)).is_none_or(|it| it == "true")
@@ -79,12 +82,12 @@ pub fn suites(checkout: &Checkout, script: &Command) -> Vec<Test> {
 pub fn run(attempt: &Attempt, script: &Command, suites: &[Test]) -> Result<Results> {
     let Attempt { checkout, dir, .. } = attempt;
     let mut script = script.clone();
-    let is_ninja = attempt.task.env.get("MAKE_CMD") == Some("ninja");
+    let is_ninja = attempt.task.env.get(MAKE_CMD) == Some("ninja");
     if is_ninja && read_lossy(&checkout.path(RUN_BACKEND_TESTS)).contains("ARGS=") {
         let ninja = dir.join("ninja");
         files::write_atomic(&ninja, NINJA_WITH_ARGS)?;
         fs_err::set_permissions(&ninja, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-        script = script.env("MAKE_CMD", ninja.to_string_lossy());
+        script = script.env(MAKE_CMD, ninja.to_string_lossy());
     }
     let failures = checkout.path(CTEST_FAILURES);
     let before = FileState::of(&failures);

@@ -12,6 +12,7 @@ use super::case::Suite;
 use super::table::Tool;
 use super::{frontend, selector, sources};
 use crate::base::files::read_lossy;
+use crate::impala::names::BACKEND_SOURCES;
 
 /// The headers through which a backend test can reach HDFS or the metastore.
 const STORAGE_HEADERS: [&str; 5] = ["hdfs.h", "test-env.h", "exec-env.h", "frontend.h", SERVER];
@@ -183,7 +184,7 @@ impl Includes {
         self.direct.entry(file.to_owned()).or_insert_with(|| {
             let place = |name: &str| {
                 let beside = crate::base::paths::resolve(file, &Path::new("..").join(name));
-                let from_top = self.root.join(sources::BACKEND_DIR).join(name);
+                let from_top = self.root.join(BACKEND_SOURCES).join(name);
                 if beside.is_file() { beside } else { from_top }
             };
             let text = read_lossy(file);

@@ -14,9 +14,8 @@ use super::{frontend, pytest, selector, workloads};
 use crate::base::error::{Error, Result, nearest};
 use crate::base::files::read_lossy;
 use crate::base::paths::physical;
+use crate::impala::names::{BACKEND_SOURCES, TESTS_DIR};
 
-pub const BACKEND_DIR: &str = "be/src";
-const PYTHON_DIR: &str = "tests";
 /// The directories of tests/ that hold no suite's tests, although some of their files are so named.
 const NOT_SUITES: [&str; 8] = [
     "benchmark",
@@ -42,7 +41,7 @@ pub fn all(root: &Path) -> Vec<Entry> {
     let modules = frontend::modules(root).into_iter();
     let dirs = modules
         .map(|it| it.join("src/test"))
-        .chain([root.join(PYTHON_DIR)]);
+        .chain([root.join(TESTS_DIR)]);
     let files = dirs.flat_map(|dir| files_in(&dir));
     entries.extend(files.filter_map(|file| java(root, &file).or_else(|| python(root, &file))));
     entries.sort_by_key(|entry| entry.suite);
@@ -104,7 +103,7 @@ pub fn of_test(root: &Path, all: &[Entry], test: &Test) -> Result<Vec<Entry>> {
 /// workload's `.test` file. A pytest `::name` may follow it.
 pub fn at_path(root: &Path, cwd: &Path, all: &[Entry], typed: &str) -> Result<Vec<Entry>> {
     let (path, within) = typed.split_at(typed.find("::").unwrap_or(typed.len()));
-    let places = [cwd, root, &root.join(PYTHON_DIR)].map(|dir| dir.join(path));
+    let places = [cwd, root, &root.join(TESTS_DIR)].map(|dir| dir.join(path));
     let Some(found) = places.iter().find(|place| place.exists()) else {
         let suites: Vec<String> = Suite::all().map(|suite| suite.to_string()).collect();
         let hint = match nearest(typed, suites.iter().map(String::as_str)) {
@@ -158,14 +157,14 @@ fn java(root: &Path, file: &Path) -> Option<Entry> {
 }
 
 fn python(root: &Path, file: &Path) -> Option<Entry> {
-    let node_id = file.strip_prefix(root.join(PYTHON_DIR)).ok()?.to_str()?;
+    let node_id = file.strip_prefix(root.join(TESTS_DIR)).ok()?.to_str()?;
     let name = file.file_name()?.to_str()?.strip_suffix(".py")?;
     let is_test = name.starts_with("test_") && !NOT_SUITES.contains(&node_id.split('/').next()?);
     is_test.then(|| Entry::new(root, pytest::suite_of(node_id), node_id, file))
 }
 
 fn cmake_lists(root: &Path) -> impl Iterator<Item = PathBuf> {
-    files_in(&root.join(BACKEND_DIR)).filter(|file| file.ends_with("CMakeLists.txt"))
+    files_in(&root.join(BACKEND_SOURCES)).filter(|file| file.ends_with("CMakeLists.txt"))
 }
 
 fn files_in(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -5,6 +5,12 @@ use std::fmt;
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
+use crate::impala::names::{
+    BE_TEST, CLUSTER_TEST, EE_TEST, FE_TEST, IMPALA_BE_TEST_LOGS_DIR,
+    IMPALA_CUSTOM_CLUSTER_TEST_LOGS_DIR, IMPALA_EE_TEST_LOGS_DIR, IMPALA_FE_TEST_LOGS_DIR,
+    IMPALA_JS_TEST_LOGS_DIR, JDBC_TEST, RUN_CUSTOM_CLUSTER_TESTS, RUN_TESTS,
+};
+
 /// Impala's test suites, in the order in which it runs them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -58,30 +64,30 @@ impl Suite {
             restarts_daemons: false,
         };
         match self {
-            Suite::Be => row(Tool::GoogleTest, "IMPALA_BE_TEST_LOGS_DIR", Some("BE_TEST")),
+            Suite::Be => row(Tool::GoogleTest, IMPALA_BE_TEST_LOGS_DIR, Some(BE_TEST)),
             Suite::Fe => Row {
                 restarts_daemons: true,
-                ..row(Tool::Maven, "IMPALA_FE_TEST_LOGS_DIR", Some("FE_TEST"))
+                ..row(Tool::Maven, IMPALA_FE_TEST_LOGS_DIR, Some(FE_TEST))
             },
             Suite::Ee => Row {
-                script: Some("run-tests.py"),
-                ..row(Tool::Pytest, "IMPALA_EE_TEST_LOGS_DIR", Some("EE_TEST"))
+                script: Some(RUN_TESTS),
+                ..row(Tool::Pytest, IMPALA_EE_TEST_LOGS_DIR, Some(EE_TEST))
             },
             Suite::Jdbc => Row {
                 owns: &["JdbcTest"],
-                ..row(Tool::Maven, Suite::Fe.row().logs, Some("JDBC_TEST"))
+                ..row(Tool::Maven, Suite::Fe.row().logs, Some(JDBC_TEST))
             },
             Suite::Custom => Row {
                 owns: &["custom_cluster", "authorization"],
-                script: Some("run-custom-cluster-tests.sh"),
+                script: Some(RUN_CUSTOM_CLUSTER_TESTS),
                 restarts_daemons: true,
                 ..row(
                     Tool::Pytest,
-                    "IMPALA_CUSTOM_CLUSTER_TEST_LOGS_DIR",
-                    Some("CLUSTER_TEST"),
+                    IMPALA_CUSTOM_CLUSTER_TEST_LOGS_DIR,
+                    Some(CLUSTER_TEST),
                 )
             },
-            Suite::Other => row(Tool::Script, "IMPALA_JS_TEST_LOGS_DIR", None),
+            Suite::Other => row(Tool::Script, IMPALA_JS_TEST_LOGS_DIR, None),
         }
     }
 

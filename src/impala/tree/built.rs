@@ -4,18 +4,20 @@ use regex::Regex;
 
 use crate::base::files::read_lossy;
 use crate::impala::checkout::Checkout;
-
-const IMPALAD: &str = "be/build/latest/service/impalad";
-pub const SET_CLASSPATH: &str = "bin/set-classpath.sh";
+use crate::impala::names::{BUILT_IMPALAD, FRONTEND_TARGET_DIR, SET_CLASSPATH};
 
 pub fn is_built(checkout: &Checkout) -> bool {
-    checkout.path(IMPALAD).exists() && has_frontend(checkout)
+    checkout.path(BUILT_IMPALAD).exists() && has_frontend(checkout)
 }
 
 /// Maven copies the dependencies and writes their list before it compiles, so only the frontend's
 /// own jar shows that it got to the end. On master the list comes from a later module.
 pub fn has_frontend(checkout: &Checkout) -> bool {
-    let files = checkout.path("fe/target").read_dir().into_iter().flatten();
+    let files = checkout
+        .path(FRONTEND_TARGET_DIR)
+        .read_dir()
+        .into_iter()
+        .flatten();
     let mut files = files.flatten().map(|file| file.path());
     let has_list = |list: String| (checkout.path(list).metadata()).is_ok_and(|it| it.len() > 0);
     files.any(|file| file.extension().is_some_and(|it| it == "jar"))

@@ -5,15 +5,19 @@ use std::path::{Path, PathBuf};
 use crate::base::host::Env;
 use crate::cmake::{Configured, SourceTree, cache};
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{
+    ANY_HOME, ANY_VERSION, BUILD_PACKAGES, BUILD_TYPE_FILE, BUILD_WITH_NO_TESTS, CMAKE_BUILD_TYPE,
+    DEFAULT_LOGS_DIR, IMPALA_HOME, IMPALA_MAKE_CMD, LATEST_BUILD,
+};
 use crate::impala::request::{BuildType, Configure};
 
 impl SourceTree for Checkout {
-    const VARIABLES: &[&str] = &["IMPALA_*_VERSION", "IMPALA_*_HOME", "IMPALA_HOME"];
-    const GENERATED: &[&str] = &[".cmake_build_type"];
-    const LINK: &str = "be/build/latest";
+    const VARIABLES: &[&str] = &[ANY_VERSION, ANY_HOME, IMPALA_HOME];
+    const GENERATED: &[&str] = &[BUILD_TYPE_FILE];
+    const LINK: &str = LATEST_BUILD;
     const NOT_SOURCE: &[&str] = &[
         "toolchain",
-        "logs",
+        DEFAULT_LOGS_DIR,
         "target",
         "node_modules",
         "infra",
@@ -32,17 +36,17 @@ pub fn last(checkout: &Checkout) -> Option<Configure> {
         entries = cache::set_by(&Configured::last(checkout)?.command);
     }
     let is = |name, wanted| entries.get(name).is_some_and(|value| value == wanted);
-    let make = match checkout.var("IMPALA_MAKE_CMD") {
+    let make = match checkout.var(IMPALA_MAKE_CMD) {
         _ if is(cache::GENERATOR, "Ninja") => "ninja",
         None | Some("ninja") => "make",
         Some(make) => make,
     };
-    let build_type = entries.get("CMAKE_BUILD_TYPE").filter(|it| !it.is_empty());
+    let build_type = entries.get(CMAKE_BUILD_TYPE).filter(|it| !it.is_empty());
     Some(Configure {
         build_type: BuildType(build_type?.clone()),
         make: make.to_owned(),
         shared_libs: is("BUILD_SHARED_LIBS", "ON"),
-        without_tests: is("BUILD_WITH_NO_TESTS", "ON"),
-        packages: is("BUILD_PACKAGES", "ON"),
+        without_tests: is(BUILD_WITH_NO_TESTS, "ON"),
+        packages: is(BUILD_PACKAGES, "ON"),
     })
 }

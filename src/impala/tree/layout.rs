@@ -10,14 +10,17 @@ use crate::base::paths::same_file;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{
+    BACKEND_CTEST_DIR, BACKEND_DIR, IMPALA_ALL_LOGS_DIRS, IMPALA_BE_TEST_LOGS_DIR,
+};
 
 pub fn create_log_dirs(checkout: &Checkout) -> Result<()> {
-    for dir in checkout.env.words("IMPALA_ALL_LOGS_DIRS") {
+    for dir in checkout.env.words(IMPALA_ALL_LOGS_DIRS) {
         fs_err::create_dir_all(dir)?;
     }
     // ctest always logs to Testing/Temporary under the directory that it is run from.
-    let be_logs = checkout.require("IMPALA_BE_TEST_LOGS_DIR")?;
-    for dir in ["Testing", "be/Testing"].map(|dir| checkout.path(dir)) {
+    let be_logs = checkout.require(IMPALA_BE_TEST_LOGS_DIR)?;
+    for dir in ["Testing", BACKEND_CTEST_DIR].map(|dir| checkout.path(dir)) {
         files::remove(&dir)?;
         fs_err::create_dir_all(&dir)?;
         symlink(be_logs, dir.join("Temporary"))?;
@@ -29,7 +32,7 @@ pub fn create_log_dirs(checkout: &Checkout) -> Result<()> {
 pub fn save_coverage(checkout: &Checkout, dir: &str) -> Result<()> {
     let saved = checkout.path(dir);
     fs_err::create_dir_all(&saved)?;
-    for entry in walkdir::WalkDir::new(checkout.path("be")) {
+    for entry in walkdir::WalkDir::new(checkout.path(BACKEND_DIR)) {
         let entry = entry?;
         if entry
             .path()

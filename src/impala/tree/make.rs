@@ -5,6 +5,7 @@ use crate::base::error::Result;
 use crate::cmake::ccache::Ccache;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::impala::names::DISABLE_CCACHE;
 use crate::impala::workspace::Workspace;
 
 /// Runs `commands` in order, and ends with what ccache did for them.
@@ -36,7 +37,7 @@ fn ccache(workspace: &Workspace, task: &Task) -> Result<Option<Ccache>> {
         checkout, settings, ..
     } = workspace;
     let state_dir = checkout.create_state_dir()?;
-    let is_used = task.env.raw("DISABLE_CCACHE").is_none();
+    let is_used = task.env.raw(DISABLE_CCACHE).is_none();
     let Some(mut ccache) = is_used
         .then(|| Ccache::find(&task.env, &state_dir))
         .flatten()

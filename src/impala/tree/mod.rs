@@ -19,6 +19,9 @@ use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::engine::{Action, Stamps};
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{
+    CDP_BUILD_NUMBER, CDP_MARKER, HIVE_HOME, IMPALA_TOOLCHAIN_PACKAGES_HOME,
+};
 use crate::impala::request::Configure;
 use crate::impala::workspace::Workspace;
 
@@ -124,7 +127,7 @@ impl Action<Workspace> for Job {
                 &[targets::compile(checkout, tool, source)?],
                 task,
             ),
-            Job::RecordCdp => files::write_atomic(&checkout.path(".cdp"), cdp_text(checkout)),
+            Job::RecordCdp => files::write_atomic(&checkout.path(CDP_MARKER), cdp_text(checkout)),
             Job::SaveCoverage(dir) => layout::save_coverage(checkout, dir),
             Job::Link { link, target } => layout::link(link, target),
             Job::Spread {
@@ -158,20 +161,20 @@ impl State {
         let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
         let cache_line =
             read("/sys/devices/system/cpu/cpu0/cache/index3/coherency_line_size".into());
-        let packages = checkout.var("IMPALA_TOOLCHAIN_PACKAGES_HOME");
+        let packages = checkout.var(IMPALA_TOOLCHAIN_PACKAGES_HOME);
         let packages = packages.and_then(|dir| std::fs::read_dir(dir).ok());
         State {
             last: configure::last(checkout),
             has_toolchain: packages.is_some_and(|mut entries| entries.next().is_some()),
-            has_hive: (checkout.env.path("HIVE_HOME")).is_some_and(|dir| dir.is_dir()),
+            has_hive: (checkout.env.path(HIVE_HOME)).is_some_and(|dir| dir.is_dir()),
             has_cache: checkout.path(cache::FILE).exists(),
             is_built: built::is_built(checkout),
-            cdp_current: read(checkout.path(".cdp")) == cdp_text(checkout),
+            cdp_current: read(checkout.path(CDP_MARKER)) == cdp_text(checkout),
             cache_line: cache_line.trim().parse().map_or(64, NonZeroU32::get),
         }
     }
 }
 
 fn cdp_text(checkout: &Checkout) -> String {
-    format!("{}\n", checkout.var("CDP_BUILD_NUMBER").unwrap_or_default())
+    format!("{}\n", checkout.var(CDP_BUILD_NUMBER).unwrap_or_default())
 }

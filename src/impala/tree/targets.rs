@@ -9,10 +9,7 @@ use crate::cmake::{compile_commands, ctest};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
-
-/// The program that holds most of the backend's tests.
-pub const UNIFIED: &str = "unifiedbetests";
-pub const BACKEND_TESTS: &str = "be-test";
+use crate::impala::names::{BACKEND_TESTS, UNIFIED_TESTS};
 
 /// The target of `command` that make or ninja says in `line` it does not know. Only the quoted name
 /// is relied on, because make's words follow the locale.
@@ -74,7 +71,10 @@ fn of_test(targets: &Targets, test: &ctest::Test) -> Result<Vec<String>> {
         return Ok(vec![BACKEND_TESTS.to_owned()]);
     }
     // A unified test's own target makes only a script, which runs the shared program.
-    let shared = own.as_ref().filter(|it| it.is_custom()).map(|_| UNIFIED);
+    let shared = own
+        .as_ref()
+        .filter(|it| it.is_custom())
+        .map(|_| UNIFIED_TESTS);
     let paths = test.argv.iter().filter(|word| word.starts_with('/'));
     let programs = paths.filter_map(|path| path.rsplit('/').next());
     let mut needed: Vec<String> = own.into_iter().map(|target| target.name).collect();

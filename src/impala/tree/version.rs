@@ -2,12 +2,12 @@
 
 use crate::engine::{Stamp, Stamps};
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{IMPALA_VERSION, VERSION_CC, VERSION_INFO};
 
 /// Read from what gen_build_version.py wrote, so that it holds whichever tool ran that.
 pub fn stamps(checkout: &Checkout) -> Result<Stamps, String> {
     let read = |file| std::fs::read_to_string(checkout.path(file)).ok();
-    let (Some(info), Some(source)) = (read("bin/version.info"), read("be/src/common/version.cc"))
-    else {
+    let (Some(info), Some(source)) = (read(VERSION_INFO), read(VERSION_CC)) else {
         return Err("the version has not been stamped".into());
     };
     let field = |name| {
@@ -21,12 +21,12 @@ pub fn stamps(checkout: &Checkout) -> Result<Stamps, String> {
     let stamp = |commit: &str, version: &str| {
         let mut stamp = Stamp::default();
         stamp.input("the commit", commit);
-        stamp.input("IMPALA_VERSION", version);
+        stamp.input(IMPALA_VERSION, version);
         stamp
     };
     let last = stamp(commit, version);
     let now = match checkout.head() {
-        Some(head) => stamp(&head, checkout.var("IMPALA_VERSION").unwrap_or(version)),
+        Some(head) => stamp(&head, checkout.var(IMPALA_VERSION).unwrap_or(version)),
         // A source release has no git history, and keeps the version.info that it came with.
         None => last.clone(),
     };

@@ -14,13 +14,15 @@ use crate::fetch::checksum;
 use crate::fetch::pypi::index_page;
 use crate::fetch::pypi::{requirements::normalise, sdist};
 use crate::impala::deps::python::{self, pip, script::Script};
+use crate::impala::names::{
+    SHELL_CMAKE_LISTS, SHELL_PACKAGING_REQUIREMENTS_TXT, SHELL_REQUIREMENTS_TXT,
+};
 use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 use crate::mirror::directory::MirrorDir;
 
 /// Where the shell's dependencies are listed: on master, and up to 4.5.
-const SHELL_REQUIREMENTS: [&str; 2] =
-    ["shell/requirements.txt", "shell/packaging/requirements.txt"];
+const SHELL_REQUIREMENTS: [&str; 2] = [SHELL_REQUIREMENTS_TXT, SHELL_PACKAGING_REQUIREMENTS_TXT];
 
 pub fn sync(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
     let results = vec![
@@ -67,7 +69,7 @@ fn pinned(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> 
 /// These have no pins, or depend on others that have none, so only pip can tell the files.
 fn for_make(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
     let text = |path| files::read_text_as(&workspace.checkout.path(path), |_| encoding_rs::UTF_8);
-    let mut named = installed_by(&text("shell/CMakeLists.txt")?.unwrap_or_default())?;
+    let mut named = installed_by(&text(SHELL_CMAKE_LISTS)?.unwrap_or_default())?;
     // Any sdist is built with these two, and so is the checkout's own lib/python.
     named.extend(["setuptools", "wheel"].map(String::from));
     let mut lists = vec![named.join("\n")];

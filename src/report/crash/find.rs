@@ -10,9 +10,16 @@ use walkdir::WalkDir;
 
 use crate::base::error::{Error, Result};
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{BACKEND_DIR, FRONTEND_DIR, JAVA_DIR, TESTS_DIR};
 
 /// Where daemons and tests have their working directories, and how deep to look in each.
-const WORKING_DIRS: [(&str, usize); 5] = [("", 1), ("be", 5), ("fe", 1), ("java", 2), ("tests", 2)];
+const WORKING_DIRS: [(&str, usize); 5] = [
+    ("", 1),
+    (BACKEND_DIR, 5),
+    (FRONTEND_DIR, 1),
+    (JAVA_DIR, 2),
+    (TESTS_DIR, 2),
+];
 /// The `e_type` of a core file, at byte 16 of a little-endian ELF header.
 const ELF_CORE: [u8; 2] = [4, 0];
 

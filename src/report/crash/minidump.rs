@@ -7,10 +7,10 @@ use crate::base::files;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
+use crate::impala::names::{
+    IMPALA_BREAKPAD_VERSION, IMPALA_TOOLCHAIN_PACKAGES_HOME, RESOLVE_MINIDUMPS,
+};
 
-const RESOLVER: &str = "bin/resolve_minidumps.py";
-const PACKAGES_HOME: &str = "IMPALA_TOOLCHAIN_PACKAGES_HOME";
-const BREAKPAD_VERSION: &str = "IMPALA_BREAKPAD_VERSION";
 /// In the state directory.
 const ALL_THREADS: &str = "minidump.txt";
 
@@ -23,16 +23,19 @@ pub fn stack(
     let all_threads = checkout.create_state_dir()?.join(ALL_THREADS);
     // An earlier dump's stacks must not pass for this one's.
     files::remove(&all_threads)?;
-    if checkout.path(RESOLVER).exists() {
-        let resolver = checkout.script(RESOLVER).arg("--minidump_file").arg(dump);
+    if checkout.path(RESOLVE_MINIDUMPS).exists() {
+        let resolver = checkout
+            .script(RESOLVE_MINIDUMPS)
+            .arg("--minidump_file")
+            .arg(dump);
         task.run(&resolver.arg("--output_file").arg(&all_threads))?;
     } else {
-        let breakpad = format!("breakpad-{}", checkout.require(BREAKPAD_VERSION)?);
-        let breakpad = Path::new(checkout.require(PACKAGES_HOME)?).join(breakpad);
+        let breakpad = format!("breakpad-{}", checkout.require(IMPALA_BREAKPAD_VERSION)?);
+        let breakpad = Path::new(checkout.require(IMPALA_TOOLCHAIN_PACKAGES_HOME)?).join(breakpad);
         let walker = Command::new(breakpad.join("bin/minidump_stackwalk")).arg(dump);
         files::write_atomic(&all_threads, task.read(&walker)?)?;
         notes.push(format!(
-            "This checkout has no {RESOLVER}, so the frames have addresses and no names."
+            "This checkout has no {RESOLVE_MINIDUMPS}, so the frames have addresses and no names."
         ));
     }
     notes.push(format!(

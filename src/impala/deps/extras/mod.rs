@@ -12,24 +12,20 @@ use crate::base::{files, parallel};
 use crate::engine::task::Task;
 use crate::fetch::cache::{Artifact, Cache};
 use crate::fetch::checksum;
+use crate::impala::names::{
+    ARCH_NAME, CREATE_CONFIGURATION, DOWNLOAD_JDBC_DRIVER, GENERATE_PARSER,
+    IMPALA_POSTGRES_JDBC_DRIVER_VERSION, IMPALA_TOOLCHAIN, IMPALA_TOOLCHAIN_HOST,
+    POSTGRES_JDBC_DRIVER, RUN_JS_TESTS, RUN_WEBUI_TESTS, SETUP_MYSQL, SETUP_NODEJS,
+};
 use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
-const GENERATE_PARSER: &str = "bin/cmake_aux/generate-cup-sources.sh";
-const CREATE_CONFIGURATION: &str = "bin/create-test-configuration.sh";
-
 /// The other scripts that download. Each is followed by those that source it.
 const SCRIPTS: [(&[&str], Purpose); 4] = [
-    (
-        &["testdata/bin/download-impala-jdbc-driver.sh"],
-        Purpose::DataLoad,
-    ),
-    (&["testdata/bin/setup-mysql-env.sh"], Purpose::Tests),
-    (&["tests/run-js-tests.sh"], Purpose::Tests),
-    (
-        &["bin/nodejs/setup_nodejs.sh", "tests/webui/run-js-tests.sh"],
-        Purpose::Tests,
-    ),
+    (&[DOWNLOAD_JDBC_DRIVER], Purpose::DataLoad),
+    (&[SETUP_MYSQL], Purpose::Tests),
+    (&[RUN_JS_TESTS], Purpose::Tests),
+    (&[SETUP_NODEJS, RUN_WEBUI_TESTS], Purpose::Tests),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,7 +86,7 @@ pub fn list(workspace: &Workspace) -> Vec<Extra> {
     let mut extras = parser_generator(workspace, &text(GENERATE_PARSER)).unwrap_or_default();
     extras.extend(postgres_driver(workspace, &text(CREATE_CONFIGURATION)));
     let variable = |name: &str| match name {
-        "ARCH_NAME" => Some(checkout.arch.as_str()),
+        ARCH_NAME => Some(checkout.arch.as_str()),
         _ => checkout.var(name),
     };
     for (scripts, purpose) in SCRIPTS {
@@ -114,10 +110,7 @@ pub fn list(workspace: &Workspace) -> Vec<Extra> {
 
 fn parser_generator(workspace: &Workspace, script: &str) -> Option<Vec<Extra>> {
     let env = &workspace.checkout.env;
-    let (host, toolchain) = (
-        env.get("IMPALA_TOOLCHAIN_HOST")?,
-        env.path("IMPALA_TOOLCHAIN")?,
-    );
+    let (host, toolchain) = (env.get(IMPALA_TOOLCHAIN_HOST)?, env.path(IMPALA_TOOLCHAIN)?);
     let (_, rest) = script.split_once("https://${IMPALA_TOOLCHAIN_HOST}/")?;
     let (folder, _) = rest.split_once('"')?;
     let names = Regex::new(r#"(?m)^JAVA_CUP[A-Z_]*="?([A-Za-z0-9._-]+\.jar)"#).ok()?;
@@ -135,7 +128,7 @@ fn parser_generator(workspace: &Workspace, script: &str) -> Option<Vec<Extra>> {
 fn postgres_driver(workspace: &Workspace, script: &str) -> Option<Extra> {
     const ARTIFACT: &str = "org/postgresql/postgresql";
     let env = &workspace.checkout.env;
-    let version = env.get("IMPALA_POSTGRES_JDBC_DRIVER_VERSION")?;
+    let version = env.get(IMPALA_POSTGRES_JDBC_DRIVER_VERSION)?;
     let (_, rest) = script.split_once("MAVEN_URL=\"")?;
     let repository = rest.split_once('"')?.0.strip_suffix(ARTIFACT)?;
     let path = format!("{ARTIFACT}/{version}/postgresql-{version}.jar");
@@ -145,7 +138,7 @@ fn postgres_driver(workspace: &Workspace, script: &str) -> Option<Extra> {
         path,
         purpose: Purpose::Configuration,
         scripts: &[CREATE_CONFIGURATION],
-        place: Some(env.path("POSTGRES_JDBC_DRIVER")?),
+        place: Some(env.path(POSTGRES_JDBC_DRIVER)?),
     })
 }
 

@@ -7,6 +7,7 @@ use super::extras;
 use super::generated::Generated;
 use crate::base::error::Result;
 use crate::engine::process::quote;
+use crate::impala::names::BOOTSTRAP_VIRTUALENV;
 use crate::impala::workspace::Workspace;
 
 const STEM: &str = "bash-env";
@@ -58,9 +59,7 @@ fn theirs(workspace: &Workspace) -> Option<&str> {
 }
 
 fn platform(workspace: &Workspace) -> Option<&str> {
-    let reader = workspace
-        .checkout
-        .path("infra/python/bootstrap_virtualenv.py");
+    let reader = workspace.checkout.path(BOOTSTRAP_VIRTUALENV);
     workspace
         .settings
         .platform

@@ -21,13 +21,15 @@ use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::impala::names::{
+    FRONTEND_DIR, IMPALA_FE_DIR, IMPALA_HOME, IMPALA_MAVEN_OPTIONS,
+    IMPALA_TOOLCHAIN_KUDU_MAVEN_REPOSITORY, JAVA_DIR,
+};
 use crate::impala::workspace::Workspace;
-
-const PROJECT: &str = "java";
 
 /// The directory in which the build runs Maven.
 pub fn project(workspace: &Workspace) -> PathBuf {
-    workspace.checkout.root.join(PROJECT)
+    workspace.checkout.root.join(JAVA_DIR)
 }
 
 /// The repository inside the toolchain's Kudu package, if the checkout uses one and lacks it.
@@ -35,7 +37,7 @@ pub fn missing_kudu_repository(workspace: &Workspace) -> Option<&Path> {
     let address = workspace
         .checkout
         .env
-        .get("IMPALA_TOOLCHAIN_KUDU_MAVEN_REPOSITORY")?;
+        .get(IMPALA_TOOLCHAIN_KUDU_MAVEN_REPOSITORY)?;
     address
         .strip_prefix("file://")
         .map(Path::new)
@@ -99,7 +101,7 @@ pub fn resolve_beside(
 /// `mvn` with the user's options and ours.
 pub fn command(repository: Option<&Path>, task: &Task) -> Command {
     const LOCAL: &str = "-Dmaven.repo.local=";
-    let options = task.env.words(settings::OPTIONS);
+    let options = task.env.words(IMPALA_MAVEN_OPTIONS);
     Command::new("mvn")
         .arg("-B")
         .args(options.filter(|option| repository.is_none() || !option.starts_with(LOCAL)))
@@ -128,9 +130,12 @@ fn rehearse(
         .args(["--fail-never", "-U"])
         .args(skips.map(|property| format!("-D{property}=true")))
         .args(goals)
-        .dir(stage.path().join(PROJECT))
-        .env("IMPALA_HOME", stage.path().to_string_lossy())
-        .env("IMPALA_FE_DIR", stage.path().join("fe").to_string_lossy());
+        .dir(stage.path().join(JAVA_DIR))
+        .env(IMPALA_HOME, stage.path().to_string_lossy())
+        .env(
+            IMPALA_FE_DIR,
+            stage.path().join(FRONTEND_DIR).to_string_lossy(),
+        );
 
     let is_unresolved = Regex::new(
         "(?i)could not (be )?(resolve|transfer|find artifact)|non-resolvable|in offline mode|no plugin found",
@@ -159,14 +164,14 @@ fn rehearse(
 
 /// Copies the parent project and the modules beside it, without sources and build output.
 fn copy_projects(checkout: &Path, stage: &Path) -> Result<()> {
-    let path = checkout.join(PROJECT).join("pom.xml");
+    let path = checkout.join(JAVA_DIR).join("pom.xml");
     let pom =
         xml::read(&path)?.ok_or_else(|| Error::failed(format!("{} is missing", path.display())))?;
     let outside = Regex::new(r"<module>\s*\.\./([^./<\s][^/<\s]*)")?;
     let modules = outside
         .captures_iter(&pom)
         .map(|found| found.extract::<1>().1[0]);
-    for module in modules.chain([PROJECT]) {
+    for module in modules.chain([JAVA_DIR]) {
         let entries = WalkDir::new(checkout.join(module))
             .into_iter()
             .filter_entry(|entry| {

@@ -4,12 +4,12 @@ use quick_xml::escape::escape;
 use url::Url;
 
 use super::merge::{self, Mirror};
-pub use super::user::OPTIONS;
 use super::user::{self, UserSettings};
 use crate::base::error::{Error, Result};
 use crate::base::secret;
 use crate::fetch::net::{Client, Credentials};
 use crate::impala::deps::generated::Generated;
+use crate::impala::names::{CDP_MAVEN_REPOSITORY, IMPALA_MAVEN_OPTIONS, IMPALA_TOOLCHAIN_HOST};
 use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
@@ -22,7 +22,7 @@ const OUR_FILE: &str = "maven-settings";
 /// The variables that make Maven read our settings file and, offline, leave the network alone.
 pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>> {
     let env = &workspace.checkout.env;
-    let (named, mut options) = split_settings(env.words(OPTIONS));
+    let (named, mut options) = split_settings(env.words(IMPALA_MAVEN_OPTIONS));
     let (mirrored, offline) = (
         !mirrors(workspace)?.is_empty(),
         workspace.settings.network.offline,
@@ -43,9 +43,12 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
     if !(mirrored || offline || inherited) {
         return Ok(Vec::new());
     }
-    if env.raw(OPTIONS).is_some_and(|it| it.to_str().is_none()) {
+    if env
+        .raw(IMPALA_MAVEN_OPTIONS)
+        .is_some_and(|it| it.to_str().is_none())
+    {
         return Err(Error::usage(format!(
-            "{OPTIONS} is not UTF-8, so nothing can be added to it"
+            "{IMPALA_MAVEN_OPTIONS} is not UTF-8, so nothing can be added to it"
         ))
         .hint("move the option that is not ASCII to MAVEN_OPTS"));
     }
@@ -65,7 +68,7 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
         options.extend(ours);
     }
     Ok(vec![
-        (OPTIONS, options.join(" ")),
+        (IMPALA_MAVEN_OPTIONS, options.join(" ")),
         (THEIR_FILE, theirs.unwrap_or_default()),
     ])
 }
@@ -82,7 +85,7 @@ pub fn write(workspace: &Workspace) -> Result<()> {
 /// The user's own settings, once [`environment`] is in force.
 pub fn of_user(workspace: &Workspace) -> Result<UserSettings> {
     let env = &workspace.checkout.env;
-    let named = split_settings(env.words(OPTIONS)).0;
+    let named = split_settings(env.words(IMPALA_MAVEN_OPTIONS)).0;
     let named = named.filter(|file| !Generated::is_named(file, OUR_FILE));
     their_settings(workspace, named.as_deref().or(env.get(THEIR_FILE)))
 }
@@ -149,9 +152,9 @@ fn login(credentials: Credentials) -> String {
 /// The path of the CDP repository on the toolchain host, if that is where it is.
 pub fn cdp_path(workspace: &Workspace) -> Option<&str> {
     let env = &workspace.checkout.env;
-    let (_, address) = env.get("CDP_MAVEN_REPOSITORY")?.split_once("://")?;
+    let (_, address) = env.get(CDP_MAVEN_REPOSITORY)?.split_once("://")?;
     address
-        .strip_prefix(env.get("IMPALA_TOOLCHAIN_HOST")?)?
+        .strip_prefix(env.get(IMPALA_TOOLCHAIN_HOST)?)?
         .strip_prefix('/')
 }
 

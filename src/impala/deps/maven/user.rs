@@ -8,8 +8,7 @@ use super::xml::{self, Element};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Env, Host};
 use crate::base::{files, secret};
-
-pub const OPTIONS: &str = "IMPALA_MAVEN_OPTIONS";
+use crate::impala::names::IMPALA_MAVEN_OPTIONS;
 
 pub struct UserSettings {
     pub path: PathBuf,
@@ -23,8 +22,11 @@ impl UserSettings {
         let path = named.unwrap_or_else(|| m2(host, env).join("settings.xml"));
         let text = xml::read(&path)?;
         if text.is_none() && is_named {
-            return Err(Error::usage(format!("{} does not exist", path.display()))
-                .hint(format!("{OPTIONS} names it with -s; give its full path")));
+            return Err(
+                Error::usage(format!("{} does not exist", path.display())).hint(format!(
+                    "{IMPALA_MAVEN_OPTIONS} names it with -s; give its full path"
+                )),
+            );
         }
         let text = text.filter(|text| !text.trim().is_empty());
         let text = text.unwrap_or_else(|| "<settings>\n</settings>\n".into());
@@ -107,7 +109,9 @@ impl UserSettings {
     }
 
     pub fn local_repository(&self, host: &Host, env: &Env) -> PathBuf {
-        let mut options = env.words(OPTIONS).chain(env.words("MAVEN_OPTS"));
+        let mut options = env
+            .words(IMPALA_MAVEN_OPTIONS)
+            .chain(env.words("MAVEN_OPTS"));
         let option = options.find_map(|option| option.strip_prefix("-Dmaven.repo.local="));
         let root = Element::parse(&self.text).ok();
         let setting = root.and_then(|root| root.field("localRepository", &self.text));

@@ -27,6 +27,7 @@ use crate::fetch::pypi::requirements::Requirement;
 use crate::fetch::pypi::{Link, look_up, page_of, sdist};
 use crate::impala::deps::cache;
 use crate::impala::deps::toolchain_file::ToolchainFile;
+use crate::impala::names::SDISTS_DIR;
 use crate::impala::workspace::Workspace;
 
 /// Sdists are small, so the time goes into round trips. This is more than the connections that
@@ -186,7 +187,7 @@ fn run_their_script(workspace: &Workspace, client: &Client, task: &Task) -> Resu
         return Err(Error::network(message).hint(hint));
     }
     task.note(format!("{cause}; running download_requirements as it is"));
-    let dir = workspace.checkout.root.join(script::DIR);
+    let dir = workspace.checkout.root.join(SDISTS_DIR);
     task.run(&Command::new(dir.join("download_requirements")))
 }
 

@@ -4,20 +4,20 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 use url::Url;
 
-use super::script;
 use crate::base::error::{Context, Error, Result};
 use crate::base::secret::{self, SafeUrl};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::fetch::address::Address;
 use crate::fetch::net::{Client, Credentials};
+use crate::impala::names::{IMPALA_SYSTEM_PYTHON3, PYPI_MIRROR, SDISTS_DIR};
 use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
 
 /// The index in PYPI_MIRROR, unless it is one from the settings, as it is once we have set it.
 fn their_mirror(workspace: &Workspace) -> Result<Option<Url>> {
-    let theirs = workspace.checkout.env.get("PYPI_MIRROR");
-    let theirs = theirs.map(root).transpose().context("PYPI_MIRROR")?;
+    let theirs = workspace.checkout.env.get(PYPI_MIRROR);
+    let theirs = theirs.map(root).transpose().context(PYPI_MIRROR)?;
     let is_ours = |theirs: &Url| {
         let place = |url: &Url| SafeUrl(url).to_string();
         let ours = workspace
@@ -81,7 +81,7 @@ fn own_index(workspace: &Workspace, task: &Task) -> Result<Url> {
 
 /// The pip of the Python that the checkout builds its shell with.
 pub fn command(workspace: &Workspace) -> Command {
-    let python = workspace.checkout.env.get("IMPALA_SYSTEM_PYTHON3");
+    let python = workspace.checkout.env.get(IMPALA_SYSTEM_PYTHON3);
     Command::new(python.unwrap_or("python3")).args(["-m", "pip"])
 }
 
@@ -101,7 +101,7 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
         // Impala 4's bootstrap_virtualenv.py makes pip's --index-url from PYPI_MIRROR.
         let root = logged_in(workspace, root.clone());
         let index = root.join("simple")?;
-        variables.push(("PYPI_MIRROR", root.as_str().trim_end_matches('/').into()));
+        variables.push((PYPI_MIRROR, root.as_str().trim_end_matches('/').into()));
         variables.push(("PIP_INDEX_URL", index.to_string()));
         // pip ignores an empty value, so it takes another index to displace those of pip.conf.
         variables.extend(offline.then(|| ("PIP_EXTRA_INDEX_URL", index.to_string())));
@@ -110,7 +110,7 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(&'static str, String)>>
         variables.extend(plain.map(|host| with("PIP_TRUSTED_HOST", host)));
     }
     if offline {
-        let sdists = workspace.checkout.path(script::DIR);
+        let sdists = workspace.checkout.path(SDISTS_DIR);
         variables.push(with("PIP_FIND_LINKS", &sdists.to_string_lossy()));
         variables.push(("PIP_DISABLE_PIP_VERSION_CHECK", "1".into()));
         variables.extend(root.is_none().then(|| ("PIP_NO_INDEX", "1".into())));

@@ -8,8 +8,7 @@ use regex::Regex;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::fetch::pypi::requirements::{self, Requirement};
-
-pub const DIR: &str = "infra/python/deps";
+use crate::impala::names::{PIP_DOWNLOAD, SDISTS_DIR};
 
 pub struct Script {
     /// Where the sdists belong.
@@ -29,8 +28,8 @@ impl Script {
 
     /// `None` if the checkout does not list its requirement files as Impala does.
     pub fn read(checkout: &Path) -> Result<Option<Script>> {
-        let dir = checkout.join(DIR);
-        let text = files::read_lossy(&dir.join("pip_download.py")).replace('\r', "");
+        let dir = checkout.join(SDISTS_DIR);
+        let text = files::read_lossy(&dir.join(PIP_DOWNLOAD)).replace('\r', "");
         let Some(names) = requirement_files(&text)? else {
             return Ok(None);
         };

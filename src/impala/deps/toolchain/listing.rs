@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::SCRIPT;
 use crate::base::distribution::Distribution;
 use crate::base::error::{Error, Result};
 use crate::base::files::Stored;
@@ -14,6 +13,7 @@ use crate::base::host::Env;
 use crate::engine::process::{Command, last_lines};
 use crate::fetch::checksum::sha256_of;
 use crate::impala::deps::toolchain_file::{AddedPackage, ToolchainFile};
+use crate::impala::names::BOOTSTRAP_TOOLCHAIN;
 use crate::impala::workspace::Workspace;
 
 const ASK: &str = include_str!("ask.py");
@@ -74,7 +74,7 @@ pub(super) fn ask(workspace: &Workspace, platform: Option<&str>) -> Result<Asked
         packages: ToolchainFile::of_checkout(&checkout.root)?.packages,
     })?;
     let env = script_env(workspace, &workspace.checkout.env);
-    let script = checkout.path(SCRIPT);
+    let script = checkout.path(BOOTSTRAP_TOOLCHAIN);
     let memory = checkout.state_dir().join("downloads.json");
     if !workspace.force
         && let Ok(Some(answer)) = Answer::load(&memory)
@@ -92,7 +92,9 @@ pub(super) fn ask(workspace: &Workspace, platform: Option<&str>) -> Result<Asked
         .dir(&checkout.root)
         .timeout(Duration::from_secs(120));
     let refusal = |why: &str| {
-        let error = Error::failed(format!("{SCRIPT} cannot be asked what it downloads: {why}"));
+        let error = Error::failed(format!(
+            "{BOOTSTRAP_TOOLCHAIN} cannot be asked what it downloads: {why}"
+        ));
         Ok(Asked::Refused(
             error.hint("`buildall deps toolchain` runs it as it is"),
         ))

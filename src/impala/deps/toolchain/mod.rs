@@ -18,9 +18,8 @@ use crate::base::parallel::{all_or_report, side_by_side};
 use crate::engine::task::Task;
 use crate::fetch::cache::{Cache, Cached};
 use crate::impala::deps::cache;
+use crate::impala::names::BOOTSTRAP_TOOLCHAIN;
 use crate::impala::workspace::Workspace;
-
-const SCRIPT: &str = "bin/bootstrap_toolchain.py";
 
 /// Every archive that the checkout wants, installed or not, for `platform` or else this machine.
 pub fn archives(workspace: &Workspace, platform: Option<&str>) -> Result<Vec<Archive>> {
@@ -141,7 +140,7 @@ fn run_script(workspace: &Workspace, refusal: Error, task: &Task) -> Result<()> 
         env: listing::script_env(workspace, &task.env),
         ..task.clone()
     };
-    task.run(&workspace.checkout.script(SCRIPT))
+    task.run(&workspace.checkout.script(BOOTSTRAP_TOOLCHAIN))
 }
 
 /// One file of settings serves many versions, so only what looks like a slip is worth a word.

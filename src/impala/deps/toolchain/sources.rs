@@ -9,6 +9,9 @@ use crate::base::secret::SafeUrl;
 use crate::fetch::cache::{Artifact, REPACKED};
 use crate::fetch::checksum::{Digest, is_sha256};
 use crate::fetch::net;
+use crate::impala::names::{
+    APACHE_MIRROR, CDP_BUILD_NUMBER, IMPALA_TOOLCHAIN_BUILD_ID, IMPALA_TOOLCHAIN_HOST,
+};
 use crate::impala::settings::mirrors::{ArchiveRule, MirrorKind};
 use crate::impala::workspace::Workspace;
 
@@ -56,9 +59,9 @@ fn mirrors_of(workspace: &Workspace, place: Option<&Place>) -> Result<Vec<Url>> 
 pub fn place_of(workspace: &Workspace, url: &str) -> Option<Place> {
     let checkout = &workspace.checkout;
     let toolchain = checkout
-        .var("IMPALA_TOOLCHAIN_HOST")
+        .var(IMPALA_TOOLCHAIN_HOST)
         .map(|host| format!("https://{host}"));
-    let apache = checkout.var("APACHE_MIRROR").map(str::to_owned);
+    let apache = checkout.var(APACHE_MIRROR).map(str::to_owned);
     let mut roots = [
         (MirrorKind::Apache, apache),
         (MirrorKind::Toolchain, toolchain),
@@ -140,17 +143,17 @@ fn own_address(
     let variable = |name| checkout.var(name).unwrap_or_default();
     // Newer checkouts have one for each architecture.
     let of_arch = format!("IMPALA_TOOLCHAIN_BUILD_ID_{}", checkout.arch.to_uppercase());
-    let build_id = (checkout.var(&of_arch)).unwrap_or(variable("IMPALA_TOOLCHAIN_BUILD_ID"));
+    let build_id = (checkout.var(&of_arch)).unwrap_or(variable(IMPALA_TOOLCHAIN_BUILD_ID));
     let values = [
         ("name", item.name.as_str()),
         ("version", &item.version),
         ("file", &item.file),
         ("label", platform.unwrap_or_default()),
         ("arch", &checkout.arch),
-        ("toolchain_host", variable("IMPALA_TOOLCHAIN_HOST")),
+        ("toolchain_host", variable(IMPALA_TOOLCHAIN_HOST)),
         ("toolchain_build_id", build_id),
-        ("cdp_build_number", variable("CDP_BUILD_NUMBER")),
-        ("apache_mirror", variable("APACHE_MIRROR")),
+        ("cdp_build_number", variable(CDP_BUILD_NUMBER)),
+        ("apache_mirror", variable(APACHE_MIRROR)),
     ];
     (rule.url.as_ref().map(|url| template::expand(url, &values))).transpose()
 }

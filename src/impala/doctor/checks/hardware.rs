@@ -5,6 +5,7 @@ use procfs::{FromRead, Meminfo};
 use crate::base::error::Result;
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::subject::Subject;
+use crate::impala::names::{BACKEND_BUILDS, BUILD_FARM, CPU_INFO_CC, IMPALA_BUILD_THREADS};
 
 const GB: u64 = 1 << 30;
 /// What one compile of Impala may take, by the reckoning of its own impala-config.sh.
@@ -14,7 +15,7 @@ pub fn cpu(subject: &Subject) -> Result<Finding> {
     let Some(has) = x86_features() else {
         return Ok(Finding::ok(subject.machine.arch));
     };
-    let enforced = subject.source("be/src/util/cpu-info.cc");
+    let enforced = subject.source(CPU_INFO_CC);
     let wanted = ["SSSE3", "AVX", "AVX2"]
         .into_iter()
         .zip(has)
@@ -75,10 +76,10 @@ pub fn memory(subject: &Subject) -> Result<Finding> {
     }
     let jobs = subject
         .env()
-        .get("IMPALA_BUILD_THREADS")
+        .get(IMPALA_BUILD_THREADS)
         .and_then(|jobs| jobs.parse::<u64>().ok());
     let fits = (gb / GB_PER_JOB).max(1);
-    let local = subject.env().get("BUILD_FARM").is_none();
+    let local = subject.env().get(BUILD_FARM).is_none();
     if let Some(jobs) = jobs.filter(|jobs| *jobs > fits && local && subject.script.exists()) {
         return Ok(Finding::warning(format!(
             "{jobs} compiles at once may not fit in {gb} GB of memory"
@@ -92,7 +93,7 @@ pub fn disk(subject: &Subject) -> Result<Finding> {
     let space = rustix::fs::statvfs(&subject.root)?;
     let gb = space.f_bavail.saturating_mul(space.f_frsize) / GB;
     let first_build = subject.prerequisites()?.disk_gb.unwrap_or(0);
-    let (wanted, purpose) = match subject.root.join("be/build").exists() {
+    let (wanted, purpose) = match subject.root.join(BACKEND_BUILDS).exists() {
         true => (first_build.div_ceil(10), "a rebuild"),
         false => (first_build, "a first build with tests and data"),
     };

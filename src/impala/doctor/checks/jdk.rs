@@ -9,9 +9,9 @@ use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::manager::Manager;
 use crate::impala::doctor::script::{leading_number, version};
 use crate::impala::doctor::subject::Subject;
-
-const CHOICE: &str = "bin/impala-config-java.sh";
-const LOCAL: &str = "bin/impala-config-local.sh";
+use crate::impala::names::{
+    CONFIG_SH, IMPALA_JAVA_HOME_OVERRIDE, IMPALA_JDK_VERSION, JAVA_CONFIG_SH, LOCAL_CONFIG_SH,
+};
 
 pub fn check(subject: &Subject) -> Result<Finding> {
     let wanted = wanted(subject);
@@ -54,20 +54,26 @@ pub fn check(subject: &Subject) -> Result<Finding> {
 /// Selects a JDK for this checkout alone, and never against the user's own choice.
 fn switch(subject: &Subject, wanted: u64, finding: Finding) -> Result<Finding> {
     let variable = match subject
-        .source("bin/impala-config.sh")
-        .contains("IMPALA_JAVA_HOME_OVERRIDE")
+        .source(CONFIG_SH)
+        .contains(IMPALA_JAVA_HOME_OVERRIDE)
     {
-        true => "IMPALA_JAVA_HOME_OVERRIDE",
+        true => IMPALA_JAVA_HOME_OVERRIDE,
         false => "JAVA_HOME",
     };
-    let by_hand = format!("install JDK {wanted} and export its directory as {variable} in {LOCAL}");
-    if subject.host.env.get(variable).is_some() || subject.source(LOCAL).contains(variable) {
+    let by_hand =
+        format!("install JDK {wanted} and export its directory as {variable} in {LOCAL_CONFIG_SH}");
+    if subject.host.env.get(variable).is_some()
+        || subject.source(LOCAL_CONFIG_SH).contains(variable)
+    {
         return Ok(finding.advice(format!("{variable} selects it; to change that, {by_hand}")));
     }
     if let Some(home) = packaged(subject, wanted) {
         let line = format!("export {variable}={}", quote(&home.to_string_lossy()));
-        return Ok(finding
-            .changes(User::Me.edits(&subject.root.join(LOCAL), |text| with_lines(text, &line))?));
+        return Ok(finding.changes(
+            User::Me.edits(&subject.root.join(LOCAL_CONFIG_SH), |text| {
+                with_lines(text, &line)
+            })?,
+        ));
     }
     Ok(match install(subject, wanted) {
         Some(changes) => finding.changes(changes),
@@ -78,20 +84,20 @@ fn switch(subject: &Subject, wanted: u64, finding: Finding) -> Result<Finding> {
 }
 
 fn wanted(subject: &Subject) -> Option<u64> {
-    if !subject.root.join(CHOICE).exists() {
+    if !subject.root.join(JAVA_CONFIG_SH).exists() {
         return major(subject.script.number_after("openjdk-")?);
     }
     let mut ask = Command::new("bash")
         .args(["-c", r#". "$0" >/dev/null; echo "$REDHAT_JAVA_VERSION""#])
-        .arg(subject.root.join(CHOICE));
+        .arg(subject.root.join(JAVA_CONFIG_SH));
     // impala-config.sh leaves words such as "override" in it.
     if subject
         .env()
-        .get("IMPALA_JDK_VERSION")
+        .get(IMPALA_JDK_VERSION)
         .and_then(major)
         .is_none()
     {
-        ask = ask.env_remove("IMPALA_JDK_VERSION");
+        ask = ask.env_remove(IMPALA_JDK_VERSION);
     }
     major(&subject.read(ask).ok()?)
 }

@@ -10,6 +10,7 @@ use crate::impala::doctor::change::{Change, Tarball, User};
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::script::{leading_number, version};
 use crate::impala::doctor::subject::Subject;
+use crate::impala::names::IMPALA_TOOLCHAIN_HOST;
 use crate::impala::settings::mirrors::MirrorKind;
 
 const LINK: &str = "/usr/local/bin/mvn";
@@ -89,7 +90,7 @@ fn tarball(subject: &Subject, wanted: &str) -> Option<Tarball> {
     });
     let host = subject
         .env()
-        .get("IMPALA_TOOLCHAIN_HOST")
+        .get(IMPALA_TOOLCHAIN_HOST)
         .or(default_host)
         .unwrap_or_default();
     let on_toolchain_host = origin.contains("${IMPALA_TOOLCHAIN_HOST}");

@@ -6,6 +6,7 @@ use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::manager::Manager;
 use crate::impala::doctor::script::leading_number;
 use crate::impala::doctor::subject::Subject;
+use crate::impala::names::DISABLE_CCACHE;
 
 /// One debug build's objects overflow ccache's default of 5 GB.
 const CCACHE_GB: f64 = 20.0;
@@ -52,7 +53,7 @@ pub fn ccache(subject: &Subject) -> Result<Finding> {
     if !subject.script.names("ccache") {
         return Ok(subject.not_needed());
     }
-    if subject.env().raw("DISABLE_CCACHE").is_some() {
+    if subject.env().raw(DISABLE_CCACHE).is_some() {
         return Ok(Finding::skipped("DISABLE_CCACHE is set"));
     }
     if !subject.has("ccache") {

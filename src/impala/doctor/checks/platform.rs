@@ -8,8 +8,8 @@ use crate::impala::deps::toolchain::platform;
 use crate::impala::doctor::change::User;
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::subject::Subject;
+use crate::impala::names::{BOOTSTRAP_TOOLCHAIN, BOOTSTRAP_VIRTUALENV};
 
-const SCRIPT: &str = "bin/bootstrap_toolchain.py";
 const TABLE: &str = "OS_MAPPING = [\n";
 
 struct Row<'a> {
@@ -21,7 +21,7 @@ struct Row<'a> {
 
 pub fn check(subject: &Subject) -> Result<Finding> {
     // Read as text, since this must work where Python or impala-config.sh does not.
-    let source = subject.source(SCRIPT);
+    let source = subject.source(BOOTSTRAP_TOOLCHAIN);
     let pattern = Regex::new(r#"(?m)^\s*OsMapping\(\s*["']([^"']+)["'],\s*["']([^"']+)["'](,)?"#)?;
     let rows: Vec<_> = (pattern.captures_iter(&source))
         .filter_map(|row| {
@@ -51,7 +51,7 @@ pub fn check(subject: &Subject) -> Result<Finding> {
             .collect()
     } else {
         return Ok(Finding::problem(format!(
-            "{SCRIPT} calls lsb_release, which is not installed"
+            "{BOOTSTRAP_TOOLCHAIN} calls lsb_release, which is not installed"
         ))
         .changes(subject.install("lsb-release", "redhat-lsb-core")));
     };
@@ -72,7 +72,7 @@ pub fn check(subject: &Subject) -> Result<Finding> {
     }
     // The virtualenv's bootstrap looks in the table by itself.
     let needs_row = subject
-        .source("infra/python/bootstrap_virtualenv.py")
+        .source(BOOTSTRAP_VIRTUALENV)
         .contains("from bootstrap_toolchain import");
     let (label, finding) = match (listed, chosen) {
         (Some(row), None) => return Ok(Finding::ok(format!("{release} uses {}", row.label))),
@@ -83,7 +83,7 @@ pub fn check(subject: &Subject) -> Result<Finding> {
         }
         (_, Some(label)) => {
             let message = format!(
-                "buildall uses {label}, but {SCRIPT} does not list {release}, so without buildall \
+                "buildall uses {label}, but {BOOTSTRAP_TOOLCHAIN} does not list {release}, so without buildall \
                  ./buildall.sh and bin/impala-python fail"
             );
             (Some(label.to_owned()), Finding::warning(message))
@@ -104,17 +104,19 @@ pub fn check(subject: &Subject) -> Result<Finding> {
     };
     let third = if rows[0].wide { ", None" } else { "" };
     let row = format!("{TABLE}  OsMapping(\"{release}\", \"{label}\"{third}),\n");
-    Ok(
-        finding.changes(User::Me.edits(&subject.root.join(SCRIPT), |text| {
+    Ok(finding.changes(
+        User::Me.edits(&subject.root.join(BOOTSTRAP_TOOLCHAIN), |text| {
             text.replacen(TABLE, &row, 1)
-        })?),
-    )
+        })?,
+    ))
 }
 
 /// For a script whose table is computed, which only running it can tell.
 fn asked(subject: &Subject) -> Result<Finding> {
     let Some(workspace) = subject.workspace.ok().filter(|_| subject.has("python3")) else {
-        return Ok(Finding::skipped(format!("{SCRIPT} cannot be asked yet")));
+        return Ok(Finding::skipped(format!(
+            "{BOOTSTRAP_TOOLCHAIN} cannot be asked yet"
+        )));
     };
     Ok(match platform::label(workspace)? {
         Some(label) => Finding::ok(format!(

@@ -8,6 +8,7 @@ use crate::impala::doctor::change::{Change, User};
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::script::leading_number;
 use crate::impala::doctor::subject::Subject;
+use crate::impala::names::HIVE_SITE_GENERATOR;
 
 const RHEL_DATA: &str = "/var/lib/pgsql/data";
 
@@ -118,7 +119,7 @@ fn role(line: &str) -> Option<Role<'_>> {
 }
 
 fn jdbc_port(subject: &Subject) -> u16 {
-    let site = subject.source("fe/src/test/resources/hive-site.xml.py");
+    let site = subject.source(HIVE_SITE_GENERATOR);
     let port = site
         .split("jdbc:postgresql://localhost:")
         .nth(1)

@@ -6,9 +6,10 @@ use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::manager::Manager;
 use crate::impala::doctor::script::version;
 use crate::impala::doctor::subject::Subject;
+use crate::impala::names::{BOOTSTRAP_TOOLCHAIN, GEN_BUILD_VERSION};
 
 /// These run before the toolchain's Python exists, or without it.
-const SCRIPTS: [&str; 2] = ["bin/bootstrap_toolchain.py", "bin/gen_build_version.py"];
+const SCRIPTS: [&str; 2] = [BOOTSTRAP_TOOLCHAIN, GEN_BUILD_VERSION];
 
 pub fn check(subject: &Subject) -> Result<Finding> {
     let Some(python3) = installed(subject, "python3")? else {

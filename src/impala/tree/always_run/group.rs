@@ -6,27 +6,29 @@ use walkdir::WalkDir;
 
 use super::snapshot::{Role, Scanner};
 use crate::engine::process::Command;
-
-pub const JAVA_TARGET: &str = "java";
+use crate::impala::names::{
+    BUILD_VERSION, CMAKE_SCRIPTS, CSCOPE, DEFAULT_LOGS_DIR, DIST_DIR, GEN_BACKEND_TEST_SCRIPT,
+    IMPALA_EXTRA_PACKAGE_PYTHONS, IMPALA_SYSTEM_PYTHON2, IMPALA_SYSTEM_PYTHON3,
+    IMPALA_TOOLCHAIN_PACKAGES_HOME, IMPALA_VERSION, JAVA_TARGET, MVN_QUIET, NO_CLEAN_DIST,
+    PACKAGE_TYPE, PYTHON_INFRA, SHELL_DIR, SHELL_VERSION_FILE, THRIFT_PY_HOME,
+    VALIDATE_TEST_FILTERS, VERSION_INFO, VIRTUALENV, VIRTUALENV3,
+};
 
 /// What bin/gen-cscope.sh lists.
 const CSCOPE_EXTENSIONS: [&str; 8] = ["cc", "c", "hh", "h", "java", "thrift", "flex", "y"];
-const TEST_SCRIPT_TOOLS: [&str; 2] = [
-    "bin/gen-backend-test-script.py",
-    "bin/validate-unified-backend-test-filters.py",
-];
+const TEST_SCRIPT_TOOLS: [&str; 2] = [GEN_BACKEND_TEST_SCRIPT, VALIDATE_TEST_FILTERS];
 const PYTHON_VARIABLES: [&str; 11] = [
-    "IMPALA_VERSION",
-    "IMPALA_TOOLCHAIN_PACKAGES_HOME",
-    "IMPALA_SYSTEM_PYTHON2",
-    "IMPALA_SYSTEM_PYTHON3",
-    "IMPALA_EXTRA_PACKAGE_PYTHONS",
-    "THRIFT_PY_HOME",
-    "BUILD_VERSION",
-    "DIST_DIR",
-    "NO_CLEAN_DIST",
+    IMPALA_VERSION,
+    IMPALA_TOOLCHAIN_PACKAGES_HOME,
+    IMPALA_SYSTEM_PYTHON2,
+    IMPALA_SYSTEM_PYTHON3,
+    IMPALA_EXTRA_PACKAGE_PYTHONS,
+    THRIFT_PY_HOME,
+    BUILD_VERSION,
+    DIST_DIR,
+    NO_CLEAN_DIST,
     "OFFICIAL",
-    "PACKAGE_TYPE",
+    PACKAGE_TYPE,
 ];
 
 /// In the order in which they run.
@@ -44,10 +46,10 @@ impl Group {
     /// A target that is in no group, such as a fork's own, is left to make and always runs.
     pub fn of(target: &str, command: &str) -> Option<Group> {
         Some(match target {
-            "impala_python" | "impala_python3" => Group::Virtualenv,
+            VIRTUALENV | VIRTUALENV3 => Group::Virtualenv,
             "validate_java_pom_versions" => Group::PomVersions,
             JAVA_TARGET if command.contains(MVN_QUIET) => Group::Maven,
-            "cscope" => Group::Cscope,
+            CSCOPE => Group::Cscope,
             _ if target.starts_with("shell_") => Group::Shell,
             _ if target.starts_with("python") && target.ends_with("_venv") => Group::Shell,
             _ if TEST_SCRIPT_TOOLS.iter().any(|it| command.contains(it)) => Group::TestScripts,
@@ -63,7 +65,7 @@ impl Group {
             Group::Maven => "java",
             Group::TestScripts => "test-scripts",
             Group::Shell => "shell",
-            Group::Cscope => "cscope",
+            Group::Cscope => CSCOPE,
         }
     }
 
@@ -83,7 +85,7 @@ impl Group {
         match self {
             Group::Virtualenv => {
                 python(scanner);
-                scanner.tree("infra/python", |path| match path {
+                scanner.tree(PYTHON_INFRA, |path| match path {
                     _ if is_bytecode(path) => Role::Unrelated,
                     _ if path.starts_with("env") => Role::Output,
                     _ => Role::Input,
@@ -98,15 +100,15 @@ impl Group {
                 {
                     scanner.file(pom, Role::Input);
                 }
-                scanner.variable("IMPALA_VERSION");
+                scanner.variable(IMPALA_VERSION);
             }
             Group::Maven | Group::TestScripts => {}
             Group::Shell => {
                 python(scanner);
-                scanner.file("bin/version.info", Role::Input);
+                scanner.file(VERSION_INFO, Role::Input);
                 scanner.file("LICENSE.txt", Role::Input);
-                scanner.tree("bin/cmake_aux", |_| Role::Input);
-                scanner.tree("shell", role_in_shell);
+                scanner.tree(CMAKE_SCRIPTS, |_| Role::Input);
+                scanner.tree(SHELL_DIR, role_in_shell);
             }
             Group::Cscope => {
                 list_sources(scanner);
@@ -116,8 +118,6 @@ impl Group {
         Ok(())
     }
 }
-
-pub const MVN_QUIET: &str = "bin/mvn-quiet.sh";
 
 /// What cmake, make and ninja leave in each directory of the tree.
 pub fn is_cmake_output(name: &str) -> bool {
@@ -141,7 +141,7 @@ fn python(scanner: &mut Scanner) {
     for name in ["python", "python2", "python3"] {
         scanner.program(name);
     }
-    let named = ["IMPALA_SYSTEM_PYTHON2", "IMPALA_SYSTEM_PYTHON3"];
+    let named = [IMPALA_SYSTEM_PYTHON2, IMPALA_SYSTEM_PYTHON3];
     for path in named.iter().filter_map(|name| env.path(name)) {
         scanner.tool(path.display().to_string(), Some(&path));
     }
@@ -157,7 +157,7 @@ fn is_bytecode(path: &str) -> bool {
 
 fn role_in_shell(path: &str) -> Role {
     let is_made = |part: &str| {
-        ["build", "dist", "staging", "impala_build_version.py"].contains(&part)
+        ["build", "dist", "staging", SHELL_VERSION_FILE].contains(&part)
             || part.ends_with(".egg-info")
     };
     match path {
@@ -179,7 +179,9 @@ fn list_sources(scanner: &mut Scanner) {
         if is_package || path.extension().is_some_and(is_source) {
             scanner.listed(entry.path());
         }
-        let has_no_sources = [".git", ".buildall", "logs"].map(Path::new).contains(&path);
+        let has_no_sources = [".git", ".buildall", DEFAULT_LOGS_DIR]
+            .map(Path::new)
+            .contains(&path);
         if entry.file_type().is_dir() && (is_package || has_no_sources) {
             entries.skip_current_dir();
         }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::group::Group;
-use super::maven_scan::{self, OPTIONS};
+use super::maven_scan::{self};
 use super::reactor::{Module, Reactor};
 use super::scripts::record_file;
 use super::snapshot::{self, Snapshot};
@@ -18,9 +18,7 @@ use crate::engine::Stamps;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
-
-/// The module of the frontend.
-const FRONTEND: &str = "fe";
+use crate::impala::names::{FRONTEND_DIR, IMPALA_MAVEN_OPTIONS, IMPALA_MVN_LOGS_DIR, JAVA_DIR};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
@@ -56,8 +54,7 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// The error says why Maven has to build everything.
     pub fn take(checkout: &'a Checkout, frontend_only: bool) -> Result<Self, String> {
-        let reactor =
-            Reactor::read(&checkout.path(maven_scan::TOP)).map_err(|it| it.to_string())?;
+        let reactor = Reactor::read(&checkout.path(JAVA_DIR)).map_err(|it| it.to_string())?;
         let last = Record::load(&record_file(checkout, Group::Maven));
         let last = last.ok().flatten().unwrap_or_default();
         let modules = &reactor.modules;
@@ -74,7 +71,7 @@ impl<'a> Survey<'a> {
         };
         let frontend = modules
             .iter()
-            .position(|it| it.dir == checkout.path(FRONTEND));
+            .position(|it| it.dir == checkout.path(FRONTEND_DIR));
         let wanted = match frontend.filter(|_| frontend_only && !last.modules.is_empty()) {
             Some(frontend) => &modules[frontend].uses | &[frontend].into(),
             None => (0..modules.len()).collect(),
@@ -158,8 +155,11 @@ impl<'a> Survey<'a> {
         }
         let modules = selected.iter().map(|it| &self.reactor.modules[*it]);
         let list: Vec<String> = modules.map(|it| format!(":{}", it.artifact)).collect();
-        let options = task.env.get(OPTIONS).unwrap_or_default();
-        command.env(OPTIONS, format!("{options} -pl {}", list.join(",")))
+        let options = task.env.get(IMPALA_MAVEN_OPTIONS).unwrap_or_default();
+        command.env(
+            IMPALA_MAVEN_OPTIONS,
+            format!("{options} -pl {}", list.join(",")),
+        )
     }
 
     /// Call this once Maven has built `selected`. A module is left out if its outputs were touched
@@ -220,7 +220,7 @@ fn has_changed(stamps: &Result<Stamps, String>) -> bool {
 }
 
 fn log(checkout: &Checkout) -> PathBuf {
-    let dir = checkout.env.path("IMPALA_MVN_LOGS_DIR");
+    let dir = checkout.env.path(IMPALA_MVN_LOGS_DIR);
     dir.unwrap_or_else(|| checkout.logs_dir().join("mvn"))
         .join("mvn.log")
 }

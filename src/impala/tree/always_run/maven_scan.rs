@@ -2,15 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::group::{MVN_QUIET, is_cmake_output};
+use super::group::is_cmake_output;
 use super::reactor::{Module, Reactor, variables_in};
 use super::snapshot::{Role, Scanner, Snapshot};
 use crate::base::files::read_lossy;
 use crate::impala::checkout::Checkout;
-
-/// The directory of the top module.
-pub const TOP: &str = "java";
-pub const OPTIONS: &str = "IMPALA_MAVEN_OPTIONS";
+use crate::impala::names::{IMPALA_MAVEN_OPTIONS, JAVA_DIR, MVN_QUIET};
 
 /// What Maven's launcher and the JVM read. The locale decides the default encoding.
 const VARIABLES: [&str; 11] = [
@@ -48,7 +45,7 @@ pub fn scan(
     earlier: Option<&Snapshot>,
 ) -> Snapshot {
     let mut scanner = Scanner::new(checkout, earlier);
-    if module.dir == checkout.path(TOP) {
+    if module.dir == checkout.path(JAVA_DIR) {
         tools(&mut scanner);
     }
     module.variables.iter().for_each(|it| scanner.variable(it));
@@ -109,10 +106,10 @@ fn tools(scanner: &mut Scanner) {
     let env = &scanner.checkout.env;
     VARIABLES.iter().for_each(|name| scanner.variable(name));
     let options = env
-        .words(OPTIONS)
+        .words(IMPALA_MAVEN_OPTIONS)
         .filter(|it| !NETWORK_OPTIONS.contains(it));
     let options: Vec<&str> = options.collect();
-    scanner.value(OPTIONS, options.join(" "));
+    scanner.value(IMPALA_MAVEN_OPTIONS, options.join(" "));
     scanner.program("mvn");
     let jdk = env.path("JAVA_HOME").unwrap_or_default();
     scanner.tool("the JDK", Some(&jdk.join("bin/javac")));
@@ -128,7 +125,7 @@ fn tools(scanner: &mut Scanner) {
         .collect();
     // Any option may name a file, as `-s FILE` and `--toolchains=FILE` do.
     let named = options.iter().filter_map(|it| it.rsplit('=').next());
-    settings.extend(named.map(|file| scanner.checkout.path(TOP).join(file)));
+    settings.extend(named.map(|file| scanner.checkout.path(JAVA_DIR).join(file)));
     // The JVM takes the home from its options or from the account, and Maven's launcher from $HOME.
     let moved = env
         .words("MAVEN_OPTS")

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub use build::Build;
 use build::Parts;
-pub use group::{Group, JAVA_TARGET};
+pub use group::Group;
 
 use super::{make, targets};
 use crate::base::error::Result;
@@ -24,6 +24,7 @@ use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::engine::{Action, Stamps};
 use crate::impala::checkout::Checkout;
+use crate::impala::names::JAVA_TARGET;
 use crate::impala::workspace::Workspace;
 
 /// One run of make, as buildall.sh makes it.
