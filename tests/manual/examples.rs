@@ -34,7 +34,7 @@ fn every_example_command_is_accepted() {
                 line
             };
             let line = variable
-                .replace_all(&line.replace("$FLAGS", "").replace('"', ""), "1")
+                .replace_all(&line.replace("\"$FLAGS\"", "").replace("$FLAGS", ""), "1")
                 .into_owned();
             let words = shlex::split(&line).unwrap_or_else(|| panic!("{path:?}: {line}"));
             // The parser reads everything before --help, and then runs nothing.

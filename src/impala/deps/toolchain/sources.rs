@@ -142,7 +142,10 @@ fn own_address(
     let checkout = &workspace.checkout;
     let variable = |name| checkout.var(name).unwrap_or_default();
     // Newer checkouts have one for each architecture.
-    let of_arch = format!("IMPALA_TOOLCHAIN_BUILD_ID_{}", checkout.arch.to_uppercase());
+    let of_arch = format!(
+        "{IMPALA_TOOLCHAIN_BUILD_ID}_{}",
+        checkout.arch.to_uppercase()
+    );
     let build_id = (checkout.var(&of_arch)).unwrap_or(variable(IMPALA_TOOLCHAIN_BUILD_ID));
     let values = [
         ("name", item.name.as_str()),
