@@ -7,8 +7,9 @@ use crate::engine::task::{Cause, Causes, Weight};
 
 pub static CAUSES: LazyLock<Causes> = LazyLock::new(|| Causes::new(KNOWN, FILLER));
 
-/// Maven's summary and its advice, and the word that Impala's wrapper has written a JUnit file.
-const FILLER: &str = r"^([\d:]+ )?\[(INFO\]|ERROR\] *($|(-> )?\[Help|To see the full|Re-run Maven|For more information|After correcting|mvn <args>))|^Generated: \S+\.xml$";
+/// Maven's summary and its advice, and the last words of Impala's wrappers. mvn-quiet.sh always
+/// reports 0 as Maven's exit code.
+const FILLER: &str = r"^([\d:]+ )?\[(INFO\]|ERROR\] *($|(-> )?\[Help|To see the full|Re-run Maven|For more information|After correcting|mvn <args>))|^Generated: \S+\.xml$|^mvn .* exited with code 0$";
 
 const NO_NETWORK: &str = "a download failed; `buildall mirror test` shows which mirrors answer";
 

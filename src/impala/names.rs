@@ -14,6 +14,7 @@ pub const LOCAL_CONFIG_SH: &str = "bin/impala-config-local.sh";
 pub const DISTCC_ENV: &str = "bin/distcc/distcc_env.sh";
 pub const BOOTSTRAP_SYSTEM: &str = "bin/bootstrap_system.sh";
 pub const CLEAN: &str = "bin/clean.sh";
+pub const SAVE_VERSION: &str = "bin/save-version.sh";
 pub const GEN_BUILD_VERSION: &str = "bin/gen_build_version.py";
 pub const GEN_BACKEND_TEST_SCRIPT: &str = "bin/gen-backend-test-script.py";
 pub const VALIDATE_TEST_FILTERS: &str = "bin/validate-unified-backend-test-filters.py";

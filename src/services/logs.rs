@@ -62,9 +62,9 @@ fn kinship(one: &Path, other: &Path) -> (bool, usize) {
     (one.file_stem() == other.file_stem(), shared)
 }
 
-/// A JVM's stack frames, and its echo of its options, would crowd out the cause.
+/// The stack frames of a JVM or of glog, and a JVM's echo of its options, would crowd out the cause.
 fn is_telling(line: &str) -> bool {
-    let noise = ["\tat ", "\t... ", "Picked up JAVA_TOOL_OPTIONS"];
+    let noise = ["\tat ", "\t... ", "    @ ", "Picked up JAVA_TOOL_OPTIONS"];
     !line.trim().is_empty() && !noise.iter().any(|start| line.starts_with(start))
 }
 

@@ -98,6 +98,13 @@ fn ninja_shows_the_output_under_failed_and_not_another_targets() {
 }
 
 #[test]
+fn a_long_command_still_shows_the_file_that_it_failed_on() {
+    let command = format!("thrift {} Types.thrift", "-I /a/long/路径 ".repeat(40));
+    let lines = ["FAILED: Types.h", &command, "Type \"strin\" not defined"];
+    failing("make", &lines, 1).says(" Types.thrift\n  | Type \"strin\"");
+}
+
+#[test]
 fn a_download_that_pip_loses_is_the_networks_failure() {
     let address = "  Downloading http://127.0.0.1:1/packages/thrift-0.16.0.tar.gz (59 kB)";
     let traceback = "  File \"pip/_vendor/urllib3/response.py\", line 443, in read\n".repeat(20);

@@ -135,7 +135,7 @@ impl<'a> Diagnosis<'a> {
             _ => {}
         }
 
-        let shown = console::truncate_str(line, WIDEST, "…");
+        let shown = shortened(line, WIDEST);
         self.note(line, &shown);
         if self.phase == Phase::Past {
             return;
@@ -143,7 +143,7 @@ impl<'a> Diagnosis<'a> {
         if self.last.len() == SHOWN {
             self.last.pop_front();
         }
-        self.last.push_back(shown.into_owned());
+        self.last.push_back(shown);
         if let Some(failure) = MAKE_FAILURE.captures(line).filter(|_| !line.ends_with(')')) {
             // A compiler's notes can run to thousands of lines after its error.
             if !failure["target"].ends_with(".o") {
@@ -175,7 +175,7 @@ impl<'a> Diagnosis<'a> {
         let sighting = self.sightings.entry(index).or_default();
         let was_another_targets = self.progress > sighting.latest + NEARBY;
         if sighting.lines.is_empty() || was_another_targets || cause.weight == Weight::Possible {
-            sighting.lines = vec![console::truncate_str(line, WIDEST_CAUSE, "…").into_owned()];
+            sighting.lines = vec![shortened(line, WIDEST_CAUSE)];
             sighting.context = self.contexts.remove(&index);
         }
         sighting.latest = self.count;
@@ -205,4 +205,14 @@ impl<'a> Diagnosis<'a> {
         error.hint = cause.hint.map(str::to_owned);
         (error.with_kind(cause.kind).evidence(sighting.context)).evidence(sighting.lines)
     }
+}
+
+/// Leaves out the middle, because a command's input and an error's reason come last.
+fn shortened(line: &str, width: usize) -> String {
+    if line.len() <= width {
+        return line.to_owned();
+    }
+    let start = &line[..line.floor_char_boundary(width * 2 / 3)];
+    let end = &line[line.ceil_char_boundary(line.len() - width / 3)..];
+    format!("{start}…{end}")
 }

@@ -34,6 +34,7 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
                     }
                     ("skipped", Some(case)) if case.outcome == Outcome::Passed => {
                         case.outcome = Outcome::Skipped;
+                        case.message = attribute(&tag, "message");
                     }
                     _ => {}
                 }

@@ -8,6 +8,7 @@ use crate::base::error::{Error, Result};
 
 const RERUN: &str = "`buildall test --failed` runs the failures again";
 const CHECK_NAMES: &str = "check the names and filters; a test that is skipped does not count";
+const SKIPS_SHOWN: usize = 3;
 
 pub fn of(results: &Results) -> Result<()> {
     let counts: Counts = results.cases().collect();
@@ -43,7 +44,17 @@ pub fn of(results: &Results) -> Result<()> {
         Some(name) => format!("{name} matches no test of the {suite} suite"),
         None => format!("no test of the {suite} suite matches"),
     };
+    let is_skip_with_reason = |it: &&Case| it.outcome == Outcome::Skipped && !it.message.is_empty();
+    let skips = results
+        .cases()
+        .filter(|_| !has_pass)
+        .filter(is_skip_with_reason);
     Err(error
+        .evidence(
+            skips
+                .take(SKIPS_SHOWN)
+                .map(|it| format!("{} was skipped: {}", it.title(), it.message)),
+        )
         .evidence(problems.iter().skip(1))
         .evidence(results.unmatched.iter().map(unmatched))
         .evidence(&results.unreadable))

@@ -2,7 +2,7 @@
 
 use crate::engine::{Stamp, Stamps};
 use crate::impala::checkout::Checkout;
-use crate::impala::names::{IMPALA_VERSION, VERSION_CC, VERSION_INFO};
+use crate::impala::names::{IMPALA_VERSION, SAVE_VERSION, VERSION_CC, VERSION_INFO};
 
 /// Read from what gen_build_version.py wrote, so that it holds whichever tool ran that.
 pub fn stamps(checkout: &Checkout) -> Result<Stamps, String> {
@@ -25,8 +25,18 @@ pub fn stamps(checkout: &Checkout) -> Result<Stamps, String> {
         stamp
     };
     let last = stamp(commit, version);
+    // A release writes its own commit into the script, and stamps that whatever HEAD is.
+    let script = read(SAVE_VERSION).unwrap_or_default();
+    let mut assigned = script
+        .lines()
+        .filter_map(|line| line.strip_prefix("GIT_HASH="));
+    let released =
+        assigned.find(|hash| hash.len() > 6 && hash.bytes().all(|it| it.is_ascii_hexdigit()));
     let now = match checkout.head() {
-        Some(head) => stamp(&head, checkout.var(IMPALA_VERSION).unwrap_or(version)),
+        Some(head) => stamp(
+            released.unwrap_or(&head),
+            checkout.var(IMPALA_VERSION).unwrap_or(version),
+        ),
         // A source release has no git history, and keeps the version.info that it came with.
         None => last.clone(),
     };

@@ -216,6 +216,35 @@ fn the_scripts_say_which_python() {
 }
 
 #[test]
+fn the_shells_old_sasl_needs_an_older_python() {
+    let machine = Machine::ready();
+    write(
+        machine.file("shell/packaging/requirements.txt"),
+        "sasl==0.3.1\n",
+    );
+    let local = machine.file("bin/impala-config-local.sh");
+    let earlier = std::fs::read_to_string(&local).unwrap_or_default();
+    write(local, earlier + "\nexport IMPALA_SYSTEM_PYTHON3=python3\n");
+    machine.program_says("python3", "3.11.2");
+    machine
+        .examine()
+        .has("python", "problem", "IMPALA_SYSTEM_PYTHON3_OVERRIDE");
+    machine.program_says("python3", "3.10.13");
+    machine.examine().has("python", "ok", "3.10.13");
+}
+
+#[test]
+fn ssh_is_not_needed_without_hbase() {
+    let machine = Machine::ready();
+    machine.stand_in("ssh", "exit 255");
+    for service in ["hbase", "zookeeper"] {
+        let off = format!("config set cluster.services.{service}.enabled false --checkout");
+        machine.buildall(&off).succeeds();
+    }
+    machine.examine().has("ssh", "skipped", "disabled");
+}
+
+#[test]
 fn ssh_gets_a_server_and_then_a_key_for_loopback_alone() {
     let machine = Machine::ready();
     machine.system_file("etc/init.d/ssh", "");

@@ -152,6 +152,23 @@ fn the_version_is_stamped_when_it_would_be_wrong() {
 }
 
 #[test]
+fn a_fork_of_a_release_is_not_stamped_on_every_run() {
+    let stub = built();
+    let release = crate::support::git(&stub.root, &["rev-parse", "HEAD"]);
+    write(
+        stub.file("bin/save-version.sh"),
+        format!("GIT_HASH={release}"),
+    );
+    stub.commit();
+    assert_eq!(repeated(&stub, ""), [""; 0]);
+    write(
+        stub.file("bin/save-version.sh"),
+        "GIT_HASH=0123456789abcdef",
+    );
+    assert_eq!(repeated(&stub, ""), [STAMP]);
+}
+
+#[test]
 fn build_remembers_the_last_configure_and_never_cleans() {
     let stub = Stub::new();
     stub.buildall("-notests -asan -ninja -so").succeeds();

@@ -131,9 +131,9 @@ fn a_run_without_a_test_that_passed_is_a_failure() {
         (
             report(
                 "logs/be_tests/a.xml",
-                "<testcase name='a'><skipped/></testcase>",
+                "<testcase name='a'><skipped message='only in exhaustive'/></testcase>",
             ),
-            "no test ran",
+            "was skipped: only in exhaustive",
         ),
         (report("logs/verifiers/a.xml", verifier), "no test ran"),
         (

@@ -6,7 +6,9 @@ use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::manager::Manager;
 use crate::impala::doctor::script::version;
 use crate::impala::doctor::subject::Subject;
-use crate::impala::names::{BOOTSTRAP_TOOLCHAIN, GEN_BUILD_VERSION};
+use crate::impala::names::{
+    BOOTSTRAP_TOOLCHAIN, GEN_BUILD_VERSION, IMPALA_SYSTEM_PYTHON3, SHELL_PACKAGING_REQUIREMENTS_TXT,
+};
 
 /// These run before the toolchain's Python exists, or without it.
 const SCRIPTS: [&str; 2] = [BOOTSTRAP_TOOLCHAIN, GEN_BUILD_VERSION];
@@ -26,6 +28,10 @@ pub fn check(subject: &Subject) -> Result<Finding> {
             "put a newer python3 first on PATH; on RHEL 8, install {package} and run \
              `sudo alternatives --set python3 {program}`"
         )));
+    }
+
+    if let Some(finding) = too_new_for_the_shell(subject)? {
+        return Ok(finding);
     }
 
     let sources = SCRIPTS.map(|path| subject.source(path));
@@ -50,6 +56,29 @@ pub fn check(subject: &Subject) -> Result<Finding> {
         None => Finding::problem("this checkout's scripts call `python`, and there is none")
             .changes(subject.install("python-is-python3", "python-unversioned-command")),
     })
+}
+
+/// The `sasl` that the shell pins up to 4.5 includes a header that Python 3.11 no longer has.
+fn too_new_for_the_shell(subject: &Subject) -> Result<Option<Finding>> {
+    let pins = subject.source(SHELL_PACKAGING_REQUIREMENTS_TXT);
+    let has_old_sasl = pins.lines().any(|line| line.starts_with("sasl==0.3"));
+    let Some(python) = subject
+        .env()
+        .get(IMPALA_SYSTEM_PYTHON3)
+        .filter(|_| has_old_sasl)
+    else {
+        return Ok(None);
+    };
+    let found = installed(subject, python)?.filter(|found| version(found) >= version("3.11"));
+    Ok(found.map(|found| {
+        Finding::problem(format!(
+            "the shell's `sasl` package does not compile for Python {found}"
+        ))
+        .advice(format!(
+            "install Python 3.10 or older, export its path as {IMPALA_SYSTEM_PYTHON3}_OVERRIDE in \
+                 bin/impala-config-local.sh, and delete shell/build"
+        ))
+    }))
 }
 
 fn python2(subject: &Subject) -> Finding {

@@ -13,6 +13,17 @@ pub fn check(subject: &Subject) -> Result<Finding> {
     if !subject.script.mentions("ssh localhost") {
         return Ok(subject.not_needed());
     }
+    let services = &subject.settings.cluster.services;
+    let is_off = |name| {
+        services
+            .get(name)
+            .is_some_and(|it| it.enabled == Some(false))
+    };
+    if is_off("hbase") && is_off("zookeeper") {
+        return Ok(Finding::skipped(
+            "not needed: HBase and ZooKeeper are disabled",
+        ));
+    }
     if !subject.has("ssh") {
         return Ok(Finding::problem("ssh is not installed").advice("it is among the packages"));
     }
