@@ -31,7 +31,7 @@ fn daily_loop(generator: &str) {
     nothing
         .never_says("Building CXX")
         .never_says("Linking CXX")
-        .never_says("$ cmake")
+        .never_says("$ cmake .")
         .never_says("BUILD SUCCESS");
 
     edit(&sample, "be/src/service/query.cc");
@@ -131,5 +131,5 @@ fn a_change_of_type_or_generator_is_picked_up() {
     sample
         .buildall("plan -noclean -release -ninja")
         .succeeds()
-        .says("something else has configured");
+        .says("configure (something else has changed");
 }

@@ -13,7 +13,7 @@ pub fn canonical(identifier: &str) -> String {
     name
 }
 
-/// `HDFSScanNodes` and `hdfs-scan-node-test` both give hdfs, scan and node.
+/// `ORCScanNodes` and `orc-scan-node-test` both give orc, scan and node.
 pub fn words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     for run in text.split(|c: char| !c.is_ascii_alphabetic()) {
@@ -54,12 +54,8 @@ mod tests {
 
     #[test]
     fn each_language_gives_the_same_words() {
-        for name in [
-            "HDFSScanNodes",
-            "hdfs-scan-node-test",
-            "test_hdfs_scan_node",
-        ] {
-            assert_eq!(words(name), ["hdfs", "scan", "node"]);
+        for name in ["ORCScanNodes", "orc-scan-node-test", "test_orc_scan_node"] {
+            assert_eq!(words(name), ["orc", "scan", "node"]);
         }
         assert_eq!(words("查询 a é2Parquet"), ["parquet"]);
         assert_eq!(canonical("FLAGS_mem_limit"), canonical("memLimit"));
