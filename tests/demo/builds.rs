@@ -5,7 +5,7 @@ use std::fs;
 use crate::support::git;
 use crate::support::sample::Sample;
 
-const UNIT_TESTS: &str = "bin/run-backend-tests.sh";
+const UNIT_TESTS: &str = "ctest --output-on-failure";
 
 /// What the last configure recorded, and the directory that be/build/latest leads to.
 #[track_caller]
@@ -57,7 +57,7 @@ fn builds_every_type(generator: &str, build_file: &str) {
         sample
             .shell(UNIT_TESTS)
             .succeeds()
-            .says("0 tests failed out of 2");
+            .says("0 tests failed out of 4");
     }
     assert!(
         sample
@@ -75,7 +75,7 @@ fn builds_every_type(generator: &str, build_file: &str) {
             .shell(UNIT_TESTS)
             .run()
             .says(finding)
-            .says("1 tests failed out of 2");
+            .says("1 tests failed out of 4");
     }
     assert_eq!(git(&sample.root, &["status", "--porcelain"]), "");
 }

@@ -7,7 +7,7 @@ use crate::{files, nginx};
 const REPOSITORY: &str = "https://repo.example/impala";
 
 /// What the guides name in Impala, and what the sample has in its place.
-const STAND_INS: [(&str, &str); 10] = [
+const STAND_INS: [(&str, &str); 11] = [
     ("mirror use china", "mirror use none"),
     ("ec2-package-ubuntu-22-04", "sample-linux"),
     ("be/src/exprs/expr.cc", "be/src/exec/aggregate.cc"),
@@ -15,6 +15,7 @@ const STAND_INS: [(&str, &str); 10] = [
     ("rle-test", "aggregate-test"),
     ("ParserTest#TestSelect", "TableNameTest#testDefaultDatabase"),
     ("test_limit.py", "test_queries.py"),
+    ("--tables alltypes", "--tables birds,squares"),
     ("alltypes", "birds"),
     // What it finds depends on the machine.
     ("buildall doctor", "buildall doctor || [ $? = 1 ]"),

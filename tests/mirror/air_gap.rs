@@ -77,6 +77,13 @@ fn the_sample_builds_from_a_synced_directory_and_behind_nginx() {
         .set("BUILDALL_MIRROR", &url)
         .buildall("deps maven")
         .succeeds();
+    // One module has only generated sources, and no build has run here.
+    let messages = "java/messages/generated-sources/sample/Messages.java";
+    ahead
+        .shell(&format!(
+            "common/gen-messages.sh common/messages.txt {messages}"
+        ))
+        .succeeds();
     ahead
         .buildall("--offline exec -- bin/mvn-quiet.sh -f java clean install -DskipTests")
         .succeeds();
