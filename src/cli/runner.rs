@@ -251,6 +251,8 @@ impl App {
             json: self.globals.json && json == Json::Events,
             quiet: self.globals.quiet,
             verbose: self.globals.verbose,
+            // A plan of one step on the machine, such as `config set`, says itself what it did.
+            brief: journal.dir().is_none() && graph.steps().count() == 1,
         };
         template.cancel = Cancel::on_signals()?;
         let run = Run {

@@ -22,7 +22,12 @@ impl Lines {
     }
 
     pub fn of(&mut self, event: &Event) -> Option<String> {
-        let Options { quiet, verbose, .. } = self.options;
+        let Options {
+            quiet,
+            verbose,
+            brief,
+            ..
+        } = self.options;
         match event {
             Event::Summary { text, .. } => {
                 self.summaries.push(text.clone());
@@ -41,7 +46,7 @@ impl Lines {
             Event::RunFinished {
                 status, seconds, ..
             } => {
-                if *status == Status::Done {
+                if *status == Status::Done && !brief {
                     let took = format!("in {}", duration(*seconds));
                     self.summaries
                         .push(verb("finished", Style::new().green().bold(), took));
@@ -49,6 +54,7 @@ impl Lines {
                 Some(self.summaries.join("\n")).filter(|text| !text.is_empty())
             }
             _ if quiet => None,
+            Event::StepFinished { error: None, .. } if brief => None,
             Event::StepSkipped { step, why } => Some(verb(
                 "skipped",
                 Style::new().dim(),

@@ -28,6 +28,8 @@ pub struct Options {
     pub quiet: bool,
     /// Also show each command and its output.
     pub verbose: bool,
+    /// Leave out the lines that only say that a step started or is done.
+    pub brief: bool,
 }
 
 pub fn init(env: &Env) {

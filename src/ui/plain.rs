@@ -30,8 +30,11 @@ impl Plain {
     /// What a terminal would show as it happens.
     fn live(&mut self, event: &Event) -> Option<String> {
         match event {
-            Event::StepStarted { step, .. } => Some(verb("start", Style::new().cyan(), step)),
+            Event::StepStarted { step, .. } if !self.options.brief => {
+                Some(verb("start", Style::new().cyan(), step))
+            }
             Event::Output { step, line } if !line.trim().is_empty() => {
+                let line = console::strip_ansi_codes(line);
                 let line = console::truncate_str(line.trim(), 120, "…");
                 self.latest.insert(step.clone(), line.into_owned());
                 None
