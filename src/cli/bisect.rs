@@ -135,7 +135,7 @@ fn make_trial(
     let before = serde_json::to_value(results().ok().flatten())?;
     trial::make(
         &git,
-        || test::run(&app, test).inspect_err(ui::error),
+        || test::run(&app, test.into_trial()).inspect_err(ui::error),
         || {
             let after = results()?;
             let is_new = serde_json::to_value(&after)? != before;

@@ -120,6 +120,12 @@ impl Args {
         !self.list
     }
 
+    /// The same tests, for one commit of a bisection.
+    pub fn into_trial(mut self) -> Args {
+        self.policy.is_trial = true;
+        self
+    }
+
     fn suite(&self) -> Option<Suite> {
         Suite::from_str(self.first.as_deref()?, false).ok()
     }

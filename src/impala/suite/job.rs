@@ -94,6 +94,7 @@ impl Action<Workspace> for Job {
         let mut pending = Results::default();
         (batches.iter().flatten()).for_each(|call| pending.merge(call.not_run()));
         let table = Table::of(workspace)?;
+        let is_recorded = !self.policy.is_trial;
         let run = Run {
             calls: &self.calls,
             policy: &self.policy,
@@ -102,7 +103,7 @@ impl Action<Workspace> for Job {
             task,
             listed,
             daemons: table.daemon_patterns(),
-            progress: Progress::start(task, root, earlier.after(&pending))?,
+            progress: Progress::start(task, is_recorded.then_some(root), earlier.after(&pending))?,
             witness: Witness::start(self.uses_services.then_some(&table)),
             dir: new_run_dir(checkout, started)?,
             attempts: AtomicU32::new(0),
@@ -112,7 +113,12 @@ impl Action<Workspace> for Job {
         results.problems.extend(self.refused.clone());
         run.witness.explain(checkout, &mut results);
 
-        let saved = earlier.after(&results).write(root);
+        let saved = if is_recorded {
+            earlier.after(&results).write(root)
+        } else {
+            // It may have come from the summary, which is about to be replaced.
+            earlier.write(root)
+        };
         let (not_run, cases) =
             (results.cases().cloned()).partition(|it| it.outcome == Outcome::NotRun);
         let summary = Summary {

@@ -16,7 +16,7 @@ const LONGEST_REWRITTEN: usize = 500;
 
 pub struct Progress<'a> {
     task: &'a Task,
-    root: &'a Path,
+    root: Option<&'a Path>,
     meter: Meter,
     expected: AtomicU64,
     done: AtomicU64,
@@ -24,9 +24,9 @@ pub struct Progress<'a> {
 }
 
 impl<'a> Progress<'a> {
-    /// Stores `list`, which has all that is about to run as not run.
-    pub fn start(task: &'a Task, root: &'a Path, list: FailedList) -> Result<Self> {
-        list.write(root)?;
+    /// Stores `list`, which has all that is about to run as not run. No `root`, no storing.
+    pub fn start(task: &'a Task, root: Option<&'a Path>, list: FailedList) -> Result<Self> {
+        root.map(|root| list.write(root)).transpose()?;
         Ok(Progress {
             task,
             root,
@@ -76,6 +76,6 @@ impl<'a> Progress<'a> {
             ..case.clone()
         });
         // The list is written again at the end, where an error is reported.
-        let _ = list.write(self.root);
+        let _ = self.root.map(|root| list.write(root));
     }
 }

@@ -93,6 +93,15 @@ fn it_finds_the_first_bad_commit_with_each_commits_own_configuration() {
 }
 
 #[test]
+fn a_pass_at_an_older_commit_takes_no_failure_off_the_list() {
+    let stub = history("pass pass fail");
+    stub.buildall("test ee query_test/test_limit.py").exits(1);
+    stub.buildall(BISECT).succeeds();
+    assert_eq!(built(&stub), "c2 c2 c1");
+    stub.buildall("test --failed").exits(1).says("test_a");
+}
+
+#[test]
 fn commits_that_do_not_build_or_lack_the_test_are_skipped_and_never_blamed() {
     let stub = history("pass broken absent unmatched fail");
     let unsure = stub.buildall(BISECT).exits(1);
