@@ -150,7 +150,11 @@ fn show_import(app: &App, report: ImportReport) -> Result<()> {
         report.missing.len() + python,
         report.other_files
     ));
-    ui::say("`buildall --offline deps toolchain` installs the archives.");
+    ui::say(if report.missing.is_empty() {
+        "`buildall deps toolchain --offline` installs the archives."
+    } else {
+        "`buildall deps toolchain` installs the archives, and downloads those that are lacking."
+    });
     Ok(())
 }
 

@@ -47,7 +47,7 @@ fn download(client: &Client, miss: CacheMiss, task: &Task) -> Result<Delivery> {
                 {
                     return Err(Fault::Content(format!(
                         "it was repacked, and the original's checksum is {whose}; to take it all the same, \
-                         run `buildall config set archives.NAME.repacked true`"
+                         run `buildall config set archives.NAME.repacked true`, where NAME is the package, such as llvm"
                     )));
                 }
                 (miss.check)(&mut split::join(client, &download, &index)?)?

@@ -278,7 +278,7 @@ impl Cache {
             None => return error,
         };
         error.hint(format!(
-            "if your mirror repacks this archive, run `buildall config set archives.NAME.repacked true`; \
+            "if your mirror repacks this archive, run `buildall config set archives.NAME.repacked true`, where NAME is the package, such as llvm; \
              if the original was changed on purpose, {remedy}"
         ))
     }
