@@ -38,7 +38,11 @@ fn it_holds_logs_versions_and_settings_and_no_secret() {
     let maven = format!("<settings><servers>{server}</servers></settings>");
     write(stub.path("home/.m2/settings.xml"), maven);
     stub.buildall("env").succeeds();
-    let generated = stub.file(".buildall/maven-settings.xml");
+    let state = std::fs::read_dir(stub.file(".buildall")).unwrap();
+    let mut state = state.map(|entry| entry.unwrap().path());
+    let generated = state
+        .find(|path| path.to_str().unwrap().contains("/maven-settings-"))
+        .unwrap();
     assert!(
         std::fs::read_to_string(&generated)
             .unwrap()
