@@ -167,7 +167,7 @@ def subject(binary: Path, scratch: Path) -> Subject:
             "BitUtilTest",
             "be/src/util/bit-util-test.cc",
             "bit-util-test",
-            "be/build/latest/util/bit-util-test",
+            "be/build/latest/util/bit-util-test -log_dir=$IMPALA_BE_TEST_LOGS_DIR",
         )
     os.environ["CCACHE_DIR"] = str(scratch / "ccache")
     measure.run([binary, "demo", "--prepare", "--build-only", scratch / "sample"])
