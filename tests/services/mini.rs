@@ -106,6 +106,7 @@ impl Mini {
         mini.configure(&settings);
         write(mini.file("be/build/latest/service/impalad"), "");
         write(mini.file("fe/target/dependency/postgresql.jar"), "");
+        write(mini.file("fe/target/frontend.jar"), "");
 
         mini.recorder("testdata/cluster/admin", ADMIN);
         mini.recorder("bin/create-test-configuration.sh", CONFIGURE);
