@@ -45,9 +45,11 @@ fn download(client: &Client, miss: CacheMiss, task: &Task) -> Result<Delivery> {
                 let theirs = Digest::sha256(&index.whole.sha256);
                 if repacked && let Some((_, whose)) = miss.required.iter().find(|it| it.0 != theirs)
                 {
+                    let remedy = (artifact.accept_repacked()).map_or_else(String::new, |it| {
+                        format!("; to take it all the same, run {it}")
+                    });
                     return Err(Fault::Content(format!(
-                        "it was repacked, and the original's checksum is {whose}; to take it all the same, \
-                         run `buildall config set archives.NAME.repacked true`, where NAME is the package, such as llvm"
+                        "it was repacked, and the original's checksum is {whose}{remedy}"
                     )));
                 }
                 (miss.check)(&mut split::join(client, &download, &index)?)?

@@ -14,6 +14,18 @@ pub struct Manifest {
     pub files: BTreeMap<String, Item>,
 }
 
+impl Manifest {
+    /// What a reader runs to use this mirror at `address`, which ends in a slash.
+    pub fn use_command(&self, address: &str) -> String {
+        // A mirror that stands for every Maven repository must at least have Maven's plugins.
+        let mut paths = self.files.keys();
+        match paths.any(|it| it.starts_with("maven/org/apache/maven/plugins/")) {
+            true => format!("buildall mirror use {}", address.trim_end_matches('/')),
+            false => format!("buildall config set mirrors.toolchain {address}toolchain"),
+        }
+    }
+}
+
 impl Stored for Manifest {
     const VERSION: u32 = 1;
 }

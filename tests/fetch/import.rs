@@ -144,8 +144,12 @@ fn a_repacked_archive_never_passes_for_a_pinned_one() {
     let mut project = repacked();
     use_site(&mut project, "second");
     pin(&project, LLVM, b"the original");
-    let advice = "buildall config set archives.NAME.repacked true";
+    let advice = "buildall config set archives.llvm.repacked true";
     assert_says(&project.fail(3, INSTALL), &["it was repacked", advice]);
+    assert_says(
+        &project.fail(3, OFFLINE),
+        &["the local copy of llvm", advice],
+    );
     assert_says(
         &project.run(&["cache", "import", "../site"]),
         &["it was repacked"],

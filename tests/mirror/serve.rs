@@ -85,6 +85,23 @@ fn files_pages_and_ranges() {
 }
 
 #[test]
+fn a_synced_mirror_is_served_with_the_command_that_uses_it() {
+    let sandbox = Sandbox::new();
+    let manifest = r#"{"version": 1, "files": {}}"#;
+    write(sandbox.path("site/buildall-mirror.json"), manifest);
+    let mut served = Served::start(&sandbox);
+    let mut said = BufReader::new(served.child.stderr.take().unwrap()).lines();
+    let command = format!(
+        "buildall config set mirrors.toolchain {}toolchain",
+        served.url
+    );
+    assert_eq!(
+        said.nth(1).unwrap().unwrap(),
+        format!("To use it: {command}")
+    );
+}
+
+#[test]
 fn nothing_outside_the_directory() {
     let sandbox = Sandbox::new();
     for file in [

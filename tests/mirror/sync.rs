@@ -97,6 +97,15 @@ fn archives_for_several_platforms_in_parts_and_only_once() {
 }
 
 #[test]
+fn a_misspelt_platform_is_mended_on_the_command_line() {
+    let source = Fixture::new("");
+    write(source.file("bin/bootstrap_toolchain.py"), BOOTSTRAP);
+    let sync = source.buildall("mirror sync --only toolchain --platform twoo");
+    let refusal = sync.arg(source.path("site")).exits(2);
+    refusal.says("`--platform two`").never_says("config set");
+}
+
+#[test]
 fn a_missing_file_does_not_stop_the_others() {
     let source = Fixture::new("");
     write(source.file("bin/bootstrap_toolchain.py"), BOOTSTRAP);

@@ -13,12 +13,14 @@ use serde_json::json;
 use super::App;
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
+use crate::base::files::Stored;
 use crate::base::settings::edit::{self, SettingKey};
 use crate::base::settings::parse_toml;
 use crate::engine::task::Task;
 use crate::impala::deps::probe::{self, Probe};
 use crate::impala::settings::Settings;
 use crate::impala::settings::mirrors::{MirrorKind, PUBLIC, Preset};
+use crate::mirror::manifest::{MANIFEST, Manifest};
 use crate::mirror::serve::Server;
 use crate::ui;
 
@@ -231,5 +233,13 @@ fn serve(dir: &Path, address: SocketAddr) -> Result<()> {
     let server = Server::start(dir, address)?;
     ui::out(server.url());
     ui::say(format!("Serving {} until Ctrl-C.", dir.display()));
+    if let Ok(Some(manifest)) = Manifest::load(&dir.join(MANIFEST)) {
+        // Other machines cannot connect to 0.0.0.0.
+        let mut url = server.url();
+        if address.ip().is_unspecified() {
+            url.set_host(Some(&rustix::system::uname().nodename().to_string_lossy()))?;
+        }
+        ui::say(format!("To use it: {}", manifest.use_command(url.as_str())));
+    }
     cancel.sleep(Duration::MAX)
 }

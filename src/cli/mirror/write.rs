@@ -172,13 +172,7 @@ fn show_published(app: &App, address: &str, published: Published) -> Result<()> 
         kept,
         manifest,
     } = published;
-    // A mirror that stands for every Maven repository must at least have Maven's plugins.
-    let is_whole =
-        (manifest.files.keys()).any(|it| it.starts_with("maven/org/apache/maven/plugins/"));
-    let command = match is_whole {
-        true => format!("buildall mirror use {}", address.trim_end_matches('/')),
-        false => format!("buildall config set mirrors.toolchain {address}toolchain"),
-    };
+    let command = manifest.use_command(address);
     if app.globals.json {
         return ui::out_json(
             &json!({ "version": 1, "sent": sent, "sent_bytes": sent_bytes, "kept": kept, "use": command }),

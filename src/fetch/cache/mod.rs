@@ -38,6 +38,18 @@ pub struct Artifact {
     pub expected: Option<Digest>,
     /// Whether a mirror may keep it in parts.
     pub may_be_split: bool,
+    /// Its name in the settings' `[archives]`, if it can have an entry there.
+    pub package: Option<String>,
+}
+
+impl Artifact {
+    /// The command after which a repacked copy is taken in place of the original.
+    pub fn accept_repacked(&self) -> Option<String> {
+        let package = self.package.as_ref()?;
+        Some(format!(
+            "`buildall config set archives.{package}.repacked true`"
+        ))
+    }
 }
 
 /// In the origin of a file that the settings say is repacked. Its checksum is kept apart.
@@ -277,9 +289,11 @@ impl Cache {
             }
             None => return error,
         };
+        let repacked = artifact.accept_repacked().map_or_else(String::new, |it| {
+            format!("if your mirror repacks this archive, run {it}; ")
+        });
         error.hint(format!(
-            "if your mirror repacks this archive, run `buildall config set archives.NAME.repacked true`, where NAME is the package, such as llvm; \
-             if the original was changed on purpose, {remedy}"
+            "{repacked}if the original was changed on purpose, {remedy}"
         ))
     }
 }

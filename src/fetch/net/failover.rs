@@ -99,7 +99,13 @@ impl Client {
             .find(|(_, fault)| is_bad_link(fault));
         let advice =
             (self.0.health.advice.as_ref().zip(unreachable)).map(|(advice, (url, _))| advice(url));
-        let (message, hint) = if self.is_offline() {
+        let is_refused = |fault: &Fault| matches!(fault, Fault::Content(_));
+        let (message, hint) = if self.is_offline() && faults.iter().any(is_refused) {
+            (
+                format!("the local copy of {what} cannot be used, and --offline is set"),
+                "replace that copy, or run once without --offline",
+            )
+        } else if self.is_offline() {
             (
                 format!("{what} is not in the cache, and --offline is set"),
                 "run once without --offline, or take the files from a folder with `buildall cache import DIR`",

@@ -18,6 +18,7 @@ pub use launch::Launch;
 pub use launching::Launching;
 pub use roles::{IMPALA, Role};
 pub use running::RunningCluster;
+pub use site::Site;
 pub use table::Table;
 
 use crate::base::error::{Error, Result};

@@ -68,8 +68,13 @@ impl Site {
         self.files.keys().cloned().collect()
     }
 
+    /// The value that the settings give a property.
+    pub fn property(&self, file: &str, name: &str) -> Option<&str> {
+        self.files.get(file)?.get(name).map(String::as_str)
+    }
+
     pub fn warning(&self) -> Option<String> {
-        self.files.get("hbase-site.xml")?.get(OLD_READERS_KEY)?;
+        self.property("hbase-site.xml", OLD_READERS_KEY)?;
         Some(format!(
             "HBase no longer reads {OLD_READERS_KEY}: set hbase.{OLD_READERS_KEY} for its socket \
              readers, or hbase.regionserver.handler.count for its request handlers"

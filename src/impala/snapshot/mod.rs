@@ -152,8 +152,8 @@ pub fn check_metastore(task: &Task, file: &Path) -> Result<Dump> {
 fn is_archive(file: &Path) -> Result<bool> {
     let mut file = BufReader::new(fs_err::File::open(file)?);
     let is_gzipped = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    let is_dump = |mut script: Box<dyn BufRead>| script.fill_buf().is_ok_and(dump::is_dump);
-    Ok(is_gzipped && !dump::script(file).is_ok_and(is_dump))
+    let is_dump = dump::script(file).is_ok_and(|mut it| it.fill_buf().is_ok_and(dump::is_dump));
+    Ok(is_gzipped && !is_dump)
 }
 
 fn refusal(error: Error, kind: &str, file: &Path) -> Error {

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::base::error::{Error, Result};
 use crate::engine::task::{Meter, Task};
 
-const BUFFER: usize = 256 << 10;
+pub const BUFFER: usize = 256 << 10;
 
 pub struct Metered<'a, R> {
     pub inner: R,

@@ -59,6 +59,13 @@ fn everything_is_reported_at_once_even_when_the_configuration_fails() {
 }
 
 #[test]
+fn sockets_that_the_settings_move_need_no_folder_of_roots() {
+    let machine = Machine::bare();
+    machine.configure("[cluster.site.hdfs-site]\ndfs.domain.socket.path = '/home/me/socket._PORT'");
+    (machine.examine()).has("hdfs-sockets", "skipped", "elsewhere");
+}
+
+#[test]
 fn a_checkout_without_a_bootstrap_script_needs_none_of_its_services() {
     let machine = Machine::bare();
     std::fs::remove_file(machine.file("bin/bootstrap_system.sh")).unwrap();

@@ -1,8 +1,12 @@
 //! From a failure to its cause: stacks, the debugger, and what the daemons logged.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::process::Stdio;
+
 use crate::lab::Lab;
 use crate::support::data::{read, with_services};
-use crate::support::write;
+use crate::support::{wait_until, write};
 
 fn attempt_file(output: &str, name: &str) -> String {
     let dir = output
@@ -61,6 +65,50 @@ fn a_java_test_waits_for_a_debugger_on_loopback() {
         .succeeds()
         .says("jdb -attach localhost:5005");
     assert!(lab.calls()[0].ends_with("server=y,suspend=y,address=localhost:5005"));
+}
+
+#[test]
+#[ignore = "runs Maven and two more JVMs"]
+fn jdb_stops_in_a_java_test() {
+    let lab = Lab::new().with_maven();
+    // The usual port may be an IDE's.
+    let free = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    let agent = format!("-agentlib:jdwp=transport=dt_socket,server=y,suspend=y,address={free}");
+    let run = lab.test("fe ATest#one --debugger --");
+    let run = run.arg(format!("-Dmaven.surefire.debug={agent}")).spawn();
+    let log = lab.file("logs/mvn/mvn.log");
+    wait_until("the JVM listens", || {
+        std::fs::read_to_string(&log).is_ok_and(|it| it.contains("Listening for transport"))
+    });
+
+    let mut jdb = lab.program("jdb").arg("-attach").arg(free.to_string());
+    jdb.0.stdin(Stdio::piped());
+    let mut jdb = jdb.spawn();
+    let mut typed = jdb.stdin.take().unwrap();
+    let mut shown = BufReader::new(jdb.stdout.take().unwrap()).lines();
+    let mut next_with = |text| shown.find(|it| it.as_ref().unwrap().contains(text));
+    next_with("VM Started").unwrap().unwrap();
+    writeln!(typed, "stop in lab.Cases.one\ncont").unwrap();
+    next_with("lab.Cases.one(), line=").unwrap().unwrap();
+    assert!(lab.take_passed().is_empty());
+    writeln!(typed, "cont").unwrap();
+    assert!(run.wait_with_output().unwrap().status.success());
+    assert_eq!(lab.take_passed(), ["ATest.one".to_owned()].into());
+    drop(typed);
+    jdb.wait().unwrap();
+}
+
+#[test]
+fn pdb_starts_where_a_python_test_failed() {
+    let lab = Lab::new().with_pytest();
+    lab.set("test_a.test_two", "fail");
+    write(lab.path("typed"), "p name.upper()\nquit\n");
+    let mut run = lab.test("ee query_test/test_a.py --debugger");
+    run.0.stdin(std::fs::File::open(lab.path("typed")).unwrap());
+    run.run().says("'TEST_A.TEST_TWO'");
 }
 
 #[test]

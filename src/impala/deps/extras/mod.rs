@@ -70,6 +70,7 @@ impl Extra {
             sources: toolchain::sources_at(workspace, &self.origin, Some(place))?,
             expected: None,
             may_be_split: !self.path.ends_with(".jar"),
+            package: None,
         })
     }
 

@@ -62,6 +62,7 @@ pub fn artifact(file: &str, sources: Vec<Url>, expected: Option<Digest>) -> Arti
         sources,
         expected,
         may_be_split: false,
+        package: None,
     }
 }
 

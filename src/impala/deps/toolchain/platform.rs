@@ -47,11 +47,10 @@ pub(super) fn refuse(workspace: &Workspace, asked: Option<&str>, answer: &Answer
     let error = match asked.or(workspace.settings.platform.as_deref()) {
         Some(chosen) => {
             let error = Error::usage(format!("this checkout has no toolchain called `{chosen}`"));
+            let way = asked.map_or(SET_PLATFORM, |_| "--platform");
             match nearest(chosen, labels.iter().map(String::as_str)) {
-                Some(meant) => {
-                    error.hint(format!("the nearest is {meant}: `{SET_PLATFORM} {meant}`"))
-                }
-                None => error.hint(format!("choose one of those with `{SET_PLATFORM} LABEL`")),
+                Some(meant) => error.hint(format!("the nearest is {meant}: `{way} {meant}`")),
+                None => error.hint(format!("choose one of those with `{way} LABEL`")),
             }
         }
         None => {

@@ -99,6 +99,7 @@ pub(super) fn locate(
         sources: sources(workspace, &item.url)?,
         expected: None,
         may_be_split: true,
+        package: Some(item.name.clone()),
     };
     let mut place = place_of(workspace, &item.url);
     let Some(rule) = workspace.settings.archives.get(&item.name) else {

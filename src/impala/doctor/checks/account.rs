@@ -1,12 +1,14 @@
 //! What the minicluster asks of the user's account: limits, two directories and a locale.
 
 use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use procfs::FromRead;
 use procfs::process::{LimitValue, Limits, Status};
 
 use crate::base::error::Result;
 use crate::engine::process::Command;
+use crate::impala::cluster::Site;
 use crate::impala::doctor::change::{Change, User, with_lines};
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::machine::Machine;
@@ -122,6 +124,16 @@ impl Limit {
 pub fn sockets(subject: &Subject) -> Result<Finding> {
     if !subject.script.mentions(SOCKETS) {
         return Ok(subject.not_needed());
+    }
+    let site = Site::new(
+        &subject.settings.cluster.site,
+        &subject.root,
+        PathBuf::new(),
+    )?;
+    if let Some(path) = site.property("hdfs-site.xml", "dfs.domain.socket.path")
+        && !Path::new(path).starts_with(SOCKETS)
+    {
+        return Ok(Finding::skipped("the settings put the sockets elsewhere"));
     }
     let uid = subject.machine.uid;
     let fault = match subject.machine.path(SOCKETS).metadata() {

@@ -125,6 +125,7 @@ fn tarball(subject: &Subject, wanted: &str) -> Option<Tarball> {
         sources,
         expected: Digest::parse("sha512", sha512),
         may_be_split: false,
+        package: None,
     };
     let into = "/usr/local".into();
     Some(Tarball { artifact, into })

@@ -4,12 +4,13 @@ mod insert;
 mod reader;
 mod rewrite;
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 use serde::Serialize;
 
+use super::source;
 use crate::base::error::{Error, Result};
 use crate::fetch::gzip::Gunzip;
 use reader::{Piece, Reader, Table, without_line_end};
@@ -48,11 +49,13 @@ impl Dump {
 }
 
 /// The script in a dump's file: gunzipped if need be, and without a byte order mark.
-pub fn script<'a>(mut file: impl BufRead + 'a) -> Result<Box<dyn BufRead + 'a>> {
-    let mut script: Box<dyn BufRead> = match file.fill_buf()? {
-        [0x1f, 0x8b, ..] => Box::new(BufReader::with_capacity(64 << 10, Gunzip::new(file))),
+pub fn script<'a>(mut file: impl BufRead + 'a) -> Result<impl BufRead + 'a> {
+    let bytes: Box<dyn Read> = match file.fill_buf()? {
+        [0x1f, 0x8b, ..] => Box::new(Gunzip::new(file)),
         _ => Box::new(file),
     };
+    // The buffer is outside the box, so that reading a line takes no indirect call.
+    let mut script = BufReader::with_capacity(source::BUFFER, bytes);
     if script.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
         script.consume(BYTE_ORDER_MARK.len());
     }
