@@ -34,6 +34,9 @@ fn second_worktree(generator: &str) {
         &sample.root,
         &["worktree", "add", "-q", second.to_str().unwrap()],
     );
+    // Git ignores this file, which keeps Hadoop and Hive out of the build.
+    let local = "bin/impala-config-local.sh";
+    std::fs::copy(sample.file(local), second.join(local)).unwrap();
     sample.cwd.clone_from(&second);
     let (hits, total) = counts(&sample.buildall("build impalad").succeeds());
     assert!(hits * 100 >= total * 80, "{hits} of {total}");

@@ -1,8 +1,9 @@
 //! What the user is told of a host that is down, silent, slow or busy.
 
 use std::io::{BufRead, BufReader};
-use std::net::TcpListener;
+use std::net::{Ipv4Addr, TcpListener};
 use std::process::Stdio;
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
 use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says};
@@ -10,8 +11,11 @@ use crate::support::server::Fault;
 use crate::tarball::{noise, simple};
 
 /// `127.0.0.1:PORT`, where nothing listens.
+/// Each is on an address of its own, because the kernel may hand out the same port again.
 fn closed_port() -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    static NEXT: AtomicU8 = AtomicU8::new(2);
+    let address = Ipv4Addr::new(127, 0, 0, NEXT.fetch_add(1, Ordering::Relaxed));
+    let listener = TcpListener::bind((address, 0)).unwrap();
     listener.local_addr().unwrap().to_string()
 }
 
