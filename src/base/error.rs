@@ -41,6 +41,9 @@ pub struct Error {
     pub hint: Option<String>,
     /// The log of the step that failed.
     pub log: Option<Box<Path>>,
+    /// The status of that command, if it exited by itself.
+    #[serde(skip)]
+    pub exit_code: Option<u8>,
 }
 
 impl Error {
@@ -52,6 +55,7 @@ impl Error {
             evidence: Vec::new(),
             hint: None,
             log: None,
+            exit_code: None,
         }
     }
 

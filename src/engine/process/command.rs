@@ -128,6 +128,7 @@ impl Command {
         };
         Error {
             command: Some(self.to_string()),
+            exit_code: status.code().and_then(|code| code.try_into().ok()),
             ..Error::failed(format!("{} {how}", self.name()))
         }
     }

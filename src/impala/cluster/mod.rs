@@ -16,6 +16,7 @@ pub use args::{ClusterArgs, MOST_IMPALADS};
 pub use job::Job;
 pub use launch::Launch;
 pub use launching::Launching;
+pub use outdated::is_outdated;
 pub use roles::{IMPALA, Role};
 pub use running::RunningCluster;
 pub use site::Site;

@@ -6,12 +6,19 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::running::RunningCluster;
+use super::table::Table;
 use crate::base::paths::{physical, same_file};
 use crate::engine::{Stamp, Stamps};
 use crate::impala::names::{BACKEND_BUILDS, FRONTEND_TARGET_DIR};
 use crate::services::daemons::{Daemon, mapped_files};
 
 const UNCHANGED: &str = "as the daemons found it";
+
+/// Whether daemons are running, and one of them has older code than the tree.
+pub fn is_outdated(table: &Table) -> bool {
+    let stamps = of_daemons(&RunningCluster::find(table), &table.root);
+    stamps.is_ok_and(|it| it.change().is_some())
+}
 
 /// The daemons' start stands in for a stored stamp, so it does not matter who started them.
 pub fn stamps(running: &RunningCluster, size: Option<u16>, root: &Path) -> Result<Stamps, String> {
@@ -21,6 +28,10 @@ pub fn stamps(running: &RunningCluster, size: Option<u16>, root: &Path) -> Resul
     if let Some(role) = running.missing(size).next() {
         return Err(format!("the cluster has lost {}", role.program()));
     }
+    of_daemons(running, root)
+}
+
+fn of_daemons(running: &RunningCluster, root: &Path) -> Result<Stamps, String> {
     let (mut last, mut now) = (Stamp::default(), Stamp::default());
     for daemon in &running.daemons {
         let started = daemon.started().ok_or(format!("{daemon} has ended"))?;

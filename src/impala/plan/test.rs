@@ -8,7 +8,7 @@ use crate::impala::cluster;
 use crate::impala::names::{ALL_BUT_TESTS, MAKE_CMD, RUN_ALL_TESTS};
 use crate::impala::request::Request;
 use crate::impala::stage::Stage;
-use crate::impala::suite::{Job, Needs, RESTARTERS, Services};
+use crate::impala::suite::{Job, Needs, RESTARTERS, RequireNewCode, Services};
 use crate::impala::workspace::Workspace;
 
 pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
@@ -113,6 +113,9 @@ pub fn alone(
         super::cluster::restart_impala(&mut graph, facts)?;
     } else if refresh {
         super::cluster::restart_impala_if_changed(&mut graph, facts)?;
+    } else if preparation.builds() && needs.services == Services::Impala && !needs.is_cautious {
+        let why = "the tests query Impala, and --services leaves it as it is";
+        graph.then(Step::new("check-impala", Stage::Test, why).does(RequireNewCode));
     }
     // A resumed run must test the code that is in the tree by then.
     graph.then(test_step(action, needs.killers, "it was asked for").relies_on(graph.ids()));

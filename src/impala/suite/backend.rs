@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, Ending};
 use super::case::{Case, Outcome, Suite, Test};
 use super::googletest::{Output, located};
 use super::reports::Reports;
@@ -18,6 +18,8 @@ use crate::engine::task::Task;
 
 const SANITIZERS: [&str; 3] = ["ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"];
 const DUMP_CORE: &str = "disable_coredump=0:unmap_shadow_on_exit=1";
+/// GoogleTest's exit status after ordinary failures.
+const TESTS_FAILED: u8 = 1;
 /// Some programs start a JVM or a server before they list their cases.
 const TIME_TO_LIST: Duration = Duration::from_secs(120);
 
@@ -109,7 +111,7 @@ pub fn run(attempt: &Attempt, command: Command, program: &str, tests: &[Test]) -
 
     let is_orderly = ending.is_orderly();
     let has_started = !ending.cut.is_empty() || ending.results.cases().next().is_some();
-    let is_unexplained = !ending.results.has_failure() && !ending.was_stopped;
+    let is_unexplained = !ending.was_stopped && !explains_exit(&ending, program);
     results.merge(ending.results);
     if is_orderly && !has_started {
         // It was told only to list its cases, or to print its help.
@@ -148,6 +150,14 @@ pub fn run(attempt: &Attempt, command: Command, program: &str, tests: &[Test]) -
         results.finished.extend(finished);
     }
     Ok(results)
+}
+
+/// Whether the failed cases account for how the program ended.
+fn explains_exit(ending: &Ending, program: &str) -> bool {
+    let is_usual = |error: &Error| error.exit_code == Some(TESTS_FAILED);
+    let has_crashed_at_exit = ending.cut.is_empty() && !ending.error.as_ref().is_none_or(is_usual);
+    let mut failures = (ending.results.cases()).filter(|it| it.outcome == Outcome::Failed);
+    failures.any(|case| !has_crashed_at_exit || case.selector.as_deref() == Some(program))
 }
 
 /// A crash before the first case or after the last, such as a leak that is found at exit.

@@ -11,7 +11,7 @@ use super::results::Results;
 use super::selector;
 use super::shard::Shard;
 use super::table::Tool;
-use super::{backend, frontend, pytest, run_all};
+use super::{backend, frontend, pytest, run_all, sources};
 use crate::base::error::{Error, Result};
 use crate::cmake::ctest;
 use crate::engine::process::Command;
@@ -82,8 +82,9 @@ impl Caller<'_> {
             // One call for each program, for each Maven module, and for all of pytest's tests.
             let mut parts: BTreeMap<PathBuf, Vec<Test>> = BTreeMap::new();
             for test in tests {
-                let part = parts.entry(self.home_of(test)).or_default();
-                part.push(test.clone());
+                for home in self.homes_of(test) {
+                    parts.entry(home).or_default().push(test.clone());
+                }
             }
             for (home, tests) in parts {
                 let runner = self.runner(suite, home, &tests, conditions)?;
@@ -93,13 +94,13 @@ impl Caller<'_> {
         Ok(calls)
     }
 
-    fn home_of(&self, test: &Test) -> PathBuf {
+    fn homes_of(&self, test: &Test) -> Vec<PathBuf> {
         let (root, name) = (&self.checkout.root, test.name.as_deref());
-        match test.suite.tool() {
-            Tool::GoogleTest => selector::split(name.unwrap_or_default()).0.into(),
-            Tool::Maven => (name.and_then(|name| frontend::source(root, name)))
-                .map_or_else(|| root.join(FRONTEND_DIR), |(module, _)| module),
-            _ => PathBuf::new(),
+        match (test.suite.tool(), name) {
+            (Tool::GoogleTest, _) => vec![selector::split(name.unwrap_or_default()).0.into()],
+            (Tool::Maven, Some(name)) => sources::modules_with(root, name),
+            (Tool::Maven, None) => vec![root.join(FRONTEND_DIR)],
+            _ => vec![PathBuf::new()],
         }
     }
 

@@ -157,10 +157,9 @@ impl Case {
         self.outcome == Outcome::Passed && !self.earlier_failures.is_empty()
     }
 
-    /// run-all-tests.sh verifies the cluster after any run, even an empty one.
+    /// The scripts verify the cluster after a run, even if it skipped every test.
     pub(super) fn is_after_the_tests(&self) -> bool {
         (self.class.trim_start_matches("tests.")).starts_with("verifiers.")
-            && self.suite == Suite::Other
     }
 }
 

@@ -5,11 +5,15 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::files::Stored;
+use crate::engine::Action;
 use crate::engine::process::table;
+use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
+use crate::impala::cluster::{self, Table};
 use crate::impala::names::BACKEND_BUILDS;
+use crate::impala::workspace::Workspace;
 
 /// Processes that run this checkout's programs.
 #[derive(Serialize, Deserialize)]
@@ -43,10 +47,30 @@ pub fn are_left_by_tests(checkout: &Checkout) -> Result<bool> {
     Ok(left.is_some_and(|left| !left.pids.is_disjoint(&Daemons::now(checkout).pids)))
 }
 
-/// Whether a running daemon's program has been linked anew since it started.
-pub fn run_old_code(checkout: &Checkout) -> bool {
-    let mut programs = running(checkout).into_iter().map(|(_, program)| program);
-    programs.any(|program| program.to_string_lossy().ends_with(" (deleted)"))
+/// Whether a program or a jar of the running daemons has been built anew since they started.
+pub fn run_old_code(workspace: &Workspace) -> Result<bool> {
+    let mut programs = running(&workspace.checkout).into_iter().map(|(_, it)| it);
+    Ok(
+        programs.any(|it| it.to_string_lossy().ends_with(" (deleted)"))
+            || cluster::is_outdated(&Table::of(workspace)?),
+    )
+}
+
+/// Fails if the Impala that is up would answer the tests with older code than was just built.
+pub struct RequireNewCode;
+
+impl Action<Workspace> for RequireNewCode {
+    fn describe(&self) -> String {
+        "refuse an Impala that runs older code than the build".into()
+    }
+
+    fn perform(&self, workspace: &Workspace, _: &Task) -> Result<()> {
+        if !run_old_code(workspace)? {
+            return Ok(());
+        }
+        Err(Error::failed("Impala was started before the last build")
+            .hint("--restart tests the new code, and --no-build the code that is running"))
+    }
 }
 
 fn path(checkout: &Checkout) -> PathBuf {

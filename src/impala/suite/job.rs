@@ -77,7 +77,7 @@ impl Action<Workspace> for Job {
 
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
         let (checkout, root) = (&workspace.checkout, &workspace.checkout.root);
-        if self.uses_impala && daemons::run_old_code(checkout) {
+        if self.uses_impala && daemons::run_old_code(workspace)? {
             task.warn("Impala was started before the last build; --restart tests the new code");
         }
         let (started, clock) = (SystemTime::now(), Instant::now());

@@ -6,6 +6,7 @@ use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 
 use super::case::{Case, Outcome, Suite};
+use super::table::Tool;
 use crate::base::error::{Error, Result};
 
 /// Appends a report's cases to `cases`; those before a flaw in the XML are kept.
@@ -17,6 +18,8 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
     let mut whole = false;
     let mut case: Option<Case> = None;
     let mut group = String::new();
+    // Under `--setup-plan`, pytest writes an empty case for each test and counts none.
+    let mut ran_none = false;
     // The text of the case's first failure, and whether the reader is inside that.
     let (mut details, mut wants_text) = (String::new(), false);
     loop {
@@ -25,7 +28,10 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
             Event::Start(tag) => {
                 depth += 1;
                 match (tag.name().as_ref(), &mut case) {
-                    ("testsuite", _) => group = attribute(&tag, "name"),
+                    ("testsuite", _) => {
+                        group = attribute(&tag, "name");
+                        ran_none = suite.tool() == Tool::Pytest && attribute(&tag, "tests") == "0";
+                    }
                     ("testcase", _) => case = start_case(&tag, suite, &group),
                     ("failure" | "error", Some(case)) if case.outcome != Outcome::Failed => {
                         case.outcome = Outcome::Failed;
@@ -45,7 +51,10 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
                 whole = depth == 0;
                 wants_text = false;
                 if tag.name().as_ref() == "testcase" {
-                    cases.extend(case.take().map(|case| finish(case, &details)));
+                    let case = case
+                        .take()
+                        .filter(|it| !ran_none || it.outcome != Outcome::Passed);
+                    cases.extend(case.map(|case| finish(case, &details)));
                     details.clear();
                 }
                 continue;

@@ -41,6 +41,7 @@ mod verdict;
 mod workloads;
 
 pub use case::{Case, Conditions, Test};
+pub use daemons::RequireNewCode;
 pub use debugger::Debugger;
 pub use failed::FailedList;
 pub use group::Group;

@@ -63,6 +63,9 @@ impl Needs {
                 }
                 Runner::Backend(program) => {
                     needs.backend(checkout, program, includes.services(program));
+                    if includes.calls_java(program) {
+                        needs.add(JAVA_TARGET, Services::None);
+                    }
                 }
                 Runner::Maven(_) => names.for_each(|(suite, it)| needs.java(checkout, suite, it)),
                 Runner::Pytest(_) => {
@@ -97,7 +100,7 @@ impl Needs {
         self.add(target, services);
         self.has_backend = true;
         self.is_cautious |= services != Services::None;
-        // Every program needs the class path, but only one that reaches a service runs our Java.
+        // Every program needs the class path, and one that reaches a service runs our Java.
         if services != Services::None || !built::has_frontend(checkout) {
             self.add(JAVA_TARGET, services);
         }

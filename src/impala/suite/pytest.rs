@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::files::read_text;
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
-use crate::impala::names::{LOG_DIR, PYTEST, RUN_ALL_TESTS, TESTS_DIR};
+use crate::impala::names::{LOG_DIR, PYTEST, RUN_ALL_TESTS, RUN_TESTS, TESTS_DIR};
 
 /// The place of the reports in a suite's directory of logs.
 pub const REPORTS_DIR: &str = "results";
@@ -43,6 +43,14 @@ static LAST_LINE: LazyLock<Regex> = LazyLock::new(|| {
 static EARLY_STOP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^!+ .*(Interrupt|stopping after|Exit\b).* !+$").expect("a valid pattern")
 });
+/// The top of a traceback of the script that calls pytest once for each kind of test.
+static SCRIPT_DIED: LazyLock<Regex> = LazyLock::new(|| {
+    let script = regex::escape(RUN_TESTS);
+    Regex::new(&format!(
+        r#"^  File "(.*/)?{script}", line \d+, in <module>$"#
+    ))
+    .expect("a valid pattern")
+});
 
 pub fn suite_of(node_id: &str) -> Suite {
     Suite::Ee.or_owner_of(node_id.split('/').next().unwrap_or_default())
@@ -66,6 +74,8 @@ pub fn sign(line: &str, suite: Option<Suite>) -> Option<Sign> {
         return Some(Sign::Closed);
     } else if EARLY_STOP.is_match(line) {
         return Some(Sign::CutShort(suite));
+    } else if SCRIPT_DIED.is_match(line) {
+        return Some(Sign::CutShort(suite.or(Some(Suite::Ee))));
     } else if let Some(found) = COLLECTED.captures(line) {
         return found[1].parse().ok().map(Sign::Expects);
     }

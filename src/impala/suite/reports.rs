@@ -56,6 +56,9 @@ impl Reports {
             let dir = dir.filter(|dir| places.iter().all(|(known, _)| known != dir));
             places.extend(dir.map(|dir| (dir, suite)));
         }
+        // Surefire's own place, for a module that names none.
+        let modules = frontend::modules(&checkout.root).into_iter();
+        places.extend(modules.map(|it| (it.join("target/surefire-reports"), Suite::Fe)));
         places.push((checkout.logs_dir().join("verifiers"), Suite::Other));
         let reports = Reports::new(&checkout.root, places, copies);
         for (report, _) in reports.files("xml") {

@@ -113,6 +113,10 @@ impl Results {
         let then = earlier.conditions.clone().unwrap_or_default();
         // Variables that are not recorded can narrow the parameters of a whole suite's run.
         let has_parameters = earlier.name.contains('[') && !earlier.class.is_empty();
+        // Nothing shows that the parameters with which it failed were among those of this run.
+        if has_parameters && earlier.outcome == Outcome::Failed {
+            return false;
+        }
         let answers = |(finished, now): &(Test, Conditions)| {
             finished.includes(&test)
                 && (finished.name.is_some() || !has_parameters)

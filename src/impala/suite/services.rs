@@ -149,6 +149,16 @@ impl Includes {
         }
     }
 
+    /// Whether it may call the frontend's classes.
+    pub(super) fn calls_java(&mut self, program: &str) -> bool {
+        let source = self.source(program);
+        source.is_none_or(|it| {
+            self.reachable(&it)
+                .iter()
+                .any(|file| file.ends_with("jni.h"))
+        })
+    }
+
     /// Whether it can run beside others: it has no use for a service, a port or a fixed place in /tmp.
     pub fn is_self_contained(&mut self, program: &str) -> bool {
         let takes_port = |file: &PathBuf| PORT_HEADERS.iter().any(|it| file.ends_with(it));

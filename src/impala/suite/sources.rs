@@ -14,7 +14,7 @@ use super::{frontend, pytest, selector, workloads};
 use crate::base::error::{Error, Result, nearest};
 use crate::base::files::read_lossy;
 use crate::base::paths::physical;
-use crate::impala::names::{BACKEND_SOURCES, TESTS_DIR};
+use crate::impala::names::{BACKEND_SOURCES, FRONTEND_DIR, TESTS_DIR};
 
 /// The directories of tests/ that hold no suite's tests, although some of their files are so named.
 const NOT_SUITES: [&str; 8] = [
@@ -69,6 +69,34 @@ pub fn declares_target(root: &Path, name: &str) -> bool {
     );
     Regex::new(&pattern)
         .is_ok_and(|it| cmake_lists(root).any(|list| it.is_match(&read_lossy(&list))))
+}
+
+/// The Maven modules that have tests of this name. Classes of two modules may share a name.
+pub fn modules_with(root: &Path, name: &str) -> Vec<PathBuf> {
+    let (class, method) = selector::parts(name);
+    let mut found = Vec::new();
+    for module in frontend::modules(root) {
+        let is_named = |file: &PathBuf| {
+            let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+            selector::fits(selector::simple_name(class), &stem)
+                && java(root, file).is_some_and(|it| selector::java_includes(class, &it.name))
+        };
+        let files = files_in(&module.join("src/test")).filter(is_named);
+        found.extend(files.map(|file| (module.clone(), file)));
+    }
+    // If no class declares the method, any of them may inherit it.
+    let declares =
+        |file: &Path| method.is_some_and(|it| read_lossy(file).contains(&format!(" {it}(")));
+    if found.iter().any(|(_, file)| declares(file)) {
+        found.retain(|(_, file)| declares(file));
+    }
+    let mut modules: Vec<PathBuf> = found.into_iter().map(|(module, _)| module).collect();
+    modules.dedup();
+    if modules.is_empty() {
+        let source = frontend::source(root, name);
+        modules.push(source.map_or_else(|| root.join(FRONTEND_DIR), |(module, _)| module));
+    }
+    modules
 }
 
 /// The files that `test` runs, or the one that it is a part of. `all` is what [`all`] gave.

@@ -12,7 +12,13 @@ const SKIPS_SHOWN: usize = 3;
 
 pub fn of(results: &Results) -> Result<()> {
     let counts: Counts = results.cases().collect();
-    let passed = |case: &Case| case.outcome == Outcome::Passed && !case.is_after_the_tests();
+    let is_named = |case: &Case| {
+        let mut asked = results.finished.iter().map(|(test, _)| test);
+        asked.any(|test| test.name.is_some() && test.includes(&case.test()))
+    };
+    let passed = |case: &Case| {
+        case.outcome == Outcome::Passed && (!case.is_after_the_tests() || is_named(case))
+    };
     let has_pass = results.cases().any(passed);
     if has_pass && results.is_clean() {
         return Ok(());

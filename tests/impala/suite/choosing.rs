@@ -182,6 +182,8 @@ fn a_downloaded_jar_is_no_built_frontend() {
     assert!(builds_java());
     write(stub.file("java/p/target/p-classpath.txt"), "a.jar");
     assert!(!builds_java());
+    write(stub.file("be/src/exec/parquet/plain.h"), "#include <jni.h>");
+    assert!(builds_java(), "it calls Java");
 }
 
 #[test]

@@ -79,6 +79,34 @@ fn an_impala_that_a_test_started_is_restarted_for_the_next() {
     assert!(!restarts("ee plain"));
 }
 
+#[test]
+fn an_impala_that_is_left_alone_must_run_the_code_that_was_built() {
+    let stub = with_passing_runners(checkout());
+    let program = stub.file("be/build/impalad");
+    write(&program, "");
+    let install = || {
+        stub.program("install")
+            .arg("/bin/sleep")
+            .arg(&program)
+            .succeeds()
+    };
+    install();
+    let mut daemon = stub.program(&program).arg("300").spawn();
+    let status = |args: &str| {
+        let run = stub
+            .buildall(&format!("test ee plain --services none {args}"))
+            .run();
+        (run.status, run.all().contains("before the last build"))
+    };
+    let before = status("");
+    install();
+    let after = [status(""), status("--no-build")];
+    daemon.kill().unwrap();
+    daemon.wait().unwrap();
+    assert_eq!(before, (Some(0), false));
+    assert_eq!(after, [(Some(1), true), (Some(0), true)]);
+}
+
 /// The scripts here only mention `pkill`, and the name is this test's own.
 #[test]
 fn tests_that_restart_hive_or_ranger_are_refused_if_they_would_hit_a_stranger() {

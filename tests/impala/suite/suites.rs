@@ -73,10 +73,11 @@ fn the_pipeline_ends_with_this_runs_failures_and_failed_repeats_them() {
     assert_eq!(last_call(&stub), "bin/run-all-tests.sh -e exhaustive");
 
     // One suite's failures are mended; the others stay on the list.
-    let mended = format!("<testcase classname='{python}' name='test_a[z]'/>");
+    let mended =
+        ["x.y", "z"].map(|it| format!("<testcase classname='{python}' name='test_a[{it}]'/>"));
     stub.recorder(
         "bin/impala-py.test",
-        report("../logs/ee_tests/results/b.xml", &mended),
+        report("../logs/ee_tests/results/b.xml", &mended.concat()),
     );
     write(
         stub.file("bin/run-all-tests.sh"),
@@ -136,6 +137,10 @@ fn a_run_without_a_test_that_passed_is_a_failure() {
             "was skipped: only in exhaustive",
         ),
         (report("logs/verifiers/a.xml", verifier), "no test ran"),
+        (
+            report("logs/ee_tests/results/a.xml", verifier),
+            "no test ran",
+        ),
         (
             report("logs/be_tests/a.xml", PASSING) + "exit 3",
             "no test failed, but the run did",
@@ -228,6 +233,31 @@ fn a_java_test_runs_in_its_module_with_the_suites_jvm_options() {
         last_call(&stub),
         "bin/mvn-quiet.sh -fae test -Dtest=JdbcTest#testSelect+testSelect[*]"
     );
+}
+
+#[test]
+fn a_java_name_runs_in_every_module_that_has_it() {
+    let stub = checkout();
+    for (module, method) in [("fe", "joins"), ("java/calcite", "rules")] {
+        let class = format!("package org;\nclass PlannerTest {{ @Test void {method}() {{}} }}");
+        write(
+            stub.file(module).join("src/test/org/PlannerTest.java"),
+            class,
+        );
+    }
+    // These modules leave their reports where Surefire does by default.
+    let report = report("target/surefire-reports/a.xml", PASSING);
+    stub.recorder("bin/mvn-quiet.sh", report);
+    let (fe, calcite) = ("$IMPALA_HOME/fe", "$IMPALA_HOME/java/calcite");
+    for (name, expected) in [
+        ("PlannerTest", &[fe, calcite][..]),
+        ("Plan*", &[fe, calcite]),
+        ("PlannerTest#rules", &[calcite]),
+    ] {
+        stub.buildall("test --no-build fe").arg(name).succeeds();
+        let dirs: Vec<String> = stub.take_calls().into_iter().map(|it| it.dir).collect();
+        assert_eq!(dirs, expected, "{name}");
+    }
 }
 
 #[test]

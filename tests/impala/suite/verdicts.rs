@@ -99,6 +99,53 @@ fn neither_a_leak_at_exit_nor_a_skip_takes_a_failure_off_the_list() {
 }
 
 #[test]
+fn a_failure_does_not_hide_a_crash_at_exit() {
+    let lab = Lab::new().with_backend();
+    lab.set("Rle.One", "fail-once")
+        .set("Rle.Two", "abort-at-exit");
+    (lab.test("be rle-test --retries 1").exits(1)).says("exited with status 134");
+    assert_eq!(lab.failed(), ["rle-test"]);
+}
+
+#[test]
+fn a_failure_stays_until_it_has_passed_with_its_own_parameters() {
+    let lab = Lab::new().with_pytest();
+    let test = "import os, pytest
+@pytest.mark.parametrize('format', os.environ['FORMATS'].split())
+def test_scan(format): assert format != os.environ.get('BROKEN')";
+    write(lab.file("tests/query_test/test_c.py"), test);
+    let run = |args, formats| lab.test(args).env("FORMATS", formats);
+    (run("ee query_test/test_c.py", "text avro").env("BROKEN", "avro")).exits(1);
+    run("ee query_test/test_c.py::test_scan", "text").succeeds();
+    run("--failed", "text").exits(1).says("test_scan[avro]");
+    run("ee query_test/test_c.py -- --setup-plan", "avro")
+        .exits(1)
+        .says("no test ran");
+    assert_eq!(lab.failed(), ["query_test/test_c.py::test_scan"]);
+    run("--failed", "avro").succeeds();
+    assert_eq!(lab.failed(), [""; 0]);
+}
+
+#[test]
+fn a_failure_does_not_hide_that_the_script_died_between_its_runs_of_pytest() {
+    let lab = Lab::new().with_pytest();
+    let script = "import os, subprocess
+report = os.environ['IMPALA_EE_TEST_LOGS_DIR'] + '/results/serial.xml'
+subprocess.call(['../bin/impala-py.test', 'query_test/test_a.py', '--junitxml=' + report])
+assert False, 'the web page of impalad does not answer'";
+    write_script(lab.file("tests/run-tests.py"), "");
+    write(
+        lab.file("tests/run-tests.py"),
+        format!("#!/usr/bin/env python3\n{script}"),
+    );
+    write_script(lab.file("bin/run-all-tests.sh"), "cd tests; ./run-tests.py");
+    for args in ["ee --retries 1", "ee --retries 1 -- -v"] {
+        lab.set("test_a.test_one", "fail-once");
+        (lab.test(args).exits(1)).says("NOT RUN ee (the whole suite)");
+    }
+}
+
+#[test]
 fn an_import_error_shows_its_exception() {
     let lab = Lab::new().with_pytest();
     write(

@@ -28,6 +28,7 @@ static void End(const std::string& name) {
   if (ending == "leak") {
     atexit([] { fputs("SUMMARY: AddressSanitizer: 8 byte(s) leaked\n", stderr), _exit(23); });
   }
+  if (ending == "abort-at-exit") atexit(abort);
   if (ending == "skip") GTEST_SKIP();
   if (ending == "hang") Hang();
   if (ending == "meet") {
