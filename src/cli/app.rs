@@ -124,6 +124,7 @@ impl App {
                 cwd: host.cwd.clone(),
                 pipeline: false,
                 carried: Vec::new(),
+                data_places: Vec::new(),
             },
             host,
             globals,

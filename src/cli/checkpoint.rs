@@ -59,7 +59,9 @@ impl Args {
 pub fn run(app: &App, args: Args) -> Result<()> {
     match args.command {
         Command::Save { name, overwrite } => save(app, &name, overwrite),
-        Command::Restore { name } => app.run(|it| plan::checkpoint::restore(&name, it)),
+        Command::Restore { name } => {
+            app.run_even_if_unrecovered(|it| plan::checkpoint::restore(&name, it))
+        }
         Command::Delete { name } => {
             app.run_without_recovery(|it| plan::checkpoint::delete(&name, it))
         }
@@ -82,16 +84,18 @@ fn save(app: &App, name: &str, overwrite: bool) -> Result<()> {
 
 fn list(app: &App) -> Result<()> {
     let workspace = app.workspace()?;
-    let (store, checkout) = (Store::of(&workspace), &workspace.checkout);
+    let checkout = &workspace.checkout;
     if checkpoint::is_unfinished(&checkout.root) {
         ui::warn(plan::checkpoint::UNFINISHED);
     }
     let task = Task::unobserved(checkout.env.clone(), checkout.root.clone());
     let mut listed = Vec::new();
-    for checkpoint in store.list() {
-        match checkpoint {
-            Ok(checkpoint) => listed.push((store.own_bytes(&checkpoint, &task), checkpoint)),
-            Err(error) => ui::warn(error),
+    for store in Store::all(&workspace) {
+        for checkpoint in store.list() {
+            match checkpoint {
+                Ok(checkpoint) => listed.push((store.own_bytes(&checkpoint, &task), checkpoint)),
+                Err(error) => ui::warn(error),
+            }
         }
     }
     if listed.iter().any(|((_, is_whole), _)| !is_whole) {

@@ -82,6 +82,7 @@ pub fn app(today: App, last: Record, globals: Globals, args: &[OsString]) -> Res
     Ok(App {
         invocation: Invocation {
             carried: plan::checkpoint::not_undone(last.finished_steps()),
+            data_places: last.invocation.data_places,
             ..fresh.invocation
         },
         is_resumed: true,

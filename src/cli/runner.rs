@@ -44,6 +44,25 @@ impl App {
         self.run_in_checkout(plan, Json::Events)
     }
 
+    /// Like [`App::run`], for a command that is the way out when the data cannot be recovered.
+    pub fn run_even_if_unrecovered(
+        &self,
+        plan: impl FnOnce(&mut Workspace) -> Result<Graph>,
+    ) -> Result<()> {
+        if self.only_plans {
+            return self.run(plan);
+        }
+        self.lock()?;
+        match self.recover(&self.location()?.root, false) {
+            Ok(()) => self.run(plan),
+            Err(error) if error.kind == Kind::Interrupted => Err(error),
+            Err(error) => {
+                ui::warn(format!("the data is still not whole: {error}"));
+                self.run_without_recovery(plan)
+            }
+        }
+    }
+
     /// Like [`App::run`], for a plan whose last step is an [`engine::closure`] with data to `show`.
     pub fn run_for<T>(
         &self,
@@ -155,6 +174,7 @@ impl App {
             Ok(planned) => planned,
             Err(error) => return journal.withdraw().and(Err(error)),
         };
+        journal.set_data_places(workspace.checkout.data_places());
         let started = SystemTime::now();
         let result = self.execute_in(&workspace, graph, &mut journal, json);
         // A CI job that runs the pipeline collects Impala's own reports of the same tests.
@@ -207,6 +227,10 @@ impl App {
             let warning =
                 |(step, data)| format!("step {step} is still to run, and destroys {data}");
             let warnings: Vec<String> = graph.destructive_steps().map(warning).collect();
+            if !warnings.is_empty() {
+                let earlier = &self.invocation.data_places;
+                (workspace.checkout).check_same_data(earlier, "the run that is resumed")?;
+            }
             graph.warnings.extend(warnings);
         }
         Ok((workspace, graph))

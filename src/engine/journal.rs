@@ -24,6 +24,9 @@ pub struct Invocation {
     pub pipeline: bool,
     /// The steps that had finished when this run resumed an earlier one.
     pub carried: Vec<String>,
+    /// The data that its variables chose. Empty until it has been planned.
+    #[serde(default)]
+    pub data_places: Vec<String>,
 }
 
 impl Invocation {
@@ -150,6 +153,10 @@ impl Journal {
         };
         journal.save();
         Ok(journal)
+    }
+
+    pub fn set_data_places(&mut self, places: Vec<String>) {
+        self.record.invocation.data_places = places;
     }
 
     /// Takes back a run that was refused before its first step, so that a typo does not cost the

@@ -36,6 +36,22 @@ fn it_names_the_run_its_age_and_what_it_will_destroy() {
 }
 
 #[test]
+fn it_destroys_no_other_data_than_the_run_was_for() {
+    let stub = with_a_failed_format();
+    write(stub.path("mended"), "");
+    for (variable, other) in [
+        ("METASTORE_DB", "HMS_apache"),
+        ("IMPALA_CLUSTER_NODES_DIR", "ec"),
+    ] {
+        (stub.buildall("--resume").env(variable, other).exits(2))
+            .says("was for other data")
+            .says(format!("now:  {variable}={other}"));
+    }
+    assert_eq!(stub.calls(), [""; 0]);
+    stub.buildall("--resume").succeeds();
+}
+
+#[test]
 fn a_later_command_that_failed_is_resumed_and_the_format_is_not() {
     let stub = with_a_failed_format();
     stub.buildall("build impalad").exits(1);

@@ -100,7 +100,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
 }
 
 fn stop(app: &App, services: &Services) -> Result<()> {
-    app.run(|workspace| {
+    app.run_even_if_unrecovered(|workspace| {
         let table = Table::of(workspace)?;
         let mut graph = Graph::default();
         graph.add(plan::log_dirs());

@@ -1,5 +1,6 @@
 //! An Impala checkout: where it is, what its configuration says, and what it contains.
 
+mod data_choice;
 mod locate;
 mod source;
 

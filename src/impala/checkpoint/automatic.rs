@@ -95,20 +95,28 @@ fn not_kept(error: Error) -> Error {
     (error.context("cannot keep the old data, so it was left alone")).hint(hint)
 }
 
-/// Keeps the `new` one, and up to `limit` that have tables: formatting an empty cluster again and
-/// again must not push out the data that took hours to load.
+/// Keeps the `new` one, up to `limit` that have tables, and one that is far larger than all those:
+/// formatting an empty cluster again and again must not push out the data that took hours to load.
 fn prune(store: &Store, new: &Checkpoint, limit: usize, task: &Task) -> Result<()> {
     let all = store.list().into_iter().flatten();
     let mut with_tables = usize::from(new.tables > 0);
-    for checkpoint in all.filter(|it| it.automatic && it.name != new.name) {
-        with_tables += usize::from(checkpoint.tables > 0);
-        if checkpoint.tables == 0 || with_tables > limit {
-            let name = &checkpoint.name;
-            task.note(format!("deleting the older checkpoint {name}"));
-            store
-                .forget(name)
-                .context(format!("cannot delete {name}"))?;
-        }
+    let (kept, mut old): (Vec<Checkpoint>, Vec<Checkpoint>) = all
+        .filter(|it| it.automatic && it.name != new.name)
+        .partition(|checkpoint| {
+            with_tables += usize::from(checkpoint.tables > 0);
+            checkpoint.tables > 0 && with_tables <= limit
+        });
+    let largest_kept = kept
+        .iter()
+        .map(Checkpoint::bytes)
+        .fold(new.bytes(), u64::max);
+    old.sort_by_key(Checkpoint::bytes);
+    old.pop_if(|largest| largest.bytes() / 2 > largest_kept);
+    for Checkpoint { name, .. } in &old {
+        task.note(format!("deleting the older checkpoint {name}"));
+        store
+            .forget(name)
+            .context(format!("cannot delete {name}"))?;
     }
     Ok(())
 }

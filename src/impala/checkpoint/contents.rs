@@ -11,10 +11,11 @@ use crate::impala::cluster::{Service, Table};
 use crate::impala::metastore::Database;
 use crate::services::survey::Survey;
 
-/// The services that have files or a database to keep.
+/// The services that have files or a database to keep. A format does not spare a disabled one.
 pub fn holders(table: &Table) -> Vec<&Service> {
     let holds = |service: &&Service| !service.data.is_empty() || service.database.is_some();
-    table.stoppable.iter().filter(holds).collect()
+    let all = table.stoppable.iter().chain(&table.disabled);
+    all.filter(holds).collect()
 }
 
 /// Whether any service has a file. It runs nothing, so PostgreSQL is not asked.
@@ -56,6 +57,11 @@ pub fn check_stopped(table: &Table) -> Result<()> {
     let (survey, mut services) = (Survey::take(table, &[]), holders(table).into_iter());
     match services.find(|service| !service.external && survey.runs(service)) {
         None => Ok(()),
+        Some(Service { name, .. }) if table.disabled.iter().any(|it| it.name == *name) => Err(
+            Error::failed(format!("{name} is running, although it is disabled")).hint(format!(
+                "stop it, or run `buildall config set cluster.services.{name}.enabled true`"
+            )),
+        ),
         Some(running) => Err(Error::failed(format!("{} is still running", running.name))
             .hint("stop the services with `buildall cluster stop`, and try again")),
     }

@@ -6,6 +6,7 @@ use super::contents;
 use super::pending::Pending;
 use super::restore::{self, Restore};
 use super::save::Save;
+use super::store::Store;
 use crate::base::error::{Error, Result};
 use crate::engine::Action;
 use crate::engine::process::quote;
@@ -20,7 +21,7 @@ pub enum Job {
     Save(String),
     Stage(String),
     Commit(String),
-    Delete(String),
+    Delete(Store, String),
     /// Declares the data whole, and deletes what is left over.
     End,
 }
@@ -32,7 +33,7 @@ impl Action<Workspace> for Job {
             Job::Save(name) => format!("save all files and databases as {}", quote(name)),
             Job::Stage(name) => format!("copy {} beside the data", quote(name)),
             Job::Commit(_) => "rename the copy into place".into(),
-            Job::Delete(name) => format!("delete {}", quote(name)),
+            Job::Delete(_, name) => format!("delete {}", quote(name)),
             Job::End => "delete what is left over".into(),
         }
     }
@@ -66,7 +67,7 @@ impl Action<Workspace> for Job {
                 task.summarize(format!("Restored the checkpoint {}", quote(name)));
                 Ok(())
             }
-            Job::Delete(name) => {
+            Job::Delete(store, name) => {
                 store.forget(name)?;
                 store.sweep(task)
             }

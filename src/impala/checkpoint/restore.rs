@@ -1,6 +1,7 @@
 //! Restores in two halves: a copy is staged beside the data while the services still run, and
 //! then renamed into place.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::contents;
@@ -37,6 +38,7 @@ impl<'a> Restore<'a> {
     /// Does all that can fail for want of room or for a damaged checkpoint. The data is untouched.
     pub fn stage(&self, pending: &mut Pending, task: &Task) -> Result<()> {
         self.check_fit(task)?;
+        check_movable(self.parts().flat_map(|(it, _)| contents::paths(it)))?;
         remove_scratch(pending)?;
         let paths = self.parts().flat_map(|(_, part)| self.saved_paths(part));
         pending.scratch_in = paths.map(|path| parent(&path)).collect();
@@ -93,7 +95,13 @@ impl<'a> Restore<'a> {
         }
         for path in &current {
             fs_err::create_dir_all(parent(path).join(SCRATCH))?;
-            fs_err::rename(behind_links(path), in_scratch(path, "old"))?;
+            match fs_err::rename(behind_links(path), in_scratch(path, "old")) {
+                // In a container, a directory that came with the image cannot be renamed.
+                Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+                    files::remove(&behind_links(path))?;
+                }
+                renamed => renamed?,
+            }
         }
         for path in self.parts().flat_map(|(_, part)| self.saved_paths(part)) {
             fs_err::rename(in_scratch(&path, "new"), behind_links(&path))?;
@@ -130,7 +138,7 @@ impl<'a> Restore<'a> {
         for service in here.chain(self.checkpoint.services.keys()) {
             if self.parts().all(|(both, _)| both.name != *service) {
                 task.warn(format!(
-                    "{service} is not restored: it is disabled, or was when {name} was saved"
+                    "{service} is not restored: its settings have changed since {name} was saved"
                 ));
             }
         }
@@ -141,6 +149,23 @@ impl<'a> Restore<'a> {
         let name = quote(&self.checkpoint.name);
         (error.context(format!("the checkpoint {name} is damaged")))
             .hint("restore another; `buildall checkpoint list` shows them")
+    }
+}
+
+/// A mount point can be neither renamed nor deleted.
+fn check_movable(mut paths: impl Iterator<Item = PathBuf>) -> Result<()> {
+    let mounts = procfs::process::Process::myself()?.mountinfo()?;
+    let is_mounted = |path: &PathBuf| {
+        let path = physical(path);
+        mounts.iter().any(|mount| mount.mount_point == path)
+    };
+    match paths.find(is_mounted) {
+        None => Ok(()),
+        Some(path) => Err(Error::usage(format!(
+            "{} is a mount point, which a restore cannot replace",
+            path.display()
+        ))
+        .hint("mount that disk elsewhere, and make this a symbolic link to a directory on it")),
     }
 }
 
@@ -172,4 +197,17 @@ fn in_scratch(path: &Path, role: &str) -> PathBuf {
     let target = behind_links(path);
     let name = target.file_name().unwrap_or_default().to_string_lossy();
     parent(path).join(SCRATCH).join(format!("{role}-{name}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mount_point_is_refused() {
+        let check = |path: &Path| check_movable([path.to_owned()].into_iter());
+        assert!(check(tempfile::tempdir().unwrap().path()).is_ok());
+        let refusal = check(Path::new("/")).unwrap_err();
+        assert!(refusal.message.contains("is a mount point"));
+    }
 }

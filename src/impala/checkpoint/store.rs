@@ -63,6 +63,12 @@ impl Checkpoint {
         humantime::parse_rfc3339(&self.saved).ok()?.elapsed().ok()
     }
 
+    /// The size of its files, whether or not it shares them.
+    pub(super) fn bytes(&self) -> u64 {
+        let trees = self.services.values().flat_map(|part| &part.trees);
+        trees.map(|tree| tree.count.bytes).sum()
+    }
+
     pub fn restore_command(&self) -> String {
         let restore = Command::new("buildall").args(["checkpoint", "restore"]);
         let restore = restore.arg_if(self.name.starts_with('-'), "--");
@@ -75,24 +81,43 @@ impl Checkpoint {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Store {
     pub(super) dir: PathBuf,
 }
 
 impl Store {
+    /// The one that new checkpoints go to.
     pub fn of(workspace: &Workspace) -> Store {
         let root = &workspace.checkout.root;
         let Some(shared) = &workspace.settings.checkpoints.dir else {
-            let dir = lasting_dir(root).join("checkpoints");
-            return Store { dir };
+            return Store::inside(root);
         };
         let shared = match shared.strip_prefix("~") {
             Ok(rest) => workspace.host.home().join(rest),
             Err(_) => root.join(shared),
         };
         let dir = shared.join(format!("checkout-{}", hash(root.as_os_str().as_bytes())));
+        Store { dir }
+    }
+
+    /// That one, and the checkout's own, which has those from before `checkpoints.dir` was set.
+    pub fn all(workspace: &Workspace) -> Vec<Store> {
+        let root = &workspace.checkout.root;
+        let mut all = vec![Store::of(workspace), Store::inside(root)];
+        all.dedup();
+        all
+    }
+
+    /// The first that has the checkpoint `name`.
+    pub fn holding(name: &str, workspace: &Workspace) -> Result<Store> {
+        let found = Store::all(workspace).into_iter().find(|it| it.has(name));
+        found.ok_or_else(|| Store::of(workspace).no_such(name))
+    }
+
+    fn inside(root: &Path) -> Store {
+        let dir = lasting_dir(root).join("checkpoints");
         Store { dir }
     }
 
@@ -115,7 +140,7 @@ impl Store {
         Checkpoint::load(&self.manifest(name))?.ok_or_else(|| self.no_such(name))
     }
 
-    pub fn no_such(&self, name: &str) -> Error {
+    fn no_such(&self, name: &str) -> Error {
         let all: Vec<Checkpoint> = self.list().into_iter().flatten().collect();
         let hint = match nearest(name, all.iter().map(|it| it.name.as_str())) {
             Some(near) => format!("did you mean {}?", quote(near)),

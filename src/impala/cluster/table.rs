@@ -31,6 +31,8 @@ pub struct Table {
     /// Why run-all.sh starts the services, if it does.
     pub run_all: Option<&'static str>,
     pub format: Vec<Vec<String>>,
+    /// Those that the settings turn off. They may still have data.
+    pub disabled: Vec<Service>,
     pub site: Site,
     /// What Impala is started with.
     pub launch: Launch,
@@ -56,7 +58,7 @@ impl Table {
         let kerberos = env.is_true(IMPALA_KERBERIZE);
 
         let (mut services, mut absent) = (Vec::new(), BTreeMap::new());
-        let (mut format, mut left_out) = (Vec::new(), Vec::new());
+        let (mut format, mut left_out, mut disabled) = (Vec::new(), Vec::new(), Vec::new());
         for (name, mut entry) in entries(settings)? {
             let enabled = entry.enabled.unwrap_or(true);
             // run-all.sh -format deletes all of it, whatever the file system.
@@ -87,10 +89,19 @@ impl Table {
                 );
             } else {
                 // Its ports may come from variables that this environment lacks.
-                left_out.extend(service.ok().filter(|it| enabled && !it.external));
+                let others = if enabled {
+                    &mut left_out
+                } else {
+                    &mut disabled
+                };
+                others.extend(service.ok().filter(|it| !it.external));
                 let hint = format!("see {key}.enabled, TARGET_FILESYSTEM and IMPALA_KERBERIZE");
                 absent.insert(name, hint);
             }
+        }
+
+        if absent.contains_key("postgres") {
+            (disabled.iter_mut()).for_each(|service| service.database = None);
         }
 
         let mut kills: Kills = toml::from_str(include_str!("kills.toml"))?;
@@ -125,6 +136,7 @@ impl Table {
                 _ => None,
             },
             format,
+            disabled,
             site: Site::new(&settings.site, root, nodes_dir)?,
             launch,
         })

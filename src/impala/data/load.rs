@@ -59,6 +59,12 @@ impl Load {
         let mut known = workload.formats();
         known.extend(dataset.special_formats().cloned());
 
+        for (option, words) in [("--tables", tables), ("--formats", formats)] {
+            if !words.is_empty() && typed(words).next().is_none() {
+                let hint = format!("name some, or leave {option} out to load all the usual ones");
+                return Err(Error::usage(format!("{option} is empty")).hint(hint));
+            }
+        }
         let asked = typed(tables).map(|it| find_table(&dataset, &it));
         let asked: Vec<String> = asked.collect::<Result<_>>()?;
         let named = typed(formats).map(|it| find_format(&known, &it));

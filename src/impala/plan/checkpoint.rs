@@ -26,7 +26,7 @@ const MAY_BE_IN_USE: Duration = Duration::from_secs(3600);
 /// `buildall checkpoint save`.
 pub fn save(name: &str, workspace: &Workspace) -> Result<Graph> {
     let table = &as_running(workspace)?;
-    let pending = Pending::new(Store::of(workspace), running(table));
+    let pending = Pending::new(&workspace.checkout, Store::of(workspace), running(table));
     let replaced = (pending.store.has(name)).then_some("the older checkpoint of that name");
     let mut graph = begin(table, &pending);
     if table.get("hdfs").is_none() && table.get("ozone").is_none() {
@@ -47,10 +47,14 @@ pub fn is_saved(workspace: &Workspace) -> bool {
 
 /// `buildall checkpoint restore`.
 pub fn restore(name: &str, workspace: &Workspace) -> Result<Graph> {
-    let (table, store) = (&as_running(workspace)?, Store::of(workspace));
-    let warnings =
-        checkpoint::check_versions(&store.get(name)?, &workspace.checkout, workspace.force)?;
-    let pending = Pending::new(store, running(table));
+    let (table, checkout) = (&as_running(workspace)?, &workspace.checkout);
+    let store = Store::holding(name, workspace)?;
+    let warnings = checkpoint::check_versions(&store.get(name)?, checkout, workspace.force)?;
+    let mut pending = Pending::new(checkout, store, running(table));
+    if let Some(unfinished) = Pending::read(&checkout.root)? {
+        unfinished.check_same_data(checkout)?;
+        pending = pending.taking_over(unfinished)?;
+    }
     let mut graph = begin(table, &pending);
     graph.warnings.extend(warnings);
     restore_steps(&mut graph, table, name, ASKED, None);
@@ -60,11 +64,8 @@ pub fn restore(name: &str, workspace: &Workspace) -> Result<Graph> {
 
 /// `buildall checkpoint delete`.
 pub fn delete(name: &str, workspace: &Workspace) -> Result<Graph> {
-    let (table, store) = (&Table::of(workspace)?, Store::of(workspace));
-    if !store.has(name) {
-        return Err(store.no_such(name));
-    }
-    let delete = step("delete-checkpoint", ASKED).does(Job::Delete(name.into()));
+    let (table, store) = (&Table::of(workspace)?, Store::holding(name, workspace)?);
+    let delete = step("delete-checkpoint", ASKED).does(Job::Delete(store.clone(), name.into()));
     let delete = delete.destroys("the checkpoint");
     // The unfinished work may be waiting for the room that this makes, so its record stays.
     if let Some(unfinished) = Pending::read(&workspace.checkout.root)? {
@@ -77,7 +78,7 @@ pub fn delete(name: &str, workspace: &Workspace) -> Result<Graph> {
         graph.then(delete);
         return Ok(graph);
     }
-    let pending = Pending::new(store, Vec::new());
+    let pending = Pending::new(&workspace.checkout, store, Vec::new());
     let mut graph = begin(table, &pending);
     graph.then(delete.relies_on(graph.ids()));
     end(&mut graph, table, &pending);
@@ -92,6 +93,7 @@ pub fn recovery(workspace: &Workspace, has_just_failed: bool) -> Result<Graph> {
     let Some(pending) = Pending::read(root)? else {
         return Ok(graph);
     };
+    pending.check_same_data(&workspace.checkout)?;
     graph.then(log_dirs());
     if let Some(name) = &pending.restore {
         graph.warnings.push(format!(
@@ -128,7 +130,7 @@ pub fn keep(request: &Request, facts: &Facts) -> Option<Step> {
     let rollback = loads_snapshot(request).then(|| {
         let mut again = running(table);
         again.extend(table.minicluster().iter().map(|it| it.name.clone()));
-        Pending::new(Store::of(facts.workspace), again)
+        Pending::new(facts.checkout, Store::of(facts.workspace), again)
     });
     let name = rollback.as_ref().map_or("keep-data", |_| BEGIN_LOAD);
     let formats = request.format_cluster || request.format_metastore || request.format_ranger;

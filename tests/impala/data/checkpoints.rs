@@ -122,6 +122,23 @@ fn a_data_directory_that_is_a_link_stays_one() {
 }
 
 #[test]
+fn checkpoints_from_before_a_change_of_their_directory_stay_usable() {
+    let cluster = Cluster::new();
+    let first = cluster.state();
+    let run = |args| (cluster.buildall(args)).succeeds();
+    run("checkpoint save old");
+    run("config set checkpoints.dir ~/kept");
+    cluster.change("second");
+    run("checkpoint save new");
+    assert_eq!(cluster.names(), ["new", "old"]);
+    run("checkpoint restore old");
+    cluster.assert_is(&first);
+    run("checkpoint delete old");
+    assert_eq!(cluster.names(), ["new"]);
+    assert_eq!(cluster.server.databases().len(), 2);
+}
+
+#[test]
 fn what_ran_before_runs_after_even_if_the_save_fails() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();

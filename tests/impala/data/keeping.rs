@@ -32,6 +32,71 @@ fn a_format_prints_the_command_that_undoes_it_and_few_are_kept() {
 }
 
 #[test]
+fn formats_of_an_emptied_cluster_do_not_push_out_the_loaded_one() {
+    let cluster = Cluster::new();
+    let loaded = cluster.state();
+    for _ in 0..4 {
+        let format = "-noclean -notests -format_cluster --only cluster";
+        cluster.buildall(format).succeeds();
+    }
+    let names = cluster.names();
+    assert_eq!(names.len(), 3);
+    (cluster.buildall("checkpoint restore").arg(&names[2])).succeeds();
+    cluster.assert_is(&loaded);
+}
+
+#[test]
+fn the_data_of_a_disabled_service_is_kept_too() {
+    let cluster = Cluster::with(&[("kms", "enabled = false".into())]);
+    let before = cluster.state();
+    cluster.buildall(FORMAT).succeeds();
+    std::fs::remove_file(cluster.node("node-1/data/kms.keystore")).unwrap();
+    (cluster.buildall("checkpoint restore").args(cluster.names())).succeeds();
+    cluster.assert_is(&before);
+}
+
+#[test]
+fn a_recovery_replaces_no_other_database_than_was_half_loaded() {
+    let cluster = Cluster::new();
+    let old = cluster.state();
+    cluster
+        .server
+        .create("OTHER", "CREATE TABLE mine AS SELECT 7");
+    cluster.recorder("testdata/bin/create-load-data.sh", "kill -9 $PPID");
+    assert_eq!(cluster.buildall(LOAD).run().status, None);
+    let other = |args| cluster.buildall(args).env("METASTORE_DB", "OTHER");
+    other("cluster start")
+        .exits(2)
+        .says("then: METASTORE_DB=HMS");
+    other("checkpoint restore").args(cluster.names()).exits(2);
+    other("cluster stop").succeeds().says("still not whole");
+    assert_eq!(cluster.server.sql("OTHER", "TABLE mine"), "7");
+    cluster.buildall("cluster start").succeeds();
+    cluster.assert_is(&old);
+}
+
+#[test]
+fn another_checkpoint_mends_what_a_damaged_one_cannot() {
+    let cluster = Cluster::new();
+    let good = cluster.state();
+    cluster.buildall("checkpoint save good").succeeds();
+    cluster.change("damaged");
+    cluster.recorder("testdata/bin/create-load-data.sh", "kill -9 $PPID");
+    assert_eq!(cluster.buildall(LOAD).run().status, None);
+    let block = cluster.file(".git/buildall/checkpoints/*/hdfs.*/**/blk_damaged");
+    let block = glob::glob(block.to_str().unwrap()).unwrap().next();
+    std::fs::remove_file(block.unwrap().unwrap()).unwrap();
+
+    (cluster.buildall("cluster start").exits(1)).says("restore another");
+    cluster.buildall("checkpoint restore goof").exits(2);
+    cluster.buildall("cluster start").exits(1);
+    cluster.buildall("checkpoint restore good").succeeds();
+    cluster.buildall("cluster start").succeeds();
+    cluster.assert_is(&good);
+    cluster.assert_tidy();
+}
+
+#[test]
 fn a_snapshot_load_that_fails_ends_with_the_old_data_and_can_be_resumed() {
     let cluster = Cluster::new();
     let old = cluster.state();

@@ -89,6 +89,8 @@ fn a_wrong_name_is_refused_with_the_right_one() {
             "functional --tables old_nests --formats text",
             "add rc/none to --formats",
         ),
+        ("functional --tables , --force", "--tables is empty"),
+        ("functional --formats=", "--formats is empty"),
         ("x;id", "choose from functional"),
     ] {
         (stub.buildall(&format!("data load {args}")).exits(2)).says(hint);
