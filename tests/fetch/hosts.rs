@@ -1,9 +1,10 @@
 //! What the user is told of a host that is down, silent, slow or busy.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::TcpListener;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says};
@@ -11,12 +12,17 @@ use crate::support::server::Fault;
 use crate::tarball::{noise, simple};
 
 /// `127.0.0.1:PORT`, where nothing listens.
-/// Each is on an address of its own, because the kernel may hand out the same port again.
 fn closed_port() -> String {
-    static NEXT: AtomicU8 = AtomicU8::new(2);
-    let address = Ipv4Addr::new(127, 0, 0, NEXT.fetch_add(1, Ordering::Relaxed));
-    let listener = TcpListener::bind((address, 0)).unwrap();
-    listener.local_addr().unwrap().to_string()
+    // The kernel may hand out the same port twice.
+    static TAKEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let free = || {
+        TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+    };
+    let mut addresses = std::iter::repeat_with(|| free().to_string());
+    (addresses.find(|it| TAKEN.lock().unwrap().insert(it.clone()))).unwrap()
 }
 
 /// Sets the toolchain's own host, and no mirror of it.
