@@ -11,6 +11,7 @@ pub mod user;
 mod xml;
 
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 pub use merge::KUDU_REPOSITORY;
@@ -81,19 +82,25 @@ pub fn resolve_beside(
     };
     let beside = Task {
         cancel: task.cancel.child(),
-        events: std::sync::mpsc::channel().0,
+        events: mpsc::channel().0,
         ..task.clone()
     };
+    let (running, ended) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
-        scope.spawn(|| -> Result<()> {
+        let beside = &beside;
+        scope.spawn(move || {
             while !kudu.is_dir() {
-                beside.cancel.sleep(Duration::from_millis(500))?;
+                if ended.recv_timeout(Duration::from_millis(500)) != Err(RecvTimeoutError::Timeout)
+                {
+                    return;
+                }
             }
             // Whatever goes wrong here, the build meets again and reports.
-            rehearse(workspace, &["test-compile"], None, &beside)
+            let _ = rehearse(workspace, &["test-compile"], None, beside);
         });
         let outcome = download();
         beside.cancel.stop();
+        drop(running);
         outcome
     })
 }

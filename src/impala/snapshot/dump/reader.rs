@@ -91,6 +91,8 @@ impl<R: BufRead> Reader<R> {
         self.created.contains_key(table)
     }
 
+    /// Inlined, because a dump has millions of rows and a piece is slow to hand back through memory.
+    #[inline(always)]
     pub fn next(&mut self) -> Result<Option<Piece<'_>>> {
         self.text.clear();
         if !self.read_line()? {
