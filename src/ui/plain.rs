@@ -33,7 +33,7 @@ impl Plain {
             Event::StepStarted { step, .. } if !self.options.brief => {
                 Some(verb("start", Style::new().cyan(), step))
             }
-            Event::Output { step, line } if !line.trim().is_empty() => {
+            Event::Output { step, line } if line.contains(char::is_alphanumeric) => {
                 let line = console::strip_ansi_codes(line);
                 let line = console::truncate_str(line.trim(), 120, "…");
                 self.latest.insert(step.clone(), line.into_owned());

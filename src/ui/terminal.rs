@@ -80,7 +80,7 @@ impl Listener for Terminal {
                 self.bar(step, None, SPINNER)
                     .enable_steady_tick(Duration::from_millis(120));
             }
-            Event::Output { step, line } if !line.trim().is_empty() => {
+            Event::Output { step, line } if line.contains(char::is_alphanumeric) => {
                 if let Some((bar, _)) = self.bars.get(&(step.clone(), None)) {
                     let line = console::strip_ansi_codes(line).replace(char::is_control, " ");
                     bar.set_message(line.trim().to_owned());
