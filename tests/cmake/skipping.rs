@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::support::sample::Sample;
-use crate::support::{git, write};
+use crate::support::{git, write, write_script};
 
 const TABLE_NAME: &str = "fe/src/main/java/sample/TableName.java";
 
@@ -94,6 +94,32 @@ fn under_ninja() {
 #[ignore = "slow"]
 fn under_make() {
     each_change_is_seen("-make");
+}
+
+/// Debian has no package of mvnd, so a script that calls Maven stands in for it.
+#[test]
+#[ignore = "slow"]
+fn mvnd_builds_after_an_edit_if_it_is_asked_to() {
+    let mut sample = Sample::build_only();
+    append(&sample, "fe/pom.xml", "<!-- ${env.LOG4j_VERSION} -->");
+    sample.set("LOG4j_VERSION", "1 $(b)");
+    let flags = "-noclean -notests -ninja";
+    sample.buildall(flags).succeeds();
+    sample.configure("[build]\nmvnd = true");
+    append(&sample, TABLE_NAME, "class Added {}");
+
+    let mvn = sample.shell("command -v mvn").succeeds().stdout;
+    let (tools, seen) = (sample.path("tools"), sample.path("seen"));
+    let (mvn, file) = (mvn.trim(), seen.display());
+    let script = format!("printf '<%s>' \"$@\" > {file}; shift 2; exec {mvn} \"$@\"");
+    write_script(tools.join("mvnd"), script);
+    sample.prepend_path(&tools);
+    sample.buildall(flags).succeeds();
+    let seen = std::fs::read_to_string(seen).unwrap();
+    assert!(seen.starts_with("<--serial><--raw-streams>"), "{seen}");
+    assert!(seen.contains("<-Denv.LOG4j_VERSION=1 $(b)>"), "{seen}");
+    assert!(sample.file("fe/target/classes/sample/Added.class").exists());
+    assert_eq!(planned(&sample, flags), BTreeMap::new());
 }
 
 #[test]

@@ -13,6 +13,8 @@ pub struct Build {
     pub ccache_share: bool,
     /// A team's storage for ccache, as its `remote_storage` writes it: `"redis://cache.example"`.
     pub ccache_remote: Option<String>,
+    /// Build the Java modules that an edit has reached with mvnd, the Maven daemon, which must be on PATH.
+    pub mvnd: bool,
     /// Hosts to compile on, as distcc writes them: `"host/16,lzo"`.
     pub distcc: Vec<String>,
 }
@@ -23,6 +25,7 @@ impl Default for Build {
             flags: DefaultFlags::default(),
             ccache_share: true,
             ccache_remote: None,
+            mvnd: false,
             distcc: Vec::new(),
         }
     }

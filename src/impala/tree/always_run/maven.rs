@@ -139,6 +139,12 @@ impl<'a> Survey<'a> {
         (0..self.reactor.modules.len()).collect()
     }
 
+    /// Those that any pom reads.
+    pub fn variables(&self) -> BTreeSet<&str> {
+        let all = self.reactor.modules.iter().flat_map(|it| &it.variables);
+        all.map(String::as_str).collect()
+    }
+
     /// `selected` in words.
     pub fn describe(&self, selected: &BTreeSet<usize>) -> String {
         let names: Vec<String> = selected.iter().map(|index| self.name(*index)).collect();

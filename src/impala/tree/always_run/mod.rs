@@ -7,6 +7,7 @@ mod build;
 mod group;
 mod maven;
 mod maven_scan;
+mod mvnd;
 mod reactor;
 mod scripts;
 mod snapshot;
@@ -143,7 +144,8 @@ impl Part {
         matches!(self.share, Share::Rest | Share::Ungrouped)
     }
 
-    fn run_maven(&self, checkout: &Checkout, command: Command, task: &Task) -> Result<()> {
+    fn run_maven(&self, workspace: &Workspace, command: Command, task: &Task) -> Result<()> {
+        let checkout = &workspace.checkout;
         let Ok(survey) = maven::Survey::take(checkout, self.build.frontend_only) else {
             return task.run(&command);
         };
@@ -152,7 +154,11 @@ impl Part {
             return Ok(());
         }
         task.log(format!("Maven builds {}", survey.describe(&selected)));
-        task.run(&survey.narrow(command, &selected, task))?;
+        let mut command = survey.narrow(command, &selected, task);
+        if workspace.settings.build.mvnd {
+            command = mvnd::stand_in(command, survey.variables(), checkout, task)?;
+        }
+        task.run(&command)?;
         survey.record(&selected)
     }
 }
@@ -193,7 +199,7 @@ impl Action<Workspace> for Part {
         let commands = self.commands_by(&parts);
         match self.share {
             Share::Group(Group::Maven) => {
-                (commands.into_iter()).try_for_each(|it| self.run_maven(checkout, it, task))
+                (commands.into_iter()).try_for_each(|it| self.run_maven(workspace, it, task))
             }
             Share::Group(group) if let Some(members) = parts.split.groups.get(&group) => {
                 let rules = &parts.rules;
