@@ -28,6 +28,9 @@ FILES = int(os.environ.get("CHECKPOINT_BENCH_FILES", "20000"))
 ROUNDS = int(os.environ.get("CHECKPOINT_BENCH_ROUNDS", "3"))
 FILE_BYTES = 100_000
 FILES_IN_A_DIRECTORY = 100
+# By default the upload of most files sleeps 400 ms, as their blocks are reported a little late.
+RETRY = "cluster.site.hdfs-site.dfs.client.block.write.locateFollowingBlock"
+QUICK_RETRIES = {"initial.delay.ms": "2", "retries": "14"}
 QUERY = "impala-shell.sh -B -q 'select * from functional.birds' | grep wren"
 
 
@@ -35,6 +38,8 @@ class Sample:
     def __init__(self, binary: Path, root: Path) -> None:
         self.binary, self.root = binary, root
         run([binary, "demo", "--prepare", root])
+        for key, value in QUICK_RETRIES.items():
+            run([binary, "config", "set", "--checkout", f"{RETRY}.{key}", value], cwd=root)
         # Each of Impala's scripts sources this first.
         (root / "bin/report_build_error.sh").write_text("setup_report_build_error() { :; }\n")
 
@@ -99,6 +104,8 @@ def main() -> None:
             for first, end in [(0, FILES // 10), (FILES // 10, FILES)]:
                 sample.add_files(first, end)
                 rows.append(compare(sample, end))
+                # The larger warehouse can keep the loaders busy for long.
+                print("measured:", ", ".join(rows[-1]), file=sys.stderr)
         finally:
             sample.shell("buildall cluster stop")
     header = ["Warehouse", "Save", "More disk for HDFS", "Restore", "Snapshot loaders", "Speed-up"]
