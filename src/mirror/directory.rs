@@ -122,6 +122,10 @@ impl MirrorDir {
             return Ok(());
         }
         let key = format!("{kind}/{path}");
+        if repacked && self.has_original(&key) {
+            self.state().wanted.entry(key).or_insert(false);
+            return Ok(());
+        }
         let (file, size) = (self.dir.join(&key), fs_err::metadata(source)?.len());
         let dir = file.parent().unwrap_or(&self.dir);
         fs_err::create_dir_all(dir)?;
@@ -148,6 +152,15 @@ impl MirrorDir {
             },
         );
         Ok(())
+    }
+
+    /// Whether the origin's own bytes are there, whole or in parts of any size.
+    fn has_original(&self, key: &str) -> bool {
+        let (file, state) = (self.dir.join(key), self.state());
+        state.manifest.files.get(key).is_some_and(|item| {
+            let is_whole = file.metadata().is_ok_and(|it| it.len() == item.size);
+            !item.repacked && (is_whole || split::is_written(&file, &item.sha256, u64::MAX))
+        })
     }
 
     pub fn has_repacked(&self, kind: MirrorKind, path: &str) -> bool {

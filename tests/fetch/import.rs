@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::project::{INSTALL, LLVM, Project, assert_says};
 use crate::support::write;
-use crate::tarball::{describe, sha256, shell, simple};
+use crate::tarball::{describe, noise, sha256, shell, simple};
 
 const OFFLINE: &[&str] = &["--offline", "deps", "toolchain"];
 const FROM_INSTALLED: &[&str] = &["mirror", "sync", "--from-installed", "../site"];
@@ -137,6 +137,20 @@ fn a_mirror_of_an_installed_toolchain_gives_the_same_trees_and_no_pins() {
             .path(&format!("site/toolchain{LLVM}.parts.json"))
             .exists()
     );
+}
+
+#[test]
+fn a_repacked_copy_never_replaces_an_original() {
+    let project = Project::wanting("llvm-1", "");
+    let original = simple("llvm-1", &noise(1, 4000));
+    project.mirror.put(LLVM, original.clone());
+    project.run(&["mirror", "sync", "../site", "--only", "toolchain"]);
+    project.run(INSTALL);
+    project.run(&["cache", "prune", "--max-size", "0"]);
+    // Under this limit the original is not stored as it should be, yet it is the better file.
+    project.run(&[FROM_INSTALLED, &["--max-file-size", "1kB"]].concat());
+    let kept = std::fs::read(project.path(&format!("site/toolchain{LLVM}")));
+    assert_eq!(kept.unwrap(), original);
 }
 
 #[test]
