@@ -55,7 +55,11 @@ pub fn selectors(root: &Path, suite: Suite, typed: &str) -> Vec<String> {
     let mut found = Vec::new();
     for name in typed.split(',').map(str::trim) {
         let (class, methods) = name.split_once('#').unwrap_or((name, ""));
-        let class = class.rsplit('/').next().unwrap_or(class);
+        // A source's path gives the package, which tells two classes of one name apart.
+        let class = match class.split_once("src/test/java/") {
+            Some((_, qualified)) => qualified.replace('/', "."),
+            None => class.rsplit('/').next().unwrap_or(class).to_owned(),
+        };
         let class = class.trim_end_matches(".java");
         let is_method =
             |own: &str| class != own && !class.contains('.') && source(root, class).is_none();

@@ -35,6 +35,9 @@ static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
+static VOID_METHOD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\bvoid\s+(\w+)").expect("a valid pattern"));
+
 /// Every test file of the checkout, in the order of the suites.
 pub fn all(root: &Path) -> Vec<Entry> {
     let mut entries = backend(root);
@@ -85,8 +88,11 @@ pub fn modules_with(root: &Path, name: &str) -> Vec<PathBuf> {
         found.extend(files.map(|file| (module.clone(), file)));
     }
     // If no class declares the method, any of them may inherit it.
-    let declares =
-        |file: &Path| method.is_some_and(|it| read_lossy(file).contains(&format!(" {it}(")));
+    let declares = |file: &Path| {
+        let text = read_lossy(file);
+        let mut names = VOID_METHOD.captures_iter(&text);
+        method.is_some_and(|method| names.any(|name| selector::fits(method, &name[1])))
+    };
     if found.iter().any(|(_, file)| declares(file)) {
         found.retain(|(_, file)| declares(file));
     }

@@ -238,11 +238,11 @@ fn a_java_test_runs_in_its_module_with_the_suites_jvm_options() {
 #[test]
 fn a_java_name_runs_in_every_module_that_has_it() {
     let stub = checkout();
-    for (module, method) in [("fe", "joins"), ("java/calcite", "rules")] {
-        let class = format!("package org;\nclass PlannerTest {{ @Test void {method}() {{}} }}");
+    for (module, package, method) in [("fe", "org", "joins"), ("java/calcite", "calcite", "rules")]
+    {
         write(
-            stub.file(module).join("src/test/org/PlannerTest.java"),
-            class,
+            stub.file(format!("{module}/src/test/java/{package}/PlannerTest.java")),
+            format!("package {package};\nclass PlannerTest {{ @Test void {method}() {{}} }}"),
         );
     }
     // These modules leave their reports where Surefire does by default.
@@ -253,6 +253,11 @@ fn a_java_name_runs_in_every_module_that_has_it() {
         ("PlannerTest", &[fe, calcite][..]),
         ("Plan*", &[fe, calcite]),
         ("PlannerTest#rules", &[calcite]),
+        ("PlannerTest#ru*", &[calcite]),
+        (
+            "java/calcite/src/test/java/calcite/PlannerTest.java",
+            &[calcite],
+        ),
     ] {
         stub.buildall("test --no-build fe").arg(name).succeeds();
         let dirs: Vec<String> = stub.take_calls().into_iter().map(|it| it.dir).collect();
