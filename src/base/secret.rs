@@ -34,7 +34,7 @@ struct Registry {
 
 /// The `user:password` or lone token of a URL inside any text.
 static USERINFO: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?-u)((?:https?|ftp|socks5h?|s3a|postgres(?:ql)?)://)(?u)([^/\s]+)@")
+    Regex::new(r"(?-u)((?:https?|ftp|rediss?|socks5h?|s3a|postgres(?:ql)?)://)(?u)([^/\s]+)@")
         .expect("a valid pattern")
 });
 

@@ -30,7 +30,7 @@ enum Command {
     Set {
         #[command(flatten)]
         target: Target,
-        /// The value. Separate the items of a list with commas, or write it as in TOML.
+        /// The value. Separate the items of a list with commas or blanks, or write it as in TOML. Separate distcc's hosts with blanks.
         #[arg(allow_hyphen_values = true)]
         value: String,
     },
@@ -78,7 +78,12 @@ fn set(app: &App, target: &Target, mut typed: String) -> Result<()> {
     if name == "cache.dir" && !typed.starts_with(['~', '"']) {
         typed = app.host.absolute(Path::new(&typed)).display().to_string();
     }
-    let value = key.value::<Settings>(&typed)?;
+    // A host such as `a/16,lzo` and a flag such as `--vmodule=a=1,b=2` have commas of their own.
+    let value = if name == "build.distcc" || name.ends_with("_flags") {
+        key.value::<Settings>(&typed.replace(",--", " --"), &[' '])?
+    } else {
+        key.value::<Settings>(&typed, &[',', '，', ' '])?
+    };
     let what = format!("set {name} in {}", file.display());
     let done = format!("{} now has {name} = {value}", file.display());
     let path = file.clone();

@@ -41,6 +41,22 @@ fn values_take_their_settings_type_and_comments_stay() {
 }
 
 #[test]
+fn hosts_and_flags_keep_their_own_commas() {
+    let stub = Stub::new();
+    for (key, typed, stored) in [
+        ("build.distcc", "a/16,lzo b/4", r#"["a/16,lzo", "b/4"]"#),
+        (
+            "cluster.impalad_flags",
+            "--vmodule=a=1,b=2,--v=1",
+            r#"["--vmodule=a=1,b=2", "--v=1"]"#,
+        ),
+    ] {
+        stub.buildall("config set").arg(key).arg(typed).succeeds();
+        assert!(text(&stub).contains(stored), "{}", text(&stub));
+    }
+}
+
+#[test]
 fn a_wrong_name_or_value_changes_nothing() {
     let stub = Stub::new();
     stub.configure("locked = false\n");
@@ -85,4 +101,9 @@ fn a_login_makes_the_file_private_and_is_not_shown() {
     let set = stub.buildall("config set mirrors.maven https://me:sesame@a.invalid/m");
     set.succeeds().never_says("sesame");
     assert_eq!(stub.path(FILE).metadata().unwrap().mode() & 0o777, 0o600);
+    let remote = stub.buildall("config set build.ccache_remote redis://me:sesame@a.invalid");
+    remote.succeeds().never_says("sesame");
+    stub.buildall("config").succeeds().never_says("sesame");
+    let without_scheme = stub.buildall("config set mirrors.pypi me:barley@a.invalid/simple");
+    without_scheme.exits(2).never_says("barley");
 }

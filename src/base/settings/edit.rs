@@ -29,10 +29,11 @@ impl SettingKey {
     }
 
     /// What `typed` means for this setting of `S`: a TOML value, else text, else a list of words.
-    pub fn value<S: DeserializeOwned>(&self, typed: &str) -> Result<Value> {
+    pub fn value<S: DeserializeOwned>(&self, typed: &str, separators: &[char]) -> Result<Value> {
         let typed = typed.trim();
-        secret::register_urls(typed);
-        let words = typed.split([',', '，', ' ']).filter(|it| !it.is_empty());
+        // An address that lacks its scheme is quoted in the error, and may hold a password too.
+        secret::register_urls(&format!("{typed} http://{typed}"));
+        let words = typed.split(separators).filter(|it| !it.is_empty());
         let readings = [
             typed.parse().ok(),
             Some(Value::from(typed)),
