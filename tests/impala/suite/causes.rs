@@ -1,7 +1,7 @@
 //! From a failure to its cause: stacks, the debugger, and what the daemons logged.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 
 use crate::lab::Lab;
@@ -79,10 +79,8 @@ fn jdb_stops_in_a_java_test() {
     let agent = format!("-agentlib:jdwp=transport=dt_socket,server=y,suspend=y,address={free}");
     let run = lab.test("fe ATest#one --debugger --");
     let run = run.arg(format!("-Dmaven.surefire.debug={agent}")).spawn();
-    let log = lab.file("logs/mvn/mvn.log");
-    wait_until("the JVM listens", || {
-        std::fs::read_to_string(&log).is_ok_and(|it| it.contains("Listening for transport"))
-    });
+    // Surefire hides the agent's greeting. The agent listens on after a caller that says nothing.
+    wait_until("the JVM listens", || TcpStream::connect(free).is_ok());
 
     let mut jdb = lab.program("jdb").arg("-attach").arg(free.to_string());
     jdb.0.stdin(Stdio::piped());
