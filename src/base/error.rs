@@ -81,6 +81,12 @@ impl Error {
         self
     }
 
+    /// If `typed` looks like a slip for one of `known`, the hint asks about that one instead.
+    pub fn suggest<'a>(mut self, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        self.hint = did_you_mean(typed, known).or(self.hint);
+        self
+    }
+
     pub fn evidence(mut self, lines: impl IntoIterator<Item = impl fmt::Display>) -> Self {
         self.evidence
             .extend(lines.into_iter().map(|line| line.to_string()));
@@ -142,6 +148,10 @@ impl<T, E: Into<Error>> Context<T> for Result<T, E> {
     fn hint(self, hint: impl fmt::Display) -> Result<T> {
         self.map_err(|error| error.into().hint(hint))
     }
+}
+
+pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(typed, known).map(|meant| format!("did you mean `{meant}`?"))
 }
 
 /// The candidate that `typed` is most likely a slip for.

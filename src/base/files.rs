@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8};
 use serde::de::DeserializeOwned;
@@ -70,6 +70,12 @@ pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
 /// A script or a system file that is only searched; empty if it cannot be read.
 pub fn read_lossy(path: &Path) -> String {
     String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
+}
+
+/// What is in a directory, in no order; nothing if it cannot be read.
+pub fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = dir.read_dir().into_iter().flatten().flatten();
+    entries.map(|entry| entry.path())
 }
 
 /// Replaces `path` so that a kill leaves the old content or the new. It keeps the old file's mode

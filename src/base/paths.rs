@@ -1,5 +1,6 @@
 //! Comparing and normalising paths. Scripts may depend on their text, so links are followed only on request.
 
+use std::borrow::Cow;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -7,6 +8,16 @@ use std::path::{Component, Path, PathBuf};
 pub fn same_file(a: &Path, b: &Path) -> bool {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     identity(a).is_some_and(|a| Some(a) == identity(b))
+}
+
+/// The last part of a path that is held as text.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// The last part of a path as text; empty if it has none.
+pub fn name_of(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
 }
 
 /// Joins `path` to `base` and resolves `.` and `..` as text, as the shell, CMake and ninja do.

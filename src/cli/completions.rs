@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, ValueHint};
 use clap_complete::Shell;
+use itertools::Itertools;
 
 use super::Cli;
 use crate::base::error::{Context, Result};
@@ -40,10 +41,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "buildall", &mut script);
     let script = String::from_utf8(script)?;
-    let lines: Vec<String> = script
-        .lines()
-        .map(|line| with_single_dashes(shell, line))
-        .collect();
+    let mut lines = script.lines().map(|line| with_single_dashes(shell, line));
     ui::out_verbatim(&lines.join("\n"));
     Ok(())
 }

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::cache;
 use crate::base::error::Result;
-use crate::base::files::{FileState, Stored, read_lossy};
+use crate::base::files::{self, FileState, Stored, read_lossy};
 use crate::base::host::Env;
 use crate::engine::process::Command;
 use crate::engine::{Stamp, Stamps};
@@ -159,10 +159,9 @@ fn states(paths: impl IntoIterator<Item = PathBuf>) -> FileStates {
 /// The compilers that cmake settled on, from `CMakeFiles/<version>/CMake<language>Compiler.cmake`.
 fn compilers(root: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    let dirs = std::fs::read_dir(root.join("CMakeFiles"));
-    for dir in dirs.into_iter().flatten().flatten() {
+    for dir in files::entries(&root.join("CMakeFiles")) {
         for language in ["C", "CXX"] {
-            let file = dir.path().join(format!("CMake{language}Compiler.cmake"));
+            let file = dir.join(format!("CMake{language}Compiler.cmake"));
             let (text, start) = (
                 read_lossy(&file),
                 format!("set(CMAKE_{language}_COMPILER \""),

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 
 use crate::base::error::{Context, Result};
 use crate::base::files;
+use crate::base::paths::name_of;
 
 /// While this file exists, every cmake run writes a reply, whoever starts it.
 pub const QUERY: &str = ".cmake/api/v1/query/client-buildall/codemodel-v2";
@@ -63,13 +64,12 @@ impl Targets {
     /// `None` if cmake has not run since [`write_query`].
     pub fn read(build_dir: &Path) -> Result<Option<Targets>> {
         let dir = build_dir.join(REPLY_DIR);
-        let files = dir.read_dir().into_iter().flatten().flatten();
-        let names = files.filter_map(|file| file.file_name().into_string().ok());
+        let indexes = files::entries(&dir).filter(|file| name_of(file).starts_with("index-"));
         // The newest index has the greatest name.
-        let Some(index) = names.filter(|name| name.starts_with("index-")).max() else {
+        let Some(index) = indexes.max() else {
             return Ok(None);
         };
-        let Index { objects } = parse(&dir.join(index))?;
+        let Index { objects } = parse(&index)?;
         let Some(model) = objects.iter().find(|object| object.kind == "codemodel") else {
             return Ok(None);
         };

@@ -1,6 +1,8 @@
 //! Steps and what each waits for, kept in an order that could run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
 
 use super::action::Project;
 use super::step::{Step, StepId};
@@ -33,7 +35,7 @@ impl<P: Project> Graph<P> {
             number += 1;
             step.name = format!("{name}-{number}");
         }
-        dedup(&mut step.needs);
+        step.needs = step.needs.into_iter().unique().collect();
         let id = StepId(self.added);
         self.added += 1;
         self.steps.insert(id, step);
@@ -63,8 +65,7 @@ impl<P: Project> Graph<P> {
     /// The stages, in order, in which something may run.
     pub fn open_stages(&self) -> Vec<P::Stage> {
         let open = self.steps().filter(|step| step.is_open());
-        let stages: BTreeSet<P::Stage> = open.map(|step| step.stage).collect();
-        stages.into_iter().collect()
+        open.map(|step| step.stage).sorted().dedup().collect()
     }
 
     /// Keeps the steps of some stages, and the checks that guard them.
@@ -88,8 +89,7 @@ impl<P: Project> Graph<P> {
         let mut dropped: BTreeMap<StepId, Vec<StepId>> = BTreeMap::new();
         for (id, mut step) in std::mem::take(&mut self.steps) {
             let inherit = |need| dropped.get(&need).cloned().unwrap_or_else(|| vec![need]);
-            step.needs = step.needs.into_iter().flat_map(inherit).collect();
-            dedup(&mut step.needs);
+            step.needs = step.needs.into_iter().flat_map(inherit).unique().collect();
             if keep(&step) {
                 self.steps.insert(id, step);
             } else {
@@ -97,9 +97,4 @@ impl<P: Project> Graph<P> {
             }
         }
     }
-}
-
-fn dedup(ids: &mut Vec<StepId>) {
-    let mut seen = BTreeSet::new();
-    ids.retain(|id| seen.insert(*id));
 }

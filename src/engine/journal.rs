@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Event, Listener, Status};
 use super::process::Command;
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, Stored};
+use crate::base::paths::name_of;
 use crate::base::secret::{scrub, scrubbed_json};
 
 /// How many runs keep their logs.
@@ -105,15 +107,10 @@ impl Record {
 
 /// Runs are numbered, so that their order does not depend on the clock. Newest first.
 fn run_dirs(state_dir: &Path) -> Vec<(u64, PathBuf)> {
-    let entries = std::fs::read_dir(state_dir.join("runs"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut dirs: Vec<(u64, PathBuf)> = entries
-        .filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path())))
-        .collect();
-    dirs.sort_by(|a, b| b.cmp(a));
-    dirs
+    files::entries(&state_dir.join("runs"))
+        .filter_map(|dir| Some((name_of(&dir).parse().ok()?, dir)))
+        .sorted_by(|a, b| b.cmp(a))
+        .collect()
 }
 
 /// Folds events into a [`Record`], and saves it at each change so that a kill loses nothing.

@@ -4,7 +4,7 @@ use super::action::{Action, Project};
 use super::process::Command;
 
 /// A step's place in its graph.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StepId(pub(super) u32);
 
 pub struct Step<P: Project> {

@@ -5,7 +5,6 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -14,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::tree;
 use crate::base::error::Result;
-use crate::base::files::{FileState, Stored};
+use crate::base::files::{self, FileState, Stored};
+use crate::base::paths::name_of;
 use crate::engine::task::Task;
 use crate::fetch::fault::disk_error;
 use crate::fetch::lock::{self, Access};
@@ -44,14 +44,7 @@ impl InstallLock {
 }
 
 fn leftovers(dir: &Path) -> impl Iterator<Item = PathBuf> {
-    let items = fs::read_dir(dir).into_iter().flatten().flatten();
-    items
-        .filter(|item| {
-            item.file_name()
-                .as_bytes()
-                .starts_with(STAGE_PREFIX.as_bytes())
-        })
-        .map(|item| item.path())
+    files::entries(dir).filter(|path| name_of(path).starts_with(STAGE_PREFIX))
 }
 
 /// Where a package is built. It has the package's parent, so that even a read-only one can move.
@@ -63,7 +56,7 @@ pub struct StagedPackage {
 impl StagedPackage {
     /// The package's directory must be locked.
     pub fn of(package: &Path) -> StagedPackage {
-        let name = package.file_name().unwrap_or_default().to_string_lossy();
+        let name = name_of(package);
         StagedPackage {
             path: package.with_file_name(format!("{STAGE_PREFIX}{name}")),
             package: package.to_owned(),
@@ -129,7 +122,7 @@ impl Stored for Receipt {
 
 impl Receipt {
     pub fn path(package: &Path) -> PathBuf {
-        let name = package.file_name().unwrap_or_default().to_string_lossy();
+        let name = name_of(package);
         package.with_file_name(OURS).join(format!("{name}.json"))
     }
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result};
 use crate::base::files::{self, FileState, Stored};
 use crate::cmake::Build;
 use crate::cmake::compile_commands::Unit;
@@ -85,11 +85,11 @@ pub fn select<'a>(build: &'a Build, paths: &[PathBuf]) -> Result<Vec<&'a Unit>> 
                 .iter()
                 .map(|unit| build.name(&unit.source))
                 .collect();
-            let hint = match nearest(&name, known.iter().map(String::as_str)) {
-                Some(other) => format!("did you mean {other}?"),
-                None => "name a source that the build compiles, or a directory of them".to_owned(),
-            };
-            return Err(Error::usage(format!("{name} is not in compile_commands.json")).hint(hint));
+            return Err(
+                Error::usage(format!("{name} is not in compile_commands.json"))
+                    .hint("name a source that the build compiles, or a directory of them")
+                    .suggest(&name, known.iter().map(String::as_str)),
+            );
         }
         for unit in units {
             chosen.entry(&unit.source).or_insert(unit);

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
 use procfs::Current;
 use procfs::process::{FDTarget, MMapPath};
 
@@ -123,9 +124,8 @@ pub fn select(table: &ServiceTable, name: Option<&str>) -> Result<Vec<Daemon>> {
     match name {
         _ if !named.is_empty() => Ok(named),
         Some(name) if !others.is_empty() => {
-            let others: Vec<String> = others.iter().map(Daemon::to_string).collect();
             let error = Error::failed(format!("this checkout runs no daemon `{name}`"));
-            Err(error.hint(format!("it runs {}", others.join(", "))))
+            Err(error.hint(format!("it runs {}", others.iter().join(", "))))
         }
         _ => Err(Error::failed("this checkout has no daemon running")
             .hint("`buildall cluster start` starts them")),

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use super::service::Service;
 use super::settings::KillRule;
-use super::survey::{Running, Survey, file_name};
+use super::survey::{Running, Survey};
 use super::table::ServiceTable;
 use super::{script, stop};
 use crate::base::error::{Error, Result};
+use crate::base::paths::file_name;
 use crate::engine::process::quote;
 use crate::engine::task::Task;
 

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::thread;
 
+use itertools::Itertools;
+
 use super::probe::PROBE_TIMEOUT;
 use super::service::Service;
 use super::survey::Survey;
@@ -75,11 +77,10 @@ fn make_way(survey: &Survey, unit: &[&Service], reason: Error, task: &Task) -> R
         ));
         return tidy();
     }
-    let users: Vec<&str> = users.iter().map(|user| user.name.as_str()).collect();
+    let users = users.iter().map(|user| &user.name).join(", ");
     let error = reason.context(format!("{name} is not ready"));
     Err(error.hint(format!(
-        "run `buildall cluster restart {name}`, which also restarts what is using it: {}",
-        users.join(", ")
+        "run `buildall cluster restart {name}`, which also restarts what is using it: {users}"
     )))
 }
 

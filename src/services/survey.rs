@@ -4,11 +4,14 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::service::Service;
 use super::sockets::{self, Listener};
 use super::table::ServiceTable;
 use super::wire::Endpoint;
 use crate::base::error::{Error, Result};
+use crate::base::paths::file_name;
 use crate::base::paths::same_file;
 use crate::engine::process::table::{self as processes, Process};
 
@@ -85,10 +88,6 @@ impl Running {
     }
 }
 
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// A port of a service that something else listens on.
 pub struct Taken {
     pub service: String,
@@ -155,13 +154,12 @@ impl<'a> Survey<'a> {
     }
 
     pub fn taken_ports(&self, service: &Service) -> Vec<Taken> {
-        let mut taken: Vec<Taken> = (self.listeners.iter())
+        (self.listeners.iter())
             .filter(|listener| service.uses(listener.port))
             .filter_map(|listener| self.stranger(service, listener))
-            .collect();
-        taken.sort_by_key(|taken| taken.port);
-        taken.dedup_by_key(|taken| taken.port);
-        taken
+            .unique_by(|taken| taken.port)
+            .sorted_by_key(|taken| taken.port)
+            .collect()
     }
 
     fn stranger(&self, service: &Service, listener: &Listener) -> Option<Taken> {

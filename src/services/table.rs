@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::script;
 use super::service::Service;
 use super::settings::Kills;
-use crate::base::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result};
 use crate::base::host::Env;
 use crate::engine::process::Command;
 
@@ -86,14 +88,9 @@ impl ServiceTable {
             return Error::usage(format!("{unknown} does not run in this checkout")).hint(hint);
         }
         let known = || self.services.iter().map(|service| service.name.as_str());
-        let hint = match nearest(unknown, known()) {
-            Some(name) => format!("did you mean {name}?"),
-            None => format!(
-                "the services are {}",
-                known().collect::<Vec<_>>().join(", ")
-            ),
-        };
-        Error::usage(format!("there is no service `{unknown}`")).hint(hint)
+        Error::usage(format!("there is no service `{unknown}`"))
+            .hint(format!("the services are {}", known().join(", ")))
+            .suggest(unknown, known())
     }
 
     /// `service` and the others that its launcher starts. The first of them runs it.

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant, SystemTime};
 use super::logs;
 use super::probe::PROBE_TIMEOUT;
 use super::service::{Service, pid_in};
-use super::survey::{Running, Survey, file_name};
+use super::survey::{Running, Survey};
 use super::table::ServiceTable;
 use crate::base::error::{Error, Result};
+use crate::base::paths::file_name;
 use crate::engine::process::table::Process;
 use crate::engine::task::Task;
 

@@ -5,6 +5,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use super::{Options, duration, say};
 use crate::base::error::Error;
 use crate::base::secret::scrub;
@@ -132,11 +134,7 @@ fn word(status: Status) -> String {
 
 fn report(error: &Error) -> String {
     let hint = error.hint.iter().map(|hint| format!("hint: {hint}"));
-    let lines = [error.message.clone()]
-        .into_iter()
-        .chain(error.details())
-        .chain(hint);
-    lines.collect::<Vec<_>>().join("\n")
+    itertools::chain!([error.message.clone()], error.details(), hint).join("\n")
 }
 
 /// Scrubbed first: a secret with a `%` in it would not be found afterwards.

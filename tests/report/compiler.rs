@@ -210,7 +210,7 @@ fn make_gives_headers_from_either_kind_of_file_and_times_when_measured() {
     sandbox
         .buildall("report compile --measure src/mian.cc")
         .exits(2)
-        .says("did you mean src/main.cc");
+        .says("did you mean `src/main.cc`");
     let modified = || {
         objects
             .join("other.cc.o")

@@ -113,7 +113,7 @@ fn bad_settings_are_refused_with_their_cause() {
         ("impalad_flags = ['--a --b']", "not one daemon flag"),
         ("site.'../x'.a = 1", "names no site file"),
         ("site.hive.a = [1]", "is a list"),
-        ("services.hdsf.nodes = 1", "did you mean hdfs?"),
+        ("services.hdsf.nodes = 1", "did you mean `hdfs`?"),
         ("services.hdfs.needs = ['impala']", "goes in a circle"),
         (
             "services.hdfs.needs = ['nfs']",
@@ -153,7 +153,7 @@ fn bad_settings_are_refused_with_their_cause() {
     mini.settings("");
     mini.buildall("cluster stop kudo")
         .exits(2)
-        .says("did you mean kudu?");
+        .says("did you mean `kudu`?");
     assert_eq!(mini.calls(), [""; 0]);
 }
 

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use toml_edit::{Document, DocumentMut, Item, Key, Table, TableLike, Value};
 
 use super::layers::Layer;
 use super::syntax::{misspelling, parse_toml};
-use crate::base::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result, did_you_mean};
 use crate::base::{files, secret};
 
 /// A setting's name, split at its dots.
@@ -59,8 +60,7 @@ impl SettingKey {
 impl std::fmt::Display for SettingKey {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let parts = self.sections.iter().chain([&self.name]);
-        let parts: Vec<String> = parts.map(|it| Key::new(it.get()).to_string()).collect();
-        f.write_str(&parts.join("."))
+        f.write_str(&parts.map(|it| Key::new(it.get())).join("."))
     }
 }
 
@@ -122,13 +122,9 @@ pub fn unset(path: &Path, key: &SettingKey) -> Result<bool> {
         return Ok(false);
     };
     let Some(item) = table.get(&key.name) else {
-        return match nearest(&key.name, table.iter().map(|(name, _)| name)) {
-            Some(meant) => Err(
-                Error::usage(format!("{} does not set {key}", path.display()))
-                    .hint(format!("did you mean `{meant}`?")),
-            ),
-            None => Ok(false),
-        };
+        let slip = did_you_mean(&key.name, table.iter().map(|(name, _)| name));
+        let error = Error::usage(format!("{} does not set {key}", path.display()));
+        return slip.map_or(Ok(false), |hint| Err(error.hint(hint)));
     };
     match item
         .span()

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
@@ -88,11 +89,7 @@ impl<S: Serialize + DeserializeOwned> Layers<S> {
                 .into_iter()
                 .map(|(key, value)| {
                     let origin = self.origins.get(&key).map_or("built-in", String::as_str);
-                    let parts: Vec<String> = key
-                        .iter()
-                        .map(|part| toml_edit::Key::new(part).to_string())
-                        .collect();
-                    (parts.join("."), value, origin)
+                    (key.iter().map(toml_edit::Key::new).join("."), value, origin)
                 });
         Ok(explained.collect())
     }

@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use crate::base::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result, did_you_mean};
 use crate::base::secret;
 
 /// What Chinese input methods and word processors put in place of TOML's punctuation.
@@ -44,7 +44,7 @@ pub(super) fn misspelling(message: &str) -> Option<String> {
         .skip(1)
         .step_by(2);
     let typed = quoted.next()?.to_lowercase();
-    Some(format!("did you mean `{}`?", nearest(&typed, quoted)?))
+    did_you_mean(&typed, quoted)
 }
 
 fn lookalike(line: &str) -> Option<String> {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use console::style;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::{App, check, sql};
@@ -130,11 +131,7 @@ fn status(app: &App, services: &Services) -> Result<()> {
         let pad = |(cell, width): (&String, usize)| {
             console::pad_str(cell, width, console::Alignment::Left, None).into_owned()
         };
-        row.iter()
-            .zip(widths)
-            .map(pad)
-            .collect::<Vec<_>>()
-            .join("  ")
+        row.iter().zip(widths).map(pad).join("  ")
     };
     ui::out(line(&rows[0]));
     for (row, status) in rows[1..].iter().zip(&statuses) {
@@ -155,9 +152,7 @@ fn row(status: &Status) -> [String; 4] {
         State::Stopped => style("stopped").dim(),
         State::Blocked => style("blocked").red(),
     };
-    let mut runs: Vec<&Vec<u16>> = status.ports.values().collect();
-    runs.sort();
-    let ports = runs.iter().map(|run| match run[..] {
+    let mut ports = status.ports.values().sorted().map(|run| match run[..] {
         [first, .., last] => format!("{first}-{last}"),
         _ => run.iter().map(u16::to_string).collect(),
     });
@@ -165,7 +160,7 @@ fn row(status: &Status) -> [String; 4] {
         status.name.clone(),
         state.to_string(),
         status.owner.clone().unwrap_or_else(|| "-".into()),
-        ports.collect::<Vec<_>>().join(" "),
+        ports.join(" "),
     ]
 }
 

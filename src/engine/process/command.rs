@@ -8,8 +8,11 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use crate::base::error::{Error, Result};
 use crate::base::host::Env;
+use crate::base::paths::name_of;
 use crate::base::secret::scrub;
 
 /// A command line. No shell reads it, so arguments stay text.
@@ -86,11 +89,7 @@ impl Command {
     /// The program's file name.
     pub fn name(&self) -> String {
         let program = self.argv.first().map(PathBuf::from).unwrap_or_default();
-        program
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
+        name_of(&program).into_owned()
     }
 
     /// Runs on the user's terminal, where it can prompt and gets Ctrl-C itself.
@@ -180,12 +179,7 @@ impl Command {
 /// As it would be typed in a shell. Scrubbed first, because quoting could disguise a secret.
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words: Vec<String> = self
-            .words()
-            .iter()
-            .map(|word| quote(&scrub(word)))
-            .collect();
-        f.write_str(&words.join(" "))
+        f.write_str(&self.words().iter().map(|it| quote(&scrub(it))).join(" "))
     }
 }
 

@@ -7,8 +7,9 @@ mod meter;
 use std::fs::File;
 use std::io::{PipeReader, Write};
 use std::path::PathBuf;
-use std::sync::mpsc::Sender;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use diagnosis::Diagnosis;
 pub use diagnosis::{Cause, Causes, Weight};
@@ -48,11 +49,38 @@ impl Task {
             env,
             dir,
             cancel: Cancel::default(),
-            events: std::sync::mpsc::channel().0,
+            events: mpsc::channel().0,
             log: None,
             causes: None,
             state_dir: None,
         }
+    }
+
+    /// Does `work`, and beside it `extra`, whose task is cancelled when `work` ends. `extra` starts
+    /// once `is_due`, which is asked after each `pause`.
+    pub fn beside<T>(
+        &self,
+        pause: Duration,
+        is_due: impl Fn() -> bool + Send,
+        extra: impl FnOnce(Task) + Send,
+        work: impl FnOnce() -> T,
+    ) -> T {
+        let (mut task, cancel) = (self.clone(), self.cancel.child());
+        task.cancel = cancel.clone();
+        let (running, ended) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                    if is_due() {
+                        return extra(task);
+                    }
+                }
+            });
+            let outcome = work();
+            cancel.stop();
+            drop(running);
+            outcome
+        })
     }
 
     /// Runs a command with its output in the log. A failure carries the first real error.

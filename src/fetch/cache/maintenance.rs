@@ -7,6 +7,7 @@ use std::fs::File;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
 use serde::Serialize;
 use walkdir::WalkDir;
 
@@ -15,6 +16,7 @@ use super::entry::{Entry, TreeRecord};
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, Stored};
 use crate::base::parallel::{all_or_report, side_by_side};
+use crate::base::paths::name_of;
 use crate::engine::event::Unit;
 use crate::engine::task::Task;
 use crate::fetch::checksum::Hashing;
@@ -42,7 +44,7 @@ impl Usage {
     }
 
     fn of(entry: Entry) -> Usage {
-        let name = entry.dir.file_name().unwrap_or_default().to_string_lossy();
+        let name = name_of(&entry.dir);
         let (record, tree) = (entry.record().ok().flatten(), entry.tree_record());
         Usage {
             origin: record.map_or(name.into_owned(), |record| record.origin),
@@ -68,17 +70,12 @@ impl Cache {
 
     /// Everything that takes up space, the longest unused first.
     pub fn usage(&self) -> Vec<Usage> {
-        let items = std::fs::read_dir(self.entries())
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut all: Vec<Usage> = items
-            .filter(|item| item.file_type().is_ok_and(|kind| kind.is_dir()))
-            .map(|item| Usage::of(Entry { dir: item.path() }))
+        files::entries(&self.entries())
+            .filter(|dir| dir.is_dir() && !dir.is_symlink())
+            .map(|dir| Usage::of(Entry { dir }))
             .filter(|usage| usage.bytes() > 0)
-            .collect();
-        all.sort_by_key(|usage| usage.last_used);
-        all
+            .sorted_by_key(|usage| usage.last_used)
+            .collect()
     }
 
     /// Removes what has not been used for `max_age`, then the oldest until `max_size` is met.

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use crate::base::error::{Error, Result};
@@ -43,10 +44,7 @@ impl fmt::Display for Requirement {
 
 /// A project's name as an index spells it in addresses.
 pub fn normalise(name: &str) -> String {
-    let words: Vec<_> = name
-        .split(['-', '_', '.'])
-        .filter(|word| !word.is_empty())
-        .collect();
+    let mut words = name.split(['-', '_', '.']).filter(|word| !word.is_empty());
     words.join("-").to_ascii_lowercase()
 }
 

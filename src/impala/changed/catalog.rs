@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::words::file_name;
 use crate::base::error::Result;
 use crate::base::files::read_lossy;
+use crate::base::paths::file_name;
 use crate::impala::git::Git;
 use crate::impala::names::WORKLOADS;
 use crate::impala::suite::{Suite, sources};

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::catalog::{Catalog, is_workload};
 use super::diff::Diff;
 use super::signal::{Signal, rarity};
-use super::words::{file_name, folder, words};
+use super::words::{folder, words};
 use crate::base::error::Result;
+use crate::base::paths::file_name;
 use crate::impala::git::Git;
 
 /// How many commits are read. Older ones add time and hardly change the ranking.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::catalog::Catalog;
 use super::diff::Diff;
 use super::signal::{Signal, rarity};
-use super::words::{canonical, file_name, identifiers, stem, words};
+use super::words::{canonical, identifiers, stem, words};
+use crate::base::paths::file_name;
 
 /// `hash-table-test.cc` for `hash-table.h`, and `ParserTest.java` for `Parser.java`.
 pub fn same_name(catalog: &Catalog, diff: &Diff) -> Signal {

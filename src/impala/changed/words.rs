@@ -1,5 +1,7 @@
 //! Splits code and paths into names and words that compare equal across C++, Java and Python.
 
+use crate::base::paths::file_name;
+
 /// The identifiers of three characters or more.
 pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
@@ -32,10 +34,6 @@ pub fn words(text: &str) -> Vec<String> {
         }
     }
     words
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
 /// The file's name up to its first dot.

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use super::copy::{self, Count};
 use crate::base::error::{Context, Error, Result, nearest};
 use crate::base::files::{self, Stored};
+use crate::base::paths::name_of;
 use crate::engine::process::{Command, quote};
 use crate::engine::task::Task;
 use crate::impala::checkout;
@@ -124,7 +125,7 @@ impl Store {
     /// Newest first. One that cannot be read is an error in its place, at the end.
     pub fn list(&self) -> Vec<Result<Checkpoint>> {
         let is_manifest = |path: &PathBuf| path.extension().is_some_and(|it| it == "json");
-        let manifests = self.entries().filter(is_manifest);
+        let manifests = files::entries(&self.dir).filter(is_manifest);
         let mut all: Vec<_> = manifests
             .filter_map(|path| Checkpoint::load(&path).transpose())
             .collect();
@@ -191,8 +192,8 @@ impl Store {
     /// any of them may be its own, and all stay.
     pub(super) fn sweep(&self, task: &Task) -> Result<()> {
         let all: Vec<Checkpoint> = self.list().into_iter().collect::<Result<_>>()?;
-        for dir in self.entries() {
-            let id = dir.file_name().unwrap_or_default().to_string_lossy();
+        for dir in files::entries(&self.dir) {
+            let id = name_of(&dir);
             let is_id = id.len() == ID_DIGITS && id.bytes().all(|it| it.is_ascii_hexdigit());
             if !is_id || all.iter().any(|checkpoint| checkpoint.id == id) {
                 continue;
@@ -212,11 +213,6 @@ impl Store {
             files::remove(&dir)?;
         }
         Ok(())
-    }
-
-    fn entries(&self) -> impl Iterator<Item = PathBuf> {
-        let entries = self.dir.read_dir().into_iter().flatten().flatten();
-        entries.map(|entry| entry.path())
     }
 
     fn manifest(&self, name: &str) -> PathBuf {

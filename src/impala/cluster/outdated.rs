@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use super::running::RunningCluster;
 use super::table::Table;
+use crate::base::files;
 use crate::base::paths::{physical, same_file};
 use crate::engine::{Stamp, Stamps};
 use crate::impala::names::{BACKEND_BUILDS, FRONTEND_TARGET_DIR};
@@ -59,10 +60,7 @@ fn code_of(daemon: &Daemon, root: &Path) -> BTreeSet<PathBuf> {
         .collect();
 
     // The class path of a restart may name a jar of the frontend's that this one does not.
-    let frontend = std::fs::read_dir(root.join(FRONTEND_TARGET_DIR))
-        .into_iter()
-        .flatten();
-    let frontend = frontend.flatten().map(|entry| entry.path());
+    let frontend = files::entries(&root.join(FRONTEND_TARGET_DIR));
     files.extend(frontend.filter(|it| has_ending(it, ".jar") && !has_ending(it, "-tests.jar")));
 
     let class_path = daemon.process.variable("CLASSPATH").unwrap_or_default();

@@ -119,9 +119,8 @@ impl Site {
     }
 
     fn copies(&self, file: &str) -> Vec<PathBuf> {
-        let nodes = std::fs::read_dir(&self.nodes_dir).into_iter().flatten();
-        (nodes.flatten())
-            .map(|node| node.path().join("etc/hadoop/conf"))
+        files::entries(&self.nodes_dir)
+            .map(|node| node.join("etc/hadoop/conf"))
             .chain([self.config_dir.clone()])
             .map(|dir| dir.join(file))
             .filter(|path| path.is_file())

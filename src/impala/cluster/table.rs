@@ -5,10 +5,12 @@ use std::ops::Deref;
 use std::path::Path;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::launch::Launch;
 use super::roles::IMPALA;
 use super::site::Site;
-use crate::base::error::{Context, Error, Kind, Result, nearest};
+use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::host::Env;
 use crate::base::paths::physical;
 use crate::impala::names::{
@@ -154,13 +156,9 @@ fn entries(settings: &Cluster) -> Result<Vec<(String, ServiceEntry)>> {
         let plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
         let new = !rows.contains_key(name);
         if new && (changes.start.is_none() || !name.chars().all(plain)) {
-            let hint = match nearest(name, rows.keys().map(String::as_str)) {
-                Some(known) => format!("did you mean {known}?"),
-                None => "a new service needs a one-word name, `start` and `ports`".to_owned(),
-            };
-            return Err(
-                Error::usage(format!("cluster.services.{name} is not a service")).hint(hint),
-            );
+            let error = Error::usage(format!("cluster.services.{name} is not a service"))
+                .hint("a new service needs a one-word name, `start` and `ports`");
+            return Err(error.suggest(name, rows.keys().map(String::as_str)));
         }
         let row = rows.entry(name).or_insert(toml::Table::new().into());
         if let Some(row) = row.as_table_mut() {
@@ -214,7 +212,7 @@ fn probe(given: NameOr<Probe>) -> Result<Probe> {
     };
     let mut probes: BTreeMap<String, Probe> = toml::from_str(include_str!("probes.toml"))?;
     probes.remove(&name).ok_or_else(|| {
-        let known = probes.into_keys().collect::<Vec<_>>().join(", ");
+        let known = probes.into_keys().join(", ");
         Error::usage(format!("there is no probe `{name}`")).hint(format!(
             "give a table with `http` or `command`, or one of {known}"
         ))

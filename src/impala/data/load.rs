@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::dataset::Dataset;
 use super::format::Format;
 use super::workload::Workload;
-use crate::base::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::engine::Action;
 use crate::engine::event::Unit;
@@ -160,11 +161,9 @@ fn command(
 ) -> Command {
     let mut command = (workspace.checkout.script(LOAD_DATA)).args(["--workloads", workload]);
     if !tables.is_empty() {
-        let tables: Vec<&str> = tables.iter().map(String::as_str).collect();
-        command = command.args(["--table_names", &tables.join(",")]);
+        command = command.args(["--table_names", &tables.iter().join(",")]);
     }
-    let formats: Vec<String> = formats.iter().map(Format::to_string).collect();
-    (command.args(["--table_formats", &formats.join(",")]))
+    (command.args(["--table_formats", &formats.iter().join(",")]))
         .arg_if(workspace.force, "--force_reload")
         .env("PYTHONUNBUFFERED", "1")
 }
@@ -211,12 +210,11 @@ fn find_format(known: &[Format], name: &str) -> Result<Format> {
 
 fn unknown(kind: &str, name: &str, known: impl Iterator<Item = String>) -> Error {
     let known: BTreeSet<String> = known.collect();
-    let known: Vec<&str> = known.iter().map(String::as_str).collect();
-    let hint = match nearest(name, known.iter().copied()) {
-        Some(near) => format!("did you mean `{near}`?"),
-        None if known.is_empty() => format!("this checkout's testdata/ defines no {kind}"),
-        None if known.len() > MOST_LISTED => format!("testdata/ defines each {kind}"),
-        None => format!("choose from {}", known.join(", ")),
+    let hint = match known.len() {
+        0 => format!("this checkout's testdata/ defines no {kind}"),
+        1..=MOST_LISTED => format!("choose from {}", known.iter().join(", ")),
+        _ => format!("testdata/ defines each {kind}"),
     };
-    Error::usage(format!("there is no {kind} `{name}`")).hint(hint)
+    let error = Error::usage(format!("there is no {kind} `{name}`")).hint(hint);
+    error.suggest(name, known.iter().map(String::as_str))
 }

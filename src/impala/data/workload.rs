@@ -18,8 +18,7 @@ impl Workload {
     pub fn all(checkout: &Checkout) -> Vec<Workload> {
         let top =
             (checkout.env.path(IMPALA_WORKLOAD_DIR)).unwrap_or_else(|| checkout.path(WORKLOADS));
-        let dirs = top.read_dir().into_iter().flatten().flatten();
-        let mut all: Vec<_> = dirs.filter_map(|dir| Workload::at(dir.path())).collect();
+        let mut all: Vec<_> = files::entries(&top).filter_map(Workload::at).collect();
         all.sort_by_key(|it| {
             let is_main = it.name.trim_end_matches("-query") == it.dataset;
             (!is_main, it.name.clone())

@@ -34,27 +34,14 @@ pub fn probe_maven_beside(
     task: &Task,
     download: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let beside = Task {
-        cancel: task.cancel.child(),
-        ..task.clone()
-    };
-    let (running, ended) = std::sync::mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        let beside = &beside;
-        scope.spawn(move || {
-            let _ = ended.recv_timeout(Duration::from_secs(1));
-            if beside.cancel.check().is_ok() && uncached(workspace).is_ok_and(|it| !it.is_empty()) {
-                for Trouble { problem, advice } in probe(workspace, &maven_urls(workspace), beside)
-                {
-                    task.warn(format!("Maven will need {problem}\n  {advice}"));
-                }
+    let warn = |beside: Task| {
+        if uncached(workspace).is_ok_and(|it| !it.is_empty()) {
+            for Trouble { problem, advice } in probe(workspace, &maven_urls(workspace), &beside) {
+                task.warn(format!("Maven will need {problem}\n  {advice}"));
             }
-        });
-        let outcome = download();
-        beside.cancel.stop();
-        drop(running);
-        outcome
-    })
+        }
+    };
+    task.beside(Duration::from_secs(1), || true, warn, download)
 }
 
 /// One address on each original host that the next build would download from.

@@ -1,7 +1,9 @@
 //! Which CMake build type the flags and `CMAKE_BUILD_TYPE` come to.
 
+use itertools::Itertools;
+
 use super::flags::{Flag, Flags};
-use crate::base::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result};
 
 /// The flags that each choose a type of their own.
 pub const TYPE_FLAGS: [(Flag, &str); 7] = [
@@ -93,13 +95,8 @@ impl BuildType {
             return Ok(());
         }
         let error = Error::usage(format!("CMAKE_BUILD_TYPE={} is not a build type", self.0));
-        Err(match nearest(&name, known()) {
-            Some(meant) => error.hint(format!("did you mean {meant}?")),
-            None => error.hint(format!(
-                "use one of {}",
-                known().collect::<Vec<_>>().join(", ")
-            )),
-        })
+        let hint = format!("use one of {}", known().join(", "));
+        Err(error.hint(hint).suggest(&name, known()))
     }
 
     pub fn needs_clang(&self) -> bool {

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::base::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result, did_you_mean};
 use crate::fetch::address::Address;
 
 /// Where downloads come from. A list beside a preset replaces that preset's list.
@@ -154,13 +154,9 @@ impl FromStr for Preset {
             return Ok(Preset::Public(public));
         }
         let names = PUBLIC.map(|public| public.name);
-        let advice = match nearest(&name, names) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!(
-                "choose {}, none, or the address of a mirror",
-                names.join(", ")
-            ),
-        };
+        let all = names.join(", ");
+        let advice = did_you_mean(&name, names)
+            .unwrap_or_else(|| format!("choose {all}, none, or the address of a mirror"));
         Err(format!("there is no mirror preset `{text}`; {advice}"))
     }
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::attempt::{Attempt, Ending};
@@ -11,7 +12,7 @@ use super::case::{Case, Outcome, Suite, Test};
 use super::googletest::{Output, located};
 use super::reports::Reports;
 use super::results::Results;
-use crate::base::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result};
 use crate::cmake::ctest;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
@@ -32,12 +33,13 @@ pub fn command(listed: &[ctest::Test], program: &str) -> Result<Command> {
     let found = listed.iter().find(|test| test.name == program);
     let Some(test) = found.filter(|test| !test.argv.is_empty()) else {
         let names = listed.iter().map(|test| test.name.as_str());
-        let hint = match nearest(program, names) {
-            Some(_) if found.is_some() => "run it without --no-build".into(),
-            Some(meant) => format!("did you mean {meant}?"),
-            None => "`buildall test be --list` shows the names".into(),
-        };
-        return Err(Error::usage(format!("CTest knows no built test named {program}")).hint(hint));
+        let error = Error::usage(format!("CTest knows no built test named {program}"));
+        return Err(match found {
+            Some(_) => error.hint("run it without --no-build"),
+            None => {
+                (error.hint("`buildall test be --list` shows the names")).suggest(program, names)
+            }
+        });
     };
     let mut command = test.command().env("HEAPCHECK", "");
     for name in SANITIZERS {
@@ -71,8 +73,7 @@ pub fn list(task: &Task, command: &Command, program: &str, scratch: &Path) -> Re
 /// A filter of names and not of patterns, because it replaces the one by which a unified test's
 /// script keeps to its own cases.
 pub fn filter_option(cases: &[Case]) -> String {
-    let titles: Vec<String> = cases.iter().map(Case::title).collect();
-    format!("--gtest_filter={}", titles.join(":"))
+    format!("--gtest_filter={}", cases.iter().map(Case::title).join(":"))
 }
 
 /// Runs the cases of `program` that `tests` name.

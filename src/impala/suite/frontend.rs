@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
@@ -11,7 +12,8 @@ use super::case::{Case, Outcome, Suite};
 use super::selector::{parts, simple_name};
 use super::transcript::Sign;
 use crate::base::error::Result;
-use crate::base::files::read_text;
+use crate::base::files::{self, read_text};
+use crate::base::paths::name_of;
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{
@@ -82,16 +84,8 @@ pub fn is_pattern(selector: &str) -> bool {
 
 /// The directories of the Maven modules, the frontend's first.
 pub fn modules(root: &Path) -> Vec<PathBuf> {
-    let others = root
-        .join(JAVA_DIR)
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut modules: Vec<PathBuf> = others.map(|dir| dir.path()).collect();
-    modules.sort();
-    modules.insert(0, root.join(FRONTEND_DIR));
-    modules
+    let others = files::entries(&root.join(JAVA_DIR)).sorted();
+    itertools::chain([root.join(FRONTEND_DIR)], others).collect()
 }
 
 /// The module and the file that hold a selector's class.
@@ -165,16 +159,9 @@ pub fn with_jvm_options(command: &Command, checkout: &Checkout) -> Result<Comman
         .map(Into::into)
         .collect();
     if scripts.contains("-javaagent:") {
-        let jars = checkout
-            .root
-            .join(FRONTEND_DEPENDENCIES)
-            .read_dir()
-            .into_iter()
-            .flatten();
-        let jamm = jars
-            .flatten()
-            .find(|jar| jar.file_name().to_string_lossy().starts_with("jamm-"));
-        options.extend(jamm.map(|jar| format!("-javaagent:{}", jar.path().display())));
+        let mut jars = files::entries(&checkout.path(FRONTEND_DEPENDENCIES));
+        let jamm = jars.find(|jar| name_of(jar).starts_with("jamm-"));
+        options.extend(jamm.map(|jar| format!("-javaagent:{}", jar.display())));
     }
     if has_modules(checkout) {
         let words = scripts.split(|c: char| c.is_whitespace() || c == '"');

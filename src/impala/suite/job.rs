@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Instant, SystemTime};
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::call::{Call, Runner};
@@ -70,9 +71,7 @@ impl Action<Workspace> for Job {
     }
 
     fn commands(&self) -> Vec<Command> {
-        let mut commands: Vec<Command> = self.calls.iter().map(Call::command).collect();
-        commands.dedup();
-        commands
+        self.calls.iter().map(Call::command).dedup().collect()
     }
 
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
@@ -196,8 +195,7 @@ fn batches(checkout: &Checkout, calls: &[Call], listed: &[ctest::Test]) -> Resul
 /// A directory for this run's attempts. The oldest runs make room.
 fn new_run_dir(checkout: &Checkout, started: SystemTime) -> Result<PathBuf> {
     let runs = checkout.state_dir().join("attempts");
-    let earlier = runs.read_dir().into_iter().flatten().flatten();
-    let earlier: BTreeSet<PathBuf> = earlier.map(|entry| entry.path()).collect();
+    let earlier: BTreeSet<PathBuf> = files::entries(&runs).collect();
     (earlier.iter().rev().skip(RUNS_KEPT - 1)).try_for_each(|dir| files::remove(dir))?;
     let name = humantime::format_rfc3339_millis(started).to_string();
     let dir = runs.join(name.replace([':', '-'], ""));

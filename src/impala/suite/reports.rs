@@ -9,7 +9,7 @@ use super::case::{Case, Suite};
 use super::table::Tool;
 use super::{frontend, googletest, junit, pytest};
 use crate::base::error::Result;
-use crate::base::files::FileState;
+use crate::base::files::{self, FileState};
 use crate::impala::checkout::Checkout;
 
 /// Added to the name of an earlier report while an attempt runs.
@@ -127,8 +127,7 @@ impl Reports {
     fn files(&self, extension: &str) -> Vec<(PathBuf, Suite)> {
         let mut found = Vec::new();
         for (dir, suite) in &self.places {
-            let paths = dir.read_dir().into_iter().flatten().flatten();
-            let paths = paths.map(|entry| entry.path());
+            let paths = files::entries(dir);
             let chosen = paths.filter(|path| path.extension().is_some_and(|it| it == extension));
             found.extend(chosen.map(|path| (path, *suite)));
         }

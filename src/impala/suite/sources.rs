@@ -120,15 +120,11 @@ pub fn of_test(root: &Path, all: &[Entry], test: &Test) -> Result<Vec<Entry>> {
         _ => pytest::sources(root, name).next(),
     };
     let file = file.ok_or_else(|| {
-        let error = Error::usage(format!("the {} suite has no test {name}", test.suite));
-        let names = all.iter().filter(|it| it.suite == test.suite);
-        match nearest(selector::split(name).0, names.map(|it| it.name.as_str())) {
-            Some(meant) => error.hint(format!("did you mean {meant}?")),
-            None => error.hint(format!(
-                "`buildall test {} --list` shows the names",
-                test.suite
-            )),
-        }
+        let suite = test.suite;
+        let names = all.iter().filter(|it| it.suite == suite);
+        Error::usage(format!("the {suite} suite has no test {name}"))
+            .hint(format!("`buildall test {suite} --list` shows the names"))
+            .suggest(selector::split(name).0, names.map(|it| it.name.as_str()))
     })?;
     Ok(vec![Entry::new(root, test.suite, name, &file)])
 }

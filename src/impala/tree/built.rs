@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use crate::base::files::read_lossy;
+use crate::base::files::{self, read_lossy};
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{BUILT_IMPALAD, FRONTEND_TARGET_DIR, SET_CLASSPATH};
 
@@ -13,12 +13,7 @@ pub fn is_built(checkout: &Checkout) -> bool {
 /// Maven copies the dependencies and writes their list before it compiles, so only the frontend's
 /// own jar shows that it got to the end. On master the list comes from a later module.
 pub fn has_frontend(checkout: &Checkout) -> bool {
-    let files = checkout
-        .path(FRONTEND_TARGET_DIR)
-        .read_dir()
-        .into_iter()
-        .flatten();
-    let mut files = files.flatten().map(|file| file.path());
+    let mut files = files::entries(&checkout.path(FRONTEND_TARGET_DIR));
     let has_list = |list: String| (checkout.path(list).metadata()).is_ok_and(|it| it.len() > 0);
     files.any(|file| file.extension().is_some_and(|it| it == "jar"))
         && class_path_list(checkout).is_none_or(has_list)

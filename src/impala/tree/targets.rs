@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::base::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result};
 use crate::base::paths::{physical, same_file};
 use crate::cmake::file_api::{Target, Targets};
 use crate::cmake::{compile_commands, ctest};
@@ -33,11 +33,9 @@ pub fn unknown(checkout: &Checkout, target: &str) -> Error {
     let known = list
         .lines()
         .filter_map(|line| line.rsplit('/').next()?.strip_suffix(".dir"));
-    let error = Error::usage(format!("there is no target `{target}`"));
-    match nearest(target, known.chain(["fe", "be"])) {
-        Some(meant) => error.hint(format!("did you mean `{meant}`?")),
-        None => error.hint("`buildall exec -- cmake --build . --target help` lists the targets"),
-    }
+    Error::usage(format!("there is no target `{target}`"))
+        .hint("`buildall exec -- cmake --build . --target help` lists the targets")
+        .suggest(target, known.chain(["fe", "be"]))
 }
 
 /// The targets that build `names` in the tree as it is now configured. The name of a test stands

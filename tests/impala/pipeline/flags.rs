@@ -25,7 +25,11 @@ fn conflicts_and_bad_values_are_refused_before_anything_happens() {
             "there is no file gone.tar.gz",
         ),
         ("-snapshot_file bin", None, "there is no file bin"),
-        ("", Some("CMAKE_BUILD_TYPE=Relese"), "did you mean RELEASE?"),
+        (
+            "",
+            Some("CMAKE_BUILD_TYPE=Relese"),
+            "did you mean `RELEASE`?",
+        ),
         (
             "",
             Some("IMPALA_BUILD_THREADS=many"),

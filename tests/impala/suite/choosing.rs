@@ -114,7 +114,7 @@ fn list_needs_only_the_sources_and_changes_nothing() {
     );
     for (args, message) in [
         ("jbdc", "did you mean the suite jdbc?"),
-        ("be plian-test", "did you mean plain-test?"),
+        ("be plian-test", "did you mean `plain-test`?"),
         ("be/src/exec/parquet/plain.h", "--changed"),
         ("..", "outside the checkout"),
         (&format!("{queries}/unused.test"), "no test names"),

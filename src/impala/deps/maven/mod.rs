@@ -11,7 +11,7 @@ pub mod user;
 mod xml;
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
 use std::time::Duration;
 
 pub use merge::KUDU_REPOSITORY;
@@ -80,29 +80,13 @@ pub fn resolve_beside(
     let Some(kudu) = awaited.filter(|_| !workspace.settings.network.offline) else {
         return download();
     };
-    let beside = Task {
-        cancel: task.cancel.child(),
-        events: mpsc::channel().0,
-        ..task.clone()
+    let maven = |mut beside: Task| {
+        beside.events = mpsc::channel().0;
+        // Whatever goes wrong here, the build meets again and reports.
+        let _ = rehearse(workspace, &["test-compile"], None, &beside);
     };
-    let (running, ended) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        let beside = &beside;
-        scope.spawn(move || {
-            while !kudu.is_dir() {
-                if ended.recv_timeout(Duration::from_millis(500)) != Err(RecvTimeoutError::Timeout)
-                {
-                    return;
-                }
-            }
-            // Whatever goes wrong here, the build meets again and reports.
-            let _ = rehearse(workspace, &["test-compile"], None, beside);
-        });
-        let outcome = download();
-        beside.cancel.stop();
-        drop(running);
-        outcome
-    })
+    let pause = Duration::from_millis(500);
+    task.beside(pause, || kudu.is_dir(), maven, download)
 }
 
 /// `mvn` with the user's options and ours.

@@ -1,10 +1,12 @@
 //! Bringing the toolchain directory to what the checkout wants.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
 
 use super::archive::{Archive, MARKER};
-use crate::base::error::{Error, Result, nearest};
+use crate::base::error::{Error, Result};
 use crate::base::parallel::{all_or_report, side_by_side};
 use crate::engine::event::Unit;
 use crate::engine::task::Task;
@@ -86,13 +88,9 @@ pub(super) fn refresh(
         .iter()
         .find(|name| !archives.iter().any(|it| it.is_called(name)))
     {
-        let error = Error::usage(format!("the checkout wants no package called `{name}`"));
-        return Err(
-            match nearest(name, archives.iter().map(|it| it.name.as_str())) {
-                Some(meant) => error.hint(format!("the nearest is `{meant}`")),
-                None => error.hint("`buildall deps list` shows them"),
-            },
-        );
+        let error = Error::usage(format!("the checkout wants no package called `{name}`"))
+            .hint("`buildall deps list` shows them");
+        return Err(error.suggest(name, archives.iter().map(|it| it.name.as_str())));
     }
     let again = |archive: &Archive| match names {
         [] => archive.drift(cache.pin(&archive.artifact.origin)).is_some(),
@@ -120,8 +118,7 @@ fn each<'a>(
     task: &Task,
     work: impl Fn(&Archive) -> Result<()> + Sync,
 ) -> Result<usize> {
-    let mut seen = HashSet::new();
-    let mut archives: Vec<&Archive> = archives.filter(|it| seen.insert(&it.dir)).collect();
+    let mut archives: Vec<&Archive> = archives.unique_by(|it| &it.dir).collect();
     if archives.is_empty() {
         return Ok(0);
     }

@@ -1,5 +1,6 @@
 //! Where an archive can be had: its component's own address, the mirrors, then the origin.
 
+use itertools::Itertools;
 use url::Url;
 
 use super::listing::Item;
@@ -76,10 +77,7 @@ pub fn place_of(workspace: &Workspace, url: &str) -> Option<Place> {
 }
 
 fn distinct(urls: Vec<Url>) -> Vec<Url> {
-    let mut seen = std::collections::HashSet::new();
-    urls.into_iter()
-        .filter(|url| seen.insert(url.clone()))
-        .collect()
+    urls.into_iter().unique().collect()
 }
 
 /// How to get `item`, and where a mirror keeps it.

@@ -3,6 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use procfs::FromRead;
 use procfs::process::{LimitValue, Limits, Status};
 
@@ -56,10 +57,9 @@ pub fn limits(subject: &Subject) -> Result<Finding> {
         return Ok(Finding::ok("high enough"));
     }
 
-    let described: Vec<_> = low
+    let mut described = low
         .iter()
-        .map(|limit| format!("{} is {}, not {}", limit.name, limit.soft, limit.least))
-        .collect();
+        .map(|limit| format!("{} is {}, not {}", limit.name, limit.soft, limit.least));
     let finding = Finding::warning(described.join("; "));
     let lines: Vec<_> = low
         .iter()

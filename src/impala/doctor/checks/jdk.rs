@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use crate::base::error::Result;
+use crate::base::files;
+use crate::base::paths::name_of;
 use crate::engine::process::{Command, quote};
 use crate::impala::doctor::change::{Change, User, with_lines};
 use crate::impala::doctor::finding::Finding;
@@ -118,9 +120,6 @@ fn in_use(subject: &Subject) -> Option<PathBuf> {
 }
 
 fn packaged(subject: &Subject, wanted: u64) -> Option<PathBuf> {
-    let homes = std::fs::read_dir(subject.machine.path("/usr/lib/jvm"))
-        .ok()?
-        .flatten();
     let is_wanted = |name: &str| {
         name.strip_prefix("java-")
             .and_then(leading_number)
@@ -128,10 +127,8 @@ fn packaged(subject: &Subject, wanted: u64) -> Option<PathBuf> {
             == Some(wanted)
     };
     // The shortest name has no patch level in it, and so survives updates.
-    homes
-        .filter(|home| is_wanted(&home.file_name().to_string_lossy()))
-        .map(|home| home.path())
-        .filter(|home| home.join("bin/javac").exists())
+    files::entries(&subject.machine.path("/usr/lib/jvm"))
+        .filter(|home| is_wanted(&name_of(home)) && home.join("bin/javac").exists())
         .min_by_key(|home| home.as_os_str().len())
 }
 

@@ -1,5 +1,7 @@
 //! The minicluster's ports, and the mirrors.
 
+use itertools::Itertools;
+
 use crate::base::error::Result;
 use crate::impala::cluster;
 use crate::impala::deps::{advice, hosts, probe};
@@ -64,8 +66,7 @@ pub fn mirrors(subject: &Subject) -> Result<Finding> {
         Finding::warning(message)
     };
     let failed = probes.iter().filter(|probe| probe.outcome.is_err());
-    let mut advice: Vec<_> = failed.map(|probe| advice::for_mirror(probe.kind)).collect();
-    advice.dedup();
+    let mut advice = failed.map(|probe| advice::for_mirror(probe.kind)).dedup();
     Ok(finding.evidence(failures).advice(advice.join("; ")))
 }
 
@@ -88,11 +89,7 @@ pub fn origins(subject: &Subject) -> Result<Finding> {
     if troubles.is_empty() {
         return Ok(Finding::ok(format!("{0} of {0} answer", urls.len())));
     }
-    let mut advice: Vec<&str> = troubles.iter().map(|it| it.advice.as_str()).collect();
-    advice.dedup();
-    Ok(
-        Finding::warning("the next build would wait for these hosts")
-            .evidence(troubles.iter().map(|it| &it.problem))
-            .advice(advice.join("; ")),
-    )
+    let finding = Finding::warning("the next build would wait for these hosts")
+        .evidence(troubles.iter().map(|it| &it.problem));
+    Ok(finding.advice(troubles.iter().map(|it| &it.advice).dedup().join("; ")))
 }

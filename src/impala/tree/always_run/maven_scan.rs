@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::group::is_cmake_output;
 use super::reactor::{Module, Reactor, variables_in};
 use super::snapshot::{Role, Scanner, Snapshot};
-use crate::base::files::read_lossy;
+use crate::base::files::{self, read_lossy};
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{IMPALA_MAVEN_OPTIONS, JAVA_DIR, MVN_QUIET};
 
@@ -61,8 +61,7 @@ pub fn scan(
         scanner.file(path, Role::Output);
     }
     // The daemons and the tests load these jars from the local repository.
-    let lists = module.dir.join("target").read_dir().into_iter().flatten();
-    for list in lists.flatten().map(|entry| entry.path()) {
+    for list in files::entries(&module.dir.join("target")) {
         if list.to_string_lossy().ends_with("classpath.txt") {
             let jars = read_lossy(&list);
             let jars = jars.trim().split(':').map(Path::new);
