@@ -1,19 +1,15 @@
 //! One service as this checkout runs it: a row of the table with its variables filled in.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use glob::Pattern;
-use regex::Regex;
+use regex::regex;
 
 use super::settings::{PortNumber, Probe};
 use crate::base::error::{Context, Error, Result};
 use crate::base::host::Env;
 use crate::base::paths::physical;
-
-static VARIABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\$\{([A-Za-z0-9_]+)\}").expect("the pattern is valid"));
 
 /// The settings under `[cluster.services.NAME]` explain the fields.
 #[derive(Clone, Debug)]
@@ -167,7 +163,8 @@ fn expand_pattern(text: &str, root: &Path, env: &Env) -> Option<String> {
 /// `None` if the text uses a variable that has no value.
 pub fn expand(text: &str, value_of: impl Fn(&str) -> Option<String>) -> Option<String> {
     let mut complete = true;
-    let expanded = VARIABLE.replace_all(text, |found: &regex::Captures| {
+    let variable = regex!(r"\$\{([A-Za-z0-9_]+)\}");
+    let expanded = variable.replace_all(text, |found: &regex::Captures| {
         let value = value_of(&found[1]);
         complete &= value.is_some();
         value.unwrap_or_default()

@@ -4,9 +4,8 @@
 //! one's output under `FAILED:`, and make names it just after its output, so only that part counts.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::LazyLock;
 
-use regex::{Regex, RegexSet};
+use regex::{Regex, RegexSet, regex};
 
 use super::meter::percent_of;
 use crate::base::error::{Error, Kind};
@@ -18,11 +17,6 @@ const WIDEST_CAUSE: usize = 600;
 const WIDEST: usize = 200;
 /// A cause that is more lines than this before make's complaint was some other target's.
 const NEARBY: usize = 100;
-
-/// `make[2]: *** [dir/build.make:76: dir/a.cc.o] Error 1`, in any language.
-static MAKE_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^g?make(\[\d+\])?: \*\*\* \[(?<target>[^\]]*)\]").expect("a valid pattern")
-});
 
 /// A kind of line that states a cause.
 pub struct Cause {
@@ -144,7 +138,9 @@ impl<'a> Diagnosis<'a> {
             self.last.pop_front();
         }
         self.last.push_back(shown);
-        if let Some(failure) = MAKE_FAILURE.captures(line).filter(|_| !line.ends_with(')')) {
+        // `make[2]: *** [dir/build.make:76: dir/a.cc.o] Error 1`, in any language.
+        let make_failure = regex!(r"^g?make(\[\d+\])?: \*\*\* \[(?<target>[^\]]*)\]");
+        if let Some(failure) = make_failure.captures(line).filter(|_| !line.ends_with(')')) {
             // A compiler's notes can run to thousands of lines after its error.
             if !failure["target"].ends_with(".o") {
                 self.forget_before(self.count.saturating_sub(NEARBY));

@@ -1,10 +1,9 @@
 //! A project's page in a simple package index (PEP 503).
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use url::Url;
 
 use super::requirements::Requirement;
@@ -66,11 +65,8 @@ fn digest(fragment: &str) -> Option<Digest> {
 
 /// The name and the `href` of each `a` and `base` tag outside comments.
 fn tags(html: &str) -> impl Iterator<Item = (&str, &str)> {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?s)<!--.*?(?:-->|$)|<(?i-u:a|base)\s(?:"[^"]*"|'[^']*'|[^'">])*>"#)
-            .expect("a valid pattern")
-    });
-    TAG.find_iter(html)
+    let tag = regex!(r#"(?s)<!--.*?(?:-->|$)|<(?i-u:a|base)\s(?:"[^"]*"|'[^']*'|[^'">])*>"#);
+    tag.find_iter(html)
         .filter(|tag| !tag.as_str().starts_with("<!"))
         .filter_map(|tag| {
             let inside = &html[tag.start() + 1..tag.end() - 1];
@@ -100,9 +96,7 @@ fn href(mut attributes: &str) -> Option<&str> {
 
 /// Resolves character references and, as browsers do, leaves a stray `&` alone.
 fn unescape(text: &str) -> Cow<'_, str> {
-    static REFERENCE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("&#?[0-9A-Za-z]+;").expect("a valid pattern"));
-    REFERENCE.replace_all(text, |found: &Captures| {
+    regex!("&#?[0-9A-Za-z]+;").replace_all(text, |found: &Captures| {
         quick_xml::escape::unescape(&found[0]).map_or_else(|_| found[0].into(), Cow::into_owned)
     })
 }

@@ -1,22 +1,14 @@
 //! A dataset's tables, as its schema template and its constraints define them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::format::Format;
 use super::workload::field;
 use crate::base::files;
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{DATASETS, GENERATED_DATA, IMPALA_DATASET_DIR};
-
-static TABLE_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^---- BASE_TABLE_NAME\s+(?:--.*\s+)*(\w+)").expect("a valid pattern")
-});
-/// `{db_name}{db_suffix}.alltypes` or `functional_parquet.alltypes`.
-static QUALIFIED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"([\w{}]+)\.(\w+)").expect("a valid pattern"));
 
 pub struct Dataset {
     name: String,
@@ -38,7 +30,8 @@ impl Dataset {
         let read = |file: &str| files::read_lossy(&top.join(name).join(file));
         let mut sections = BTreeMap::<String, String>::new();
         for section in read(&format!("{name}_schema_template.sql")).split("\n====") {
-            if let Some(found) = TABLE_NAME.captures(section) {
+            let table_name = regex!(r"(?m)^---- BASE_TABLE_NAME\s+(?:--.*\s+)*(\w+)");
+            if let Some(found) = table_name.captures(section) {
                 *sections.entry(found[1].to_lowercase()).or_default() += section;
             }
         }
@@ -92,7 +85,9 @@ impl Dataset {
             let Some(section) = self.sections.get(&table).filter(|_| found.insert(table)) else {
                 continue;
             };
-            for name in QUALIFIED.captures_iter(section) {
+            // `{db_name}{db_suffix}.alltypes` or `functional_parquet.alltypes`.
+            let qualified = regex!(r"([\w{}]+)\.(\w+)");
+            for name in qualified.captures_iter(section) {
                 let database = name[1].replace("{db_name}", &self.name);
                 let table = name[2].to_lowercase();
                 if database.starts_with(&self.name) && self.has(&table) {

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::dataset::Dataset;
 use super::format::Format;
@@ -23,15 +22,6 @@ use crate::impala::workspace::Workspace;
 /// Above this many, the known names are no help in a hint.
 const MOST_LISTED: usize = 30;
 const LOG_LINES: usize = 12;
-
-/// The loader first lists its files of SQL, a name to a line, and then reports on each.
-static LISTED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^[\d:]+ [^\s/]+\.sql$").expect("a valid pattern"));
-static FINISHED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"Finished execution of \w+ SQL: (.+)").expect("a valid pattern"));
-static FAILED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"Error executing \w+ SQL: .* See: (.+)").expect("a valid pattern")
-});
 
 #[derive(Clone, Debug)]
 pub struct Load {
@@ -128,14 +118,18 @@ impl Action<Workspace> for Load {
     fn perform(&self, _: &Workspace, task: &Task) -> Result<()> {
         let meter = task.progress(None, Unit::Items);
         let (mut listed, mut finished, mut failed_log) = (0, BTreeSet::new(), None);
+        // The loader first lists its files of SQL, a name to a line, and then reports on each.
+        let listed_file = regex!(r"^[\d:]+ [^\s/]+\.sql$");
+        let finished_file = regex!(r"Finished execution of \w+ SQL: (.+)");
+        let failed_file = regex!(r"Error executing \w+ SQL: .* See: (.+)");
         let loaded = task.watch(&self.command, |line| {
-            if LISTED.is_match(line) {
+            if listed_file.is_match(line) {
                 listed += 1;
                 meter.set_total(listed);
-            } else if let Some(found) = FINISHED.captures(line) {
+            } else if let Some(found) = finished_file.captures(line) {
                 finished.insert(found[1].to_owned());
                 meter.set(finished.len() as u64);
-            } else if let Some(found) = FAILED.captures(line) {
+            } else if let Some(found) = failed_file.captures(line) {
                 failed_log.get_or_insert(found[1].to_owned());
             }
         });

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::dataset::Dataset;
 use super::format::Format;
@@ -20,13 +20,11 @@ static MISSING: LazyLock<Regex> = LazyLock::new(|| {
     )
     .expect("a valid pattern")
 });
-/// In the name of an end-to-end test, whose queries leave the database out.
-static VECTOR: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"table_format: ([\w/]+)").expect("a valid pattern"));
 
 /// `failure` is a test's name and what it printed. `None` unless a dataset defines what it misses.
 pub fn load_command(checkout: &Checkout, failure: &str) -> Option<String> {
-    let vector = VECTOR
+    // In the name of an end-to-end test, whose queries leave the database out.
+    let vector = regex!(r"table_format: ([\w/]+)")
         .captures(failure)
         .and_then(|it| Format::parse(&it[1]));
     // A test that expects such an error quotes it too, so the first that can be loaded counts.

@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
-use regex::Regex;
+use regex::regex;
 use serde::Serialize;
 use url::Url;
 use walkdir::WalkDir;
@@ -292,12 +291,11 @@ fn scan(dir: &Path, report: &mut ImportReport) -> Result<Vec<FoundFile>> {
 
 /// A file's name without what browsers, wget and file managers add to a second copy.
 fn original_name(name: &str) -> String {
-    static MARKS: LazyLock<Regex> = LazyLock::new(|| {
-        let marks = r" ?[(（][0-9]+[)）]| - (?:Copy|副本)| ?\((?:[Cc]opy|副本|复件)[ 0-9]*\)|(?: copy|的副本)(?: [0-9]+)?|\.[0-9]+$";
-        Regex::new(marks).expect("a valid pattern")
-    });
     let name = percent_decode_str(name).decode_utf8_lossy();
-    let name = MARKS.replace_all(&name, "");
+    let marks = regex!(
+        r" ?[(（][0-9]+[)）]| - (?:Copy|副本)| ?\((?:[Cc]opy|副本|复件)[ 0-9]*\)|(?: copy|的副本)(?: [0-9]+)?|\.[0-9]+$"
+    );
+    let name = marks.replace_all(&name, "");
     let stem = name.strip_suffix(".tgz");
     stem.map_or(name.to_string(), |stem| format!("{stem}.tar.gz"))
 }

@@ -1,11 +1,10 @@
 //! Runs one of the backend's GoogleTest programs as CTest would, with arguments of the user's.
 
 use std::path::Path;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::attempt::{Attempt, Ending};
 use super::case::{Case, Outcome, Suite, Test};
@@ -23,10 +22,6 @@ const DUMP_CORE: &str = "disable_coredump=0:unmap_shadow_on_exit=1";
 const TESTS_FAILED: u8 = 1;
 /// Some programs start a JVM or a server before they list their cases.
 const TIME_TO_LIST: Duration = Duration::from_secs(120);
-
-static LISTED: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:([\w/]+)\.|  ([\w/]+))(?: +#.*)?$").expect("a valid pattern")
-});
 
 /// One of CTest's tests, with what bin/run-backend-tests.sh sets and bin/run-jvm-binary.sh does not.
 pub fn command(listed: &[ctest::Test], program: &str) -> Result<Command> {
@@ -55,7 +50,8 @@ pub fn list(task: &Task, command: &Command, program: &str, scratch: &Path) -> Re
     let list = with_reports_in(command, scratch).args(["--gtest_list_tests", "--gtest_output="]);
     let (mut class, mut cases) = (String::new(), Vec::new());
     task.watch(&list, |line| {
-        let Some(found) = LISTED.captures(line) else {
+        let listed = regex!(r"^(?:([\w/]+)\.|  ([\w/]+))(?: +#.*)?$");
+        let Some(found) = listed.captures(line) else {
             return;
         };
         match found.get(2) {

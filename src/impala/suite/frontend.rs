@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 use walkdir::{DirEntry, WalkDir};
 
 use super::case::{Case, Outcome, Suite};
@@ -23,15 +22,6 @@ use crate::impala::names::{
 
 /// Where the `--add-opens` list is: the first on master, the second from 4.3 to 4.5.
 const OPTION_SCRIPTS: [&str; 2] = [SET_JAVA_OPTIONS, RUN_ALL_TESTS];
-
-static CLASS_RUNS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\[(?:INFO|WARNING|ERROR)\] (?:Running|Tests run: (\d+),.* in) ([\w.$]+)$")
-        .expect("a valid pattern")
-});
-static JVM_DIED: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"\[ERROR\] .*(forked VM terminated|in starting fork|(timeout|error) in the fork|timeout or other error)";
-    Regex::new(pattern).expect("a valid pattern")
-});
 
 /// Gives a case its suite, and Surefire's `Class#method`. A failure outside any method is reported
 /// under the class's own name.
@@ -127,7 +117,12 @@ pub fn maven_log(checkout: &Checkout) -> Option<PathBuf> {
 }
 
 pub fn sign(line: &str) -> Option<Sign> {
-    if let Some(found) = CLASS_RUNS.captures(line) {
+    let class_runs =
+        regex!(r"\[(?:INFO|WARNING|ERROR)\] (?:Running|Tests run: (\d+),.* in) ([\w.$]+)$");
+    let jvm_died = regex!(
+        r"\[ERROR\] .*(forked VM terminated|in starting fork|(timeout|error) in the fork|timeout or other error)"
+    );
+    if let Some(found) = class_runs.captures(line) {
         let class = located(Case::new(Suite::Fe, &found[2], "", Outcome::NotRun));
         return Some(match found.get(1).map(|count| count.as_str()) {
             None => Sign::Started(class),
@@ -139,7 +134,7 @@ pub fn sign(line: &str) -> Option<Sign> {
         Some(Sign::Opened(Suite::Fe))
     } else if line.ends_with("] BUILD SUCCESS") || line.ends_with("] BUILD FAILURE") {
         Some(Sign::Closed)
-    } else if JVM_DIED.is_match(line) {
+    } else if jvm_died.is_match(line) {
         Some(Sign::CutShort(Some(Suite::Fe)))
     } else {
         let is_error = line.contains("[ERROR] Failed to execute goal");

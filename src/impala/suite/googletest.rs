@@ -2,20 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::case::{Case, Outcome, Suite};
 use super::transcript::Sign;
 
 /// How much of the output of a suite's set-up is kept.
 const SET_UP_BYTES: usize = 4096;
-
-static PROGRESS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+)\.([\w/]+)(?:.* \((\d+) ms\)$)?";
-    Regex::new(pattern).expect("a valid pattern")
-});
 
 /// GoogleTest names a report after its program, adding `_1`, `_2`… rather than overwrite one.
 pub fn program_of(report: &Path) -> &str {
@@ -72,7 +66,9 @@ impl Output {
             let failure = self.failed_set_up(&line).or_else(|| self.leak(&line));
             return failure.map(Sign::Ended);
         }
-        let Some(found) = PROGRESS.captures(&line) else {
+        let sign =
+            regex!(r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+)\.([\w/]+)(?:.* \((\d+) ms\)$)?");
+        let Some(found) = sign.captures(&line) else {
             self.note(&line);
             return None;
         };

@@ -1,8 +1,6 @@
 //! Whole suites, through bin/run-all-tests.sh, which knows each version's options and starts Impala.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::attempt::{Attempt, Ending};
 use super::case::{Case, Outcome, Suite, Test};
@@ -29,11 +27,6 @@ set -f
 case "$1 $2" in "test ARGS="*) exec ctest ${2#ARGS=} ;; esac
 exec ninja "$@"
 "#;
-
-static CTEST: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"^ *(?:Start +\d+: (\S+)$|\d+/\d+ Test +#\d+: (\S+) \.*(.*) sec$)";
-    Regex::new(pattern).expect("a valid pattern")
-});
 
 /// The suites that the script can run, in its order, each with the variable that turns it on.
 fn switches() -> impl Iterator<Item = (Suite, &'static str)> {
@@ -150,7 +143,8 @@ fn account_for(suites: &[Test], ending: Ending) -> Results {
 }
 
 fn ctest_sign(line: &str) -> Option<Sign> {
-    let found = CTEST.captures(line)?;
+    let ctest = regex!(r"^ *(?:Start +\d+: (\S+)$|\d+/\d+ Test +#\d+: (\S+) \.*(.*) sec$)");
+    let found = ctest.captures(line)?;
     let program = found.get(1).or(found.get(2))?.as_str();
     let case = |outcome| Case::standing_for(&Test::named(Suite::Be, program), outcome);
     Some(match found.get(3).map(|it| it.as_str()) {

@@ -3,9 +3,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use serde::Serialize;
 
 use super::case::Suite;
@@ -37,12 +36,6 @@ const DAEMON_CLIENTS: [&str; 4] = [
     "JdbcTestBase",
 ];
 pub const RANGER: [&str; 3] = ["ranger", "Ranger", "RANGER"];
-
-static INCLUDE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?m)^# *include +[<"]([^">]+)"#).expect("a valid pattern"));
-static EXTENDS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^\w[\w ]*class \w+\s+extends (\w+)").expect("a valid pattern")
-});
 
 /// Each of these includes the one before.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -105,7 +98,8 @@ impl JavaTest {
 /// The text of a Java test, then those of the classes among the tests that it extends.
 fn with_superclasses(root: &Path, file: &Path) -> Vec<String> {
     let parent = |text: &String| {
-        let (_, file) = frontend::source(root, &EXTENDS.captures(text)?[1])?;
+        let extends = regex!(r"(?m)^\w[\w ]*class \w+\s+extends (\w+)");
+        let (_, file) = frontend::source(root, &extends.captures(text)?[1])?;
         Some(read_lossy(&file))
     };
     // The limit ends a cycle, which javac will refuse.
@@ -198,7 +192,7 @@ impl Includes {
                 if beside.is_file() { beside } else { from_top }
             };
             let text = read_lossy(file);
-            INCLUDE
+            regex!(r#"(?m)^# *include +[<"]([^">]+)"#)
                 .captures_iter(&text)
                 .map(|it| place(&it[1]))
                 .collect()

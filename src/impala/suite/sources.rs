@@ -2,9 +2,8 @@
 //! anywhere; a run asks CTest, Maven and pytest.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use walkdir::{DirEntry, WalkDir};
 
 use super::case::{Suite, Test};
@@ -28,16 +27,6 @@ const NOT_SUITES: [&str; 8] = [
     "verifiers",
 ];
 
-/// Impala's own functions, and CMake's. ADD_KUDU_TEST, in the code taken from Kudu, does nothing.
-static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"(?mi)^[ \t]*ADD_(?:(?:UNIFIED_)?(?:BE|UDF)_\w*TEST *\(|TEST *\(\s*NAME\s)\s*([\w.+-]+)";
-    Regex::new(pattern).expect("a valid pattern")
-});
-
-static VOID_METHOD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\bvoid\s+(\w+)").expect("a valid pattern"));
-
 /// Every test file of the checkout, in the order of the suites.
 pub fn all(root: &Path) -> Vec<Entry> {
     let mut entries = backend(root);
@@ -55,7 +44,11 @@ pub fn all(root: &Path) -> Vec<Entry> {
 pub fn backend(root: &Path) -> Vec<Entry> {
     let mut entries = Vec::new();
     for list in cmake_lists(root) {
-        for found in DECLARATION.captures_iter(&read_lossy(&list)) {
+        // Impala's own functions, and CMake's. ADD_KUDU_TEST, in the code taken from Kudu, does nothing.
+        let declaration = regex!(
+            r"(?mi)^[ \t]*ADD_(?:(?:UNIFIED_)?(?:BE|UDF)_\w*TEST *\(|TEST *\(\s*NAME\s)\s*([\w.+-]+)"
+        );
+        for found in declaration.captures_iter(&read_lossy(&list)) {
             let source = list.with_file_name(format!("{}.cc", &found[1]));
             let file = if source.is_file() { &source } else { &list };
             entries.push(Entry::new(root, Suite::Be, &found[1], file));
@@ -90,7 +83,7 @@ pub fn modules_with(root: &Path, name: &str) -> Vec<PathBuf> {
     // If no class declares the method, any of them may inherit it.
     let declares = |file: &Path| {
         let text = read_lossy(file);
-        let mut names = VOID_METHOD.captures_iter(&text);
+        let mut names = regex!(r"\bvoid\s+(\w+)").captures_iter(&text);
         method.is_some_and(|method| names.any(|name| selector::fits(method, &name[1])))
     };
     if found.iter().any(|(_, file)| declares(file)) {

@@ -1,9 +1,8 @@
 //! Finds the tests that run a workload's `.test` file.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use super::case::Suite;
 use super::entry::Entry;
@@ -12,12 +11,6 @@ use crate::base::files::read_lossy;
 
 /// The directory of the files that the frontend's planner tests name without it.
 const PLANNER_DIR: &str = "PlannerTest/";
-
-static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"^(?:class (?<class>\w+)| {0,4}def (?<def>\w+)| {2,4}\w[\w<>\[\], ]* (?<method>\w+)\()";
-    Regex::new(pattern).expect("a valid pattern")
-});
 
 /// The test functions that name `file`, which is `testdata/workloads/WORKLOAD/queries/NAME.test`.
 /// Where none does, the test files of its workload.
@@ -105,7 +98,10 @@ fn functions_with(entry: &Entry, text: &str, words: &[String]) -> Vec<Entry> {
     let is_java = entry.file.ends_with(".java");
     for line in text.lines() {
         is_marked |= line.trim_start().starts_with("@Test");
-        if let Some(found) = DEFINITION.captures(line) {
+        let definition = regex!(
+            r"^(?:class (?<class>\w+)| {0,4}def (?<def>\w+)| {2,4}\w[\w<>\[\], ]* (?<method>\w+)\()"
+        );
+        if let Some(found) = definition.captures(line) {
             let get = |group| found.name(group).map(|it| it.as_str());
             match (get("class"), get("def"), get("method")) {
                 (Some(name), ..) => (class, function) = (Some(name), None),

@@ -1,9 +1,8 @@
 //! The addresses that a shell script passes to wget or curl, read from its text.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 /// The `https` addresses that `script` downloads. `outside` gives the variables that it inherits.
 ///
@@ -51,9 +50,8 @@ pub fn urls<'a>(script: &str, outside: impl Fn(&str) -> Option<&'a str>) -> Vec<
 
 /// `word` without its quotes and with its variables filled in, if all of them are known.
 fn expand(word: &str, value: impl Fn(&str) -> Option<String>) -> Option<String> {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?-u)\$\{(\w+)\}|\$(\w+)").expect("a valid pattern"));
-    let text = VARIABLE.replace_all(word, |found: &Captures| {
+    let variable = regex!(r"(?-u)\$\{(\w+)\}|\$(\w+)");
+    let text = variable.replace_all(word, |found: &Captures| {
         value(found.extract::<1>().1[0]).unwrap_or_else(|| "$".into())
     });
     (!text.contains(['$', '`'])).then(|| text.replace(['"', '\''], ""))

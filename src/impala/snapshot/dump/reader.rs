@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::{Captures, Regex};
+use regex::bytes::{Captures, Regex, regex};
 
 use super::insert;
 use crate::base::error::{Error, Result};
@@ -21,13 +21,6 @@ static INSERT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)^INSERT INTO (\S+) (?:\(([^)]*)\) )?(?:OVERRIDING SYSTEM VALUE )?VALUES")
         .expect("a valid pattern")
 });
-static CREATE_TABLE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)^CREATE TABLE ([^\s(]+)").expect("a valid pattern"));
-/// pg_dump gives each column a line.
-static COLUMN: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?m-u)^    (\S+) ").expect("a valid pattern"));
-static DOLLAR_TAG: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)^\$(?:[A-Za-z_]\w*)?\$").expect("a valid pattern"));
 
 /// The table that a COPY or an INSERT fills. Names are without schema and quotes.
 #[derive(Debug)]
@@ -137,8 +130,10 @@ impl<R: BufRead> Reader<R> {
                 insert::rows(text, found[0].len()),
             ));
         }
-        if let Some(found) = CREATE_TABLE.captures(text) {
-            let columns = COLUMN.captures_iter(text).map(|it| bare_name(&it[1]));
+        if let Some(found) = regex!(r"(?-u)^CREATE TABLE ([^\s(]+)").captures(text) {
+            // pg_dump gives each column a line.
+            let column = regex!(r"(?m-u)^    (\S+) ");
+            let columns = column.captures_iter(text).map(|it| bare_name(&it[1]));
             self.created.insert(bare_name(&found[1]), columns.collect());
         }
         self.copying = COPY.captures(text).map(|found| Table::named_in(&found));
@@ -246,7 +241,7 @@ impl Lexer {
                     (2, Some(b"'"))
                 }
                 [b'\'' | b'"', ..] => (1, Some(&rest[..1])),
-                [b'$', ..] => DOLLAR_TAG
+                [b'$', ..] => regex!(r"(?-u)^\$(?:[A-Za-z_]\w*)?\$")
                     .find(rest)
                     .map_or((1, None), |tag| (tag.len(), Some(tag.as_bytes()))),
                 _ => (
