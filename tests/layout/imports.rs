@@ -59,7 +59,8 @@ fn uses() -> BTreeMap<Module, BTreeSet<Module>> {
             let (module, item) = (&path[..length], path.get(length));
             let is_source = |other: &&Module| other.last() == item && other.len() > length + 1;
             match named[module].iter().find(is_source) {
-                Some(other) if other.starts_with(module) => path = other,
+                // Another crate's `regex::regex` would seem to lead to itself.
+                Some(other) if other.starts_with(module) && other != path => path = other,
                 _ => return Some(module.to_vec()),
             }
         }
