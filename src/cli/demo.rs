@@ -35,6 +35,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         (_, true) => Services::All,
         _ => Services::Usual,
     };
+    if app.only_plans {
+        return show_plan(app, &args);
+    }
     let root = match &args.dir {
         Some(dir) => app.host.absolute(dir),
         None => tempfile::Builder::new()
@@ -74,6 +77,25 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     say(format!("Try: buildall -C {root} report"));
     Ok(())
+}
+
+fn show_plan(app: &App, args: &Args) -> Result<()> {
+    let dir = args.dir.as_ref().map(|dir| app.host.absolute(dir));
+    if let Some(dir) = &dir {
+        // It refuses a directory that the demo would refuse.
+        Sample::new(&app.host, dir.clone(), &[])?;
+    }
+    let place = dir.map_or("a temporary directory".into(), |dir| {
+        dir.display().to_string()
+    });
+    let write = format!("write the sample into {place}, and fill its mirror");
+    let mut parts = vec![("sample", "it was asked for".into(), vec![write])];
+    if !args.prepare {
+        let run = format!("run `buildall {}` in it", PIPELINE.join(" "));
+        let work = vec![run, "stop its services".into()];
+        parts.push(("pipeline", "--prepare was not given".into(), work));
+    }
+    app.outline(parts)
 }
 
 /// The global flags that also apply to the runs inside the sample.

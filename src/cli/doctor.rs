@@ -23,8 +23,8 @@ use crate::ui;
   buildall doctor --fix    (in place of bin/bootstrap_system.sh)")]
 pub struct Args {
     /// Show the changes that would mend the findings, ask, and make them.
-    #[arg(long, conflicts_with = "sysroot")]
-    fix: bool,
+    #[arg(long)]
+    pub fix: bool,
     /// Make the changes without asking.
     #[arg(long, requires = "fix")]
     yes: bool,
@@ -34,6 +34,10 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: Args) -> Result<()> {
+    if args.fix && args.sysroot.is_some() && !app.only_plans {
+        return Err(Error::usage("--fix cannot change the machine of --sysroot")
+            .hint("put `plan` before the command to see its changes"));
+    }
     let mut session = DoctorSession {
         root: app.location()?.root,
         settings: app.settings()?,
@@ -41,6 +45,9 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         app,
         args,
     };
+    if app.only_plans {
+        return show_plan(app, &session.examine()?);
+    }
     let findings = if session.args.fix {
         mend(&mut session)?
     } else {
@@ -67,6 +74,15 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     } else {
         error
     })
+}
+
+/// Only the first round, because what a later one changes is found once this one is made.
+fn show_plan(app: &App, findings: &[Finding]) -> Result<()> {
+    let parts = fix::next_round(findings, &[], &[]).into_iter().map(|it| {
+        let changes = it.changes.iter().map(Change::to_string).collect();
+        (it.check, it.message, changes)
+    });
+    app.outline(parts.collect())
 }
 
 fn mend(session: &mut DoctorSession) -> Result<Vec<Finding>> {

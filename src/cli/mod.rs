@@ -85,17 +85,16 @@ enum Command {
 }
 
 impl Command {
-    /// Whether all that it changes is changed by a plan.
+    /// Whether `plan` can show all that it changes.
     fn has_plan(&self) -> bool {
         match self {
-            Command::Build(_) => true,
+            Command::Build(_) | Command::Bisect(_) | Command::Data(_) | Command::Demo(_) => true,
+            Command::Doctor(args) => args.fix,
             Command::Test(args) => args.has_plan(),
-            Command::Bisect(_) => true,
             Command::Deps(args) => args.has_plan(),
             Command::Mirror(args) => args.has_plan(),
             Command::Cache(args) => args.has_plan(),
             Command::Cluster(args) => args.has_plan(),
-            Command::Data(_) => true,
             Command::Checkpoint(args) => args.has_plan(),
             Command::Snapshot(args) => args.has_plan(),
             Command::Config(args) => args.has_plan(),

@@ -104,6 +104,18 @@ impl App {
         show(data.recv()?)
     }
 
+    /// Shows the plan of work that needs the terminal to itself, and so is not run as steps.
+    /// Each of its `parts` has a name, a reason, and what it does.
+    pub fn outline(&self, parts: Vec<(&str, String, Vec<String>)>) -> Result<()> {
+        let mut graph = engine::Graph::<Host>::default();
+        for (name, why, descriptions) in parts {
+            let only_shown = |text| engine::closure(text, |_: &Host, _| Ok(())).0;
+            let actions = descriptions.into_iter().map(only_shown);
+            graph.then(Step::new(name, "machine", why).does_all(actions));
+        }
+        self.show(&graph, graph.to_text())
+    }
+
     /// Progress and Ctrl-C for work that only reads, or that is a part of a command with no plan.
     pub fn perform<T: Send + 'static>(
         &self,

@@ -47,7 +47,9 @@ impl<P: Project> Graph<P> {
                 "{:<9} {} ({verdict}{})",
                 step.stage, step.name, step.why
             );
-            let mut detail = |line: String| text += &format!("{:11} {line}\n", "");
+            let mut detail = |lines: String| {
+                text.extend(lines.lines().map(|line| format!("{:11} {line}\n", "")));
+            };
             // A step waits for the one above it unless this says otherwise.
             if !step.needs.iter().eq(previous) {
                 let needs = self.names(&step.needs).join(", ");

@@ -61,7 +61,7 @@ fn a_command_without_a_plan_is_not_run_by_plan() {
     for command in [
         "exec touch ran",
         "man ran",
-        "demo ran",
+        "doctor",
         "cluster status",
         "plan",
     ] {
@@ -69,6 +69,17 @@ fn a_command_without_a_plan_is_not_run_by_plan() {
         refused.says("has no plan");
     }
     assert!(!stub.file("ran").exists());
+}
+
+#[test]
+fn the_demo_has_a_plan_which_writes_no_sample() {
+    let stub = Stub::new();
+    for (command, steps) in [("demo ran", 2), ("demo --prepare ran", 1), ("demo", 2)] {
+        let plan = stub.buildall(&format!("plan --json {command}")).succeeds();
+        assert_eq!(plan.json()["steps"].as_array().unwrap().len(), steps);
+    }
+    assert!(!stub.file("ran").exists());
+    stub.buildall("plan demo bin").exits(2).says("is not empty");
 }
 
 #[test]

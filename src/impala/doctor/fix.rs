@@ -27,26 +27,7 @@ pub fn converge(session: &mut impl Session) -> Result<Outcome> {
     let mut failed: Vec<(Change, Error)> = Vec::new();
     loop {
         let findings = session.examine()?;
-        let mut planned = made.clone();
-        let mut round = Vec::new();
-        for finding in &findings {
-            // What follows a failed change depends on it.
-            let reachable = finding
-                .changes
-                .iter()
-                .take_while(|change| !has(&failed, change));
-            let new: Vec<_> = reachable
-                .filter(|change| !planned.contains(change))
-                .cloned()
-                .collect();
-            if !new.is_empty() {
-                planned.extend(new.iter().cloned());
-                round.push(Finding {
-                    changes: new,
-                    ..finding.clone()
-                });
-            }
-        }
+        let round = next_round(&findings, &made, &failed);
         if round.is_empty() {
             let failures = failed.into_iter().map(|(_, error)| error).collect();
             return Ok(Outcome {
@@ -69,6 +50,35 @@ pub fn converge(session: &mut impl Session) -> Result<Outcome> {
             }
         }
     }
+}
+
+/// The findings that have changes to try, each with only those. No change stands twice.
+pub fn next_round(
+    findings: &[Finding],
+    made: &[Change],
+    failed: &[(Change, Error)],
+) -> Vec<Finding> {
+    let mut planned = made.to_vec();
+    let mut round = Vec::new();
+    for finding in findings {
+        // What follows a failed change depends on it.
+        let reachable = finding
+            .changes
+            .iter()
+            .take_while(|change| !has(failed, change));
+        let new: Vec<_> = reachable
+            .filter(|change| !planned.contains(change))
+            .cloned()
+            .collect();
+        if !new.is_empty() {
+            planned.extend(new.iter().cloned());
+            round.push(Finding {
+                changes: new,
+                ..finding.clone()
+            });
+        }
+    }
+    round
 }
 
 fn has(failed: &[(Change, Error)], change: &Change) -> bool {

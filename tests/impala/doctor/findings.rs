@@ -1,5 +1,7 @@
 //! What is found, and which changes are offered.
 
+use itertools::Itertools;
+
 use crate::machine::Machine;
 use crate::support::write;
 
@@ -319,4 +321,24 @@ fn a_dead_mirror_is_a_problem_only_without_a_fallback() {
     };
     examine(true).has("mirrors", "warning", "127.0.0.1:9");
     examine(false).has("mirrors", "problem", "1 of 1 do not answer");
+}
+
+#[test]
+fn the_plan_of_a_fix_has_each_change_once_and_makes_none() {
+    let machine = Machine::bare();
+    let before = machine.examine();
+    let fix = |words: &str| {
+        let command = format!("{words} doctor --offline --fix --sysroot");
+        machine.buildall(&command).arg(machine.path("machine"))
+    };
+    let plan = fix("plan --json").succeeds().json();
+    let steps = plan["steps"].as_array().unwrap();
+    let hostname = steps.iter().find(|step| step["id"] == "hostname").unwrap();
+    assert_eq!(hostname["does"], before.get("hostname")["changes"]);
+    let changes = steps.iter().flat_map(|it| it["does"].as_array().unwrap());
+    assert_eq!(changes.map(ToString::to_string).duplicates().next(), None);
+
+    fix("plan").succeeds().says("              + 127.0.0.1 box");
+    fix("").exits(2).says("cannot change the machine");
+    assert_eq!(machine.examine().get("hostname"), before.get("hostname"));
 }
