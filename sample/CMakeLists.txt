@@ -23,6 +23,10 @@ foreach(package ${TINYCRC_HOME} ${EMBEDTEXT_HOME})
 endforeach()
 set(GENERATED_DIR ${CMAKE_SOURCE_DIR}/be/generated-sources)
 
+foreach(rule COMPILE LINK CUSTOM)
+  set_property(GLOBAL PROPERTY RULE_LAUNCH_${rule} ${CMAKE_SOURCE_DIR}/bin/junitxml_command_wrapper.sh)
+endforeach()
+
 add_subdirectory(common)
 add_subdirectory(be)
 add_subdirectory(java)

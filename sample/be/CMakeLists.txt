@@ -25,6 +25,9 @@ if("$ENV{IMPALA_MINIMAL_DEBUG_INFO}" STREQUAL "true")
 else()
   add_compile_options(-g)
 endif()
+if("$ENV{IMPALA_SPLIT_DEBUG_INFO}" STREQUAL "true")
+  add_compile_options(-gsplit-dwarf)
+endif()
 
 set(BUILD_OUTPUT_ROOT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/build/${OUTPUT_NAME})
 file(MAKE_DIRECTORY ${BUILD_OUTPUT_ROOT_DIRECTORY})
@@ -32,7 +35,10 @@ file(CREATE_LINK ${BUILD_OUTPUT_ROOT_DIRECTORY} ${CMAKE_CURRENT_SOURCE_DIR}/buil
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT DEFINED ENV{DISABLE_CCACHE})
-  set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE ccache)
+  # As in Impala, links go through ccache too, and with them `ar`, `ranlib` and `cmake -E rm`.
+  foreach(rule COMPILE LINK)
+    set_property(GLOBAL APPEND_STRING PROPERTY RULE_LAUNCH_${rule} " ccache")
+  endforeach()
 endif()
 
 find_package(Threads REQUIRED)

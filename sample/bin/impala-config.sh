@@ -53,6 +53,7 @@ export IMPALA_MAKE_FLAGS="${IMPALA_MAKE_FLAGS-}"
 export IMPALA_MAVEN_OPTIONS="${IMPALA_MAVEN_OPTIONS-}"
 export IMPALA_BUILD_THREADS="${IMPALA_BUILD_THREADS:-$(nproc)}"
 export IMPALA_MINIMAL_DEBUG_INFO="${IMPALA_MINIMAL_DEBUG_INFO-false}"
+export IMPALA_SPLIT_DEBUG_INFO="${IMPALA_SPLIT_DEBUG_INFO-false}"
 export USER="${USER:-$(id -un)}"
 
 # The first JDK from 11 to 21: Hadoop 3.3 does not run on the newest.

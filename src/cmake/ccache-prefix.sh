@@ -1,6 +1,11 @@
 #!/bin/sh
 # ccache runs the compiler through this. It makes the paths in the debug information relative to
 # the top of the source tree, so that an object is right in every tree that gets it from the cache.
+# ccache also sends here what it does not cache, such as links and `ar`. Those run as they are.
+case " $* " in
+  *" -o "*" -c "* | *" -c "*"-o "*) ;;
+  *) exec "$@" ;;
+esac
 cd -P . || exit
 case $PWD/ in
   "$BUILDALL_SOURCE_TREE"/*) ;;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use super::compile_commands;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::host::Env;
@@ -11,6 +12,13 @@ use crate::base::paths::physical;
 use crate::engine::process::Command;
 
 const PREFIX_SCRIPT: &str = include_str!("ccache-prefix.sh");
+/// With these flags, gdb or gcov finds a file beside each object by the path that is compiled in.
+const NEED_ABSOLUTE_PATHS: [&str; 4] = [
+    "-gsplit-dwarf",
+    "--coverage",
+    "-ftest-coverage",
+    "-fprofile-arcs",
+];
 const HITS: [&str; 2] = ["direct_cache_hit", "preprocessed_cache_hit"];
 const MISS: &str = "cache_miss";
 
@@ -60,6 +68,10 @@ impl Ccache {
     /// once: with the directory left out of the hash and no prefix, a debugger would show the
     /// other tree's sources. So if the user has set either, nothing is changed.
     pub fn share_between_trees(&mut self, root: &Path, state_dir: &Path) -> Result<()> {
+        let compiles = files::read_lossy(&root.join(compile_commands::FILE));
+        if NEED_ABSOLUTE_PATHS.iter().any(|it| compiles.contains(it)) {
+            return Ok(());
+        }
         let script = state_dir.join("ccache-prefix");
         let path = script.display().to_string();
         // ccache splits these settings at blanks and colons.

@@ -8,6 +8,8 @@ use crate::base::error::{Error, Result};
 use crate::base::files::read_if_present;
 use crate::base::paths::resolve;
 
+pub const FILE: &str = "compile_commands.json";
+
 /// One run of the compiler. A source that two targets share is two units.
 #[derive(Debug)]
 pub struct Unit {
@@ -26,7 +28,7 @@ struct Entry {
 }
 
 pub fn read(root: &Path) -> Result<Option<Vec<Unit>>> {
-    let path = root.join("compile_commands.json");
+    let path = root.join(FILE);
     let Some(bytes) = read_if_present(&path)? else {
         return Ok(None);
     };

@@ -1,6 +1,7 @@
 //! A second worktree takes its compiles from ccache, and gdb still shows its own sources.
 
 use std::ffi::OsStr;
+use std::path::Path;
 
 use crate::support::sample::Sample;
 use crate::support::{Outcome, git, write};
@@ -78,6 +79,32 @@ fn under_ninja() {
 #[ignore = "slow"]
 fn under_make() {
     second_worktree("-make");
+}
+
+#[test]
+fn libraries_are_archived_and_linked_through_ccache() {
+    let sample = with_own_cache();
+    for flags in ["-make", "-ninja", "-ninja -so"] {
+        sample.buildall(&format!("-cmake_only {flags}")).succeeds();
+        sample.buildall("build ImpalaUdf").succeeds();
+    }
+    let library = sample.shell("nm -C be/build/latest/udf/libImpalaUdf.so");
+    library.succeeds().says(" T ");
+}
+
+#[test]
+fn gdb_finds_split_debug_information_from_any_directory() {
+    let mut sample = with_own_cache();
+    sample.set("IMPALA_SPLIT_DEBUG_INFO", "true");
+    sample.buildall("build parquet-reader").succeeds();
+    let gdb = sample.program("gdb").dir(Path::new("/"));
+    let gdb = gdb.args(["-batch", "-nx", "-iex", "set debuginfod enabled off"]);
+    let gdb = gdb.args(["-ex", "break main", "-ex", "run", "-ex", "info source"]);
+    let source = sample.file("be/src/exec/parquet/parquet-reader.cc");
+    gdb.arg(sample.file("be/build/latest/exec/parquet-reader"))
+        .succeeds()
+        .says(format!("Located in {}", source.display()))
+        .never_says("DWO");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! One run of make or ninja, with ccache set up for it.
 
-use super::{configure, targets};
+use super::targets;
 use crate::base::error::Result;
 use crate::cmake::ccache::Ccache;
 use crate::engine::process::Command;
@@ -44,10 +44,7 @@ fn ccache(workspace: &Workspace, task: &Task) -> Result<Option<Ccache>> {
     else {
         return Ok(None);
     };
-    // gcov finds its notes and the sources by the absolute paths that are compiled in.
-    let is_coverage =
-        configure::last(checkout).is_some_and(|it| it.build_type.coverage_dir().is_some());
-    if settings.build.ccache_share && !is_coverage {
+    if settings.build.ccache_share {
         ccache.share_between_trees(&checkout.root, &state_dir)?;
     }
     let is_reachable = |storage: &&str| !settings.network.offline || storage.starts_with("file:");
