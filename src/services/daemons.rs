@@ -53,9 +53,11 @@ impl Daemon {
     pub fn started(&self) -> Option<SystemTime> {
         let ticks = self.start_ticks()?;
         let after_boot = Duration::from_millis(ticks * 1000 / procfs::ticks_per_second());
-        // The kernel's own time of boot is in whole seconds.
+        // The kernel's own time of boot is in whole seconds. The clock is read first, so that a
+        // delay between the two reads cannot make the start seem later than it was.
+        let now = SystemTime::now();
         let uptime = procfs::Uptime::current().ok()?.uptime_duration();
-        Some(SystemTime::now() - uptime.saturating_sub(after_boot))
+        Some(now - uptime.saturating_sub(after_boot))
     }
 
     /// The files that it has open, each with its descriptor.

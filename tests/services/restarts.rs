@@ -1,5 +1,8 @@
 //! Impala's size and flags across starts and restarts, and restarts of a part of it.
 
+use std::fs::File;
+use std::time::Duration;
+
 use rustix::process::Signal;
 
 use crate::native::{LAUNCHER, Native};
@@ -64,6 +67,24 @@ fn an_impalad_that_has_crashed_comes_back_as_it_was() {
     crash(native.pids("impalad")[0]);
     native.buildall("cluster start impala").succeeds();
     assert_eq!(flags(&native, "impalad"), ["--v=2"]);
+}
+
+/// The kernel dates a file by a clock that lags, and a process by one that is rounded.
+#[test]
+fn a_crashed_impalad_counts_if_its_output_seems_a_little_older_than_its_sibling() {
+    let native = Native::new();
+    native.buildall("cluster stop").succeeds();
+    (native.buildall(&format!("exec -- {LAUNCHER} -s 2"))).succeeds();
+    crash(native.pids("impalad_node1")[0]);
+    let output = |name| File::open(native.file(format!("logs/cluster/{name}-out.log"))).unwrap();
+    let first = output("impalad").metadata().unwrap().modified().unwrap();
+    let date_back = |by| output("impalad_node1").set_modified(first - by).unwrap();
+
+    date_back(Duration::from_millis(20));
+    (native.buildall("cluster restart catalogd").exits(1)).says("the cluster lacks impalad");
+    // This one is left from an earlier, larger cluster.
+    date_back(Duration::from_secs(60));
+    native.buildall("cluster restart catalogd").succeeds();
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Reads a running cluster's size and arguments back from its processes, whoever started them.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex::Regex;
 
@@ -44,6 +45,10 @@ static NODE_DIRECTORY: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 const DEFAULT_COORDINATORS: usize = 3;
+
+/// The times of a file and of a process's start may each be 10 ms off, and a launcher can start
+/// two impalads in less than that.
+const CLOCK_ERROR: Duration = Duration::from_millis(50);
 
 pub struct RunningCluster<'a> {
     table: &'a ServiceTable,
@@ -109,7 +114,7 @@ impl RunningCluster<'_> {
         let dir = self.daemons.first()?.stdout.parent()?;
         let was_started = |node: &usize| {
             let output = dir.join(format!("{}-out.log", log_name(*node)));
-            logs::written_since(&output, since).is_some()
+            logs::written_since(&output, since - CLOCK_ERROR).is_some()
         };
         let started = (0..MOST_IMPALADS.into()).filter(was_started);
         let last = started.chain(impalads.iter().map(|it| node(it))).max()?;
