@@ -6,6 +6,9 @@ option(BUILD_SHARED_LIBS "Link the sample's libraries dynamically" OFF)
 option(BUILD_WITH_NO_TESTS "Leave out the unit tests" OFF)
 option(BUILD_PACKAGES "Add the package target" OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Only ninja has pools.
+set(CMAKE_JOB_POOLS link=$ENV{IMPALA_LINK_THREADS})
+set(CMAKE_JOB_POOL_LINK link)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE DEBUG)

@@ -31,6 +31,11 @@ if [[ "$BE_TEST" == true ]]; then
 fi
 if [[ "$FE_TEST" == true ]]; then
   (cd fe && mvn-quiet.sh -fae test '-Dtest=!JdbcTest') || status=1
+  # This module deletes its jar before it runs its tests, and makes no new one if they fail.
+  if ! (cd java/planner && mvn-quiet.sh -fae install); then
+    status=1
+    (cd java/planner && mvn-quiet.sh install -DskipTests)
+  fi
 fi
 if [[ "$EE_TEST" == true ]]; then
   start-impala-cluster.py --log_dir="$IMPALA_EE_TEST_LOGS_DIR" ${TEST_START_CLUSTER_ARGS-}

@@ -14,6 +14,9 @@ add_custom_command(
 
 add_custom_target(gen-deps DEPENDS ${GENERATED_DIR}/metastore-fields.h ${GENERATED_DIR}/index-page.h)
 
+add_subdirectory(thrift)
+add_dependencies(gen-deps thrift-deps)
+
 # Generated Java, which is all the source of one Maven module.
 set(MESSAGES ${CMAKE_SOURCE_DIR}/java/messages/generated-sources/sample/Messages.java)
 add_custom_command(

@@ -8,6 +8,10 @@
   </parent>
   <artifactId>sample-frontend</artifactId>
 
+  <properties>
+    <coverageAgent/>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.postgresql</groupId>
@@ -38,10 +42,40 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>${env.SAMPLE_JVM_FLAGS}</argLine>
+          <argLine>${env.SAMPLE_JVM_FLAGS} @{coverageAgent}</argLine>
           <reportsDirectory>${env.IMPALA_FE_TEST_LOGS_DIR}</reportsDirectory>
         </configuration>
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>coverage</id>
+      <activation>
+        <property><name>codeCoverage</name></property>
+      </activation>
+      <properties>
+        <maven.test.failure.ignore>true</maven.test.failure.ignore>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.jacoco</groupId>
+            <artifactId>jacoco-maven-plugin</artifactId>
+            <version>0.8.12</version>
+            <executions>
+              <execution>
+                <goals><goal>prepare-agent</goal></goals>
+                <configuration>
+                  <destFile>${env.IMPALA_FE_TEST_LOGS_DIR}/coverage/jacoco.exec</destFile>
+                  <propertyName>coverageAgent</propertyName>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -9,13 +9,13 @@
     <module>../fe</module>
     <module>messages</module>
     <module>tools</module>
+    <module>planner</module>
+    <module>package</module>
   </modules>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>11</maven.compiler.release>
-    <!-- Nothing of the sample's belongs in the user's repository. -->
-    <maven.install.skip>true</maven.install.skip>
   </properties>
 
   <build>

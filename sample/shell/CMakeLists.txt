@@ -12,4 +12,5 @@ add_custom_target(impala_shell_pypi ALL DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/buil
 
 add_custom_target(shell_tarball
   COMMAND ${CMAKE_COMMAND} -E make_directory build
-  COMMAND ${CMAKE_COMMAND} -E tar czf build/impala-shell.tar.gz impala_shell.py requirements.txt)
+  COMMAND ${CMAKE_COMMAND} -E tar czf build/impala-shell.tar.gz impala_shell.py impala_thrift_gen requirements.txt)
+add_dependencies(shell_tarball gen-deps)

@@ -13,6 +13,12 @@ def pytest_addoption(parser):
     parser.addoption("--shard_tests", metavar="N/M", help="run the Nth of M parts, from 1")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config):
+    """As in Impala, tests that run side by side print a dot each, and not their names."""
+    config.option.verbose = 0
+
+
 def pytest_collection_modifyitems(config, items):
     if config.option.shard_tests:
         shard, count = map(int, config.option.shard_tests.split("/"))

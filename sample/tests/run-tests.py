@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the end-to-end tests: the serial ones, then the rest. Arguments go to pytest."""
+"""Runs the serial end-to-end tests, then the rest side by side. Arguments go to pytest."""
 
 import argparse
 import os
@@ -7,7 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-PASSES = {"serial": "execute_serially", "parallel": "not execute_serially"}
+PASSES = {
+    "serial": ["-m", "execute_serially"],
+    "parallel": ["-m", "not execute_serially", "-n", os.environ.get("NUM_CONCURRENT_TESTS", "2")],
+}
 NOTHING_SELECTED = 5
 
 
@@ -25,11 +28,11 @@ def main() -> None:
     results = Path(os.environ["IMPALA_EE_TEST_LOGS_DIR"], "results")
     statuses = [
         subprocess.call(
-            ["impala-py.test", "--ignore=custom_cluster", "-m", marker, *arguments]
+            ["impala-py.test", "--ignore=custom_cluster", *choice, *arguments]
             + [f"--junitxml={results}/TEST-impala-{name}{shard}.xml"],
             cwd=Path(__file__).parent,
         )
-        for name, marker in PASSES.items()
+        for name, choice in PASSES.items()
         if not getattr(options, f"skip_{name}")
     ]
     sys.exit(any(status not in (0, NOTHING_SELECTED) for status in statuses))

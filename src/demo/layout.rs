@@ -21,6 +21,18 @@ struct File {
     content: &'static [u8],
 }
 
+impl File {
+    /// All samples install their modules in the user's Maven repository, so each has its own group.
+    fn content_for(&self, number: u16) -> Vec<u8> {
+        if !self.path.ends_with("/pom.xml") {
+            return self.content.to_vec();
+        }
+        let group = format!("<groupId>buildall-sample.{number}<");
+        let pom = String::from_utf8_lossy(self.content);
+        pom.replace("<groupId>sample<", &group).into_bytes()
+    }
+}
+
 const FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/sample.rs"));
 
 /// Refuses a directory that holds anything but a sample, or in which one could not be built.
@@ -45,8 +57,9 @@ pub fn check(root: &Path) -> Result<()> {
     )
 }
 
-/// Writes the files that are missing, so that edits to an earlier sample are kept.
-pub fn write(root: &Path) -> Result<()> {
+/// Writes the files that are missing, so that edits to an earlier sample are kept. No other sample
+/// on the machine has the same `number`.
+pub fn write(root: &Path, number: u16) -> Result<()> {
     files::write_atomic(&root.join(MARKER), VERSION)?;
     for file in FILES {
         let path = root.join(file.path);
@@ -59,7 +72,7 @@ pub fn write(root: &Path) -> Result<()> {
             .open(path)
         {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-            created => created?.write_all(file.content)?,
+            created => created?.write_all(&file.content_for(number))?,
         }
     }
     Ok(())

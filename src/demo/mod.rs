@@ -89,7 +89,7 @@ impl Sample {
             env: self.env.clone(),
             ..task.clone()
         };
-        layout::write(&self.root)?;
+        layout::write(&self.root, ports::of(&self.root)?)?;
         settings::choose(&self.root, services)?;
         settings::use_mirror(&self.root, &self.file_url()?)?;
         layout::commit(&self.root, task)?;

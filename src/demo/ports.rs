@@ -11,8 +11,20 @@ const FIRST: u16 = 12000;
 const BLOCKS: u16 = 80;
 const BLOCK_SIZE: u16 = 50;
 
-/// The first port of a block, which stays claimed for as long as `root` exists.
-pub fn claim(root: &Path) -> Result<u16> {
+/// The first port of the block that `root` has claimed, or else claims now. It keeps the block for
+/// as long as it exists.
+pub fn of(root: &Path) -> Result<u16> {
+    claimed_by(root).next().map_or_else(|| claim(root), Ok)
+}
+
+fn claimed_by(root: &Path) -> impl Iterator<Item = u16> {
+    let bases = (0..BLOCKS).map(|block| FIRST + block * BLOCK_SIZE);
+    bases.filter(move |base| link(*base).read_link().is_ok_and(|owner| owner == root))
+}
+
+fn claim(root: &Path) -> Result<u16> {
+    // The claim of a directory that does not exist is free for others to take.
+    fs_err::create_dir_all(root)?;
     let start = RandomState::new().hash_one(root) as u16 % BLOCKS;
     (start..start + BLOCKS)
         .map(|block| FIRST + block % BLOCKS * BLOCK_SIZE)
@@ -26,10 +38,8 @@ pub fn claim(root: &Path) -> Result<u16> {
 
 /// Gives up the claims of a sample that is about to be deleted.
 pub fn release(root: &Path) {
-    for link in (0..BLOCKS).map(|block| link(FIRST + block * BLOCK_SIZE)) {
-        if link.read_link().is_ok_and(|owner| owner == root) {
-            let _ = std::fs::remove_file(link);
-        }
+    for base in claimed_by(root) {
+        let _ = std::fs::remove_file(link(base));
     }
 }
 

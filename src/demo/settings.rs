@@ -50,7 +50,7 @@ pub fn choose(root: &Path, services: Services) -> Result<()> {
 }
 
 fn ports_line(root: &Path) -> Result<String> {
-    Ok(format!("export SAMPLE_PORT_BASE={}\n", ports::claim(root)?))
+    Ok(format!("export SAMPLE_PORT_BASE={}\n", ports::of(root)?))
 }
 
 pub fn use_mirror(root: &Path, url: &Url) -> Result<()> {

@@ -125,14 +125,7 @@ fn mvnd_builds_after_an_edit_if_it_is_asked_to() {
 #[test]
 #[ignore = "slow"]
 fn installed_modules_are_not_built_again_unless_another_checkout_replaces_them() {
-    let mut sample = Sample::build_only();
-    // A group of its own, because these are installed in the shared repository.
-    let group = format!("buildall-test-{}", std::process::id());
-    let rename = format!(
-        "sed -i 's|<groupId>sample<|<groupId>{group}<|' fe/pom.xml java/pom.xml java/*/pom.xml"
-    );
-    sample.shell(&rename).succeeds();
-    sample.set("IMPALA_MAVEN_OPTIONS", "-Dmaven.install.skip=false");
+    let sample = Sample::build_only();
     let flags = "-noclean -notests -ninja";
     sample.buildall(flags).succeeds();
 
@@ -159,7 +152,6 @@ fn installed_modules_are_not_built_again_unless_another_checkout_replaces_them()
         "java",
         "Maven builds java/messages, java/tools",
     );
-    std::fs::remove_dir_all(std::path::Path::new(jar).ancestors().nth(3).unwrap()).unwrap();
 }
 
 /// Every class and resource, loose or in a jar, the shell's package, cscope's list and the programs.

@@ -17,6 +17,7 @@ fn assert_every_suite_passed(sample: &Sample) {
         "be_tests/aggregate-test.xml",
         "be_tests/thrift-test.xml",
         "fe_tests/TEST-sample.TableNameTest.xml",
+        "fe_tests/TEST-sample.PlannerTest.xml",
         "fe_tests/TEST-sample.JdbcTest.xml",
         "ee_tests/results/TEST-impala-serial.xml",
         "ee_tests/results/TEST-impala-parallel.xml",

@@ -64,7 +64,7 @@ fn the_sample_builds_from_a_synced_directory_and_behind_nginx() {
     assert!(
         !files_below(&site)
             .keys()
-            .any(|path| path.starts_with("maven/sample/"))
+            .any(|path| path.starts_with("maven/buildall-sample/"))
     );
     assert!(!source.file("fe/target").exists());
 

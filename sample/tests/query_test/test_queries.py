@@ -15,7 +15,12 @@ class TestQueries:
     def test_count(self, sql):
         assert sql("select count(*) from functional.squares") == ["1000"]
 
-    @pytest.mark.parametrize(("column", "power"), [("n", 1), ("square", 2)])
+    # Like Impala's, the ids have blanks, brackets and bars in them.
+    @pytest.mark.parametrize(
+        ("column", "power"),
+        [("n", 1), ("square", 2)],
+        ids=["columns: ['n'] | power: 1", "columns: ['square'] | power: 2"],
+    )
     def test_sum(self, sql, column, power):
         expected = sum(n**power for n in range(1, 1001))
         assert sql(f"select sum({column}) from functional.squares") == [str(expected)]
