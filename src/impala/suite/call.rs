@@ -11,7 +11,7 @@ use super::results::Results;
 use super::selector;
 use super::shard::Shard;
 use super::table::Tool;
-use super::{backend, frontend, pytest, run_all, sources};
+use super::{backend, frontend, goals, pytest, run_all, sources};
 use crate::base::error::{Error, Result};
 use crate::cmake::ctest;
 use crate::engine::process::Command;
@@ -119,7 +119,8 @@ impl Caller<'_> {
                 if names.is_empty() {
                     names.extend(suite.row().owns);
                 }
-                let command = frontend::command(self.checkout, &home, &names, self.is_built);
+                let goals = goals::for_tests(self.checkout, &home, &how.args, self.is_built);
+                let command = frontend::command(self.checkout, &home, &names, goals);
                 Runner::Maven(command.args(&how.args))
             }
             _ => {

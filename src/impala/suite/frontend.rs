@@ -89,13 +89,7 @@ pub fn source(root: &Path, selector: &str) -> Option<(PathBuf, PathBuf)> {
     })
 }
 
-/// After a build, which has compiled the tests, Maven need only run them. The services'
-/// configuration is among their resources, and is generated later than that build.
-pub fn command(checkout: &Checkout, module: &Path, selectors: &[&str], is_built: bool) -> Command {
-    let goals: &[&str] = match is_built {
-        true => &["resources:testResources", "surefire:test"],
-        false => &["test"],
-    };
+pub fn command(checkout: &Checkout, module: &Path, selectors: &[&str], goals: &[&str]) -> Command {
     // Surefire finds a method of a parameterised class only as `method[*]`.
     let either_way = |selector: &&str| match selector.split_once('#') {
         Some((_, method)) if !selector.contains(['[', '!']) => format!("{selector}+{method}[*]"),

@@ -16,6 +16,7 @@ mod debugger;
 mod entry;
 mod failed;
 mod frontend;
+mod goals;
 mod googletest;
 mod group;
 mod job;

@@ -5,6 +5,7 @@ mod choosing;
 mod endings;
 mod flaky;
 mod lab;
+mod maven;
 mod services;
 mod suites;
 #[path = "../../support/mod.rs"]
