@@ -96,6 +96,37 @@ fn under_make() {
     each_change_is_seen("-make");
 }
 
+/// Once both are touched, make runs the generator for each in every build, and either may end last.
+#[test]
+fn the_shell_is_skipped_whichever_of_two_thrift_files_wrote_its_code_last() {
+    let mut sample = Sample::build_only();
+    sample.set("IMPALA_BUILD_THREADS", "2");
+    let generator = sample.file("common/thrift/compile.sh");
+    let real = std::fs::read_to_string(&generator).unwrap();
+    write_script(
+        generator,
+        format!("[[ $1 != $LAST.thrift ]] || sleep 1\n{real}"),
+    );
+    let builds_shell = |last: &str| {
+        let run = sample.buildall("build tarballs -v").env("LAST", last);
+        run.succeeds().all().contains("Built target shell_tarball")
+    };
+    assert!(builds_shell("Metrics"));
+    sample.shell("touch common/thrift/*.thrift").succeeds();
+    assert!(!builds_shell("MetricDefs"));
+    let code = std::fs::read_to_string(sample.file("shell/impala_thrift_gen/Metrics/constants.py"));
+    assert!(code.unwrap().contains("QUERIES"));
+    assert!(!builds_shell("Metrics"));
+
+    append(
+        &sample,
+        "common/thrift/Metrics.thrift",
+        "const i32 MORE = 3",
+    );
+    assert!(builds_shell("Metrics"));
+    assert!(!builds_shell("Metrics"));
+}
+
 /// Debian has no package of mvnd, so a script that calls Maven stands in for it.
 #[test]
 #[ignore = "slow"]

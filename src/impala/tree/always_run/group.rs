@@ -5,6 +5,7 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 use super::snapshot::{Role, Scanner};
+use super::thrift;
 use crate::engine::process::Command;
 use crate::impala::names::{
     BUILD_VERSION, CMAKE_SCRIPTS, CSCOPE, DEFAULT_LOGS_DIR, DIST_DIR, GEN_BACKEND_TEST_SCRIPT,
@@ -108,7 +109,7 @@ impl Group {
                 scanner.file(VERSION_INFO, Role::Input);
                 scanner.file("LICENSE.txt", Role::Input);
                 scanner.tree(CMAKE_SCRIPTS, |_| Role::Input);
-                scanner.tree(SHELL_DIR, role_in_shell);
+                shell_files(scanner);
             }
             Group::Cscope => {
                 list_sources(scanner);
@@ -153,6 +154,17 @@ fn python(scanner: &mut Scanner) {
 
 fn is_bytecode(path: &str) -> bool {
     path.ends_with(".pyc") || path.ends_with("__pycache__")
+}
+
+fn shell_files(scanner: &mut Scanner) {
+    let shared = thrift::shared_packages(scanner.checkout);
+    for file in shared.iter().flat_map(|package| &package.cpp) {
+        scanner.file(file, Role::Input);
+    }
+    scanner.tree(SHELL_DIR, |path| match path {
+        _ if shared.iter().any(|package| package.dir == path) => Role::Unrelated,
+        _ => role_in_shell(path),
+    });
 }
 
 fn role_in_shell(path: &str) -> Role {

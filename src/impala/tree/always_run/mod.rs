@@ -11,6 +11,7 @@ mod mvnd;
 mod reactor;
 mod scripts;
 mod snapshot;
+mod thrift;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
