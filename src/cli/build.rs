@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use clap::ArgMatches;
+use itertools::Itertools;
 
 use super::App;
 use crate::base::error::{Error, Result};
@@ -10,6 +11,7 @@ use crate::impala::names::{BACKEND_BUT_TESTS, JAVA_TARGET};
 use crate::impala::plan::build::Wanted;
 use crate::impala::plan::{self, Facts, Graph};
 use crate::impala::request::{self, BuildType, CHOICES, Flag, Flags};
+use crate::impala::tree::paths;
 use crate::impala::workspace::Workspace;
 
 /// Build targets or single sources as the tree was last configured. Never cleans.
@@ -20,7 +22,7 @@ Examples:
   buildall build -asan expr-test
   buildall build be/src/exprs/expr.cc")]
 pub struct Args {
-    /// impalad, fe, be, any other CMake target, a test's name or a .cc file. None builds everything.
+    /// impalad, fe, be, any other CMake target, a test's name, a file or a directory. None builds everything.
     #[arg(value_name = "TARGET|FILE")]
     names: Vec<String>,
     /// Restart Impala afterwards, if a program or a jar has changed since it started.
@@ -91,22 +93,23 @@ fn wanted(workspace: &Workspace, names: &[String]) -> Result<Wanted> {
     let mut wanted = Wanted::default();
     for name in names {
         let path = Path::new(name);
-        match (
-            name.as_str(),
-            path.extension().and_then(|extension| extension.to_str()),
-        ) {
-            ("fe", _) => wanted.targets.push(JAVA_TARGET.into()),
+        let places = [workspace.host.absolute(path), checkout.path(path)];
+        let found = places.into_iter().find(|place| place.exists());
+        let is_source = (path.extension()).is_some_and(|it| it == "cc" || it == "cpp" || it == "c");
+        match (name.as_str(), found) {
+            ("fe" | JAVA_TARGET, _) => wanted.targets.push(JAVA_TARGET.into()),
             ("be", _) => wanted.targets.push(BACKEND_BUT_TESTS.into()),
-            (_, Some("cc" | "cpp" | "c")) => {
-                let places = [workspace.host.absolute(path), checkout.path(path)];
-                let found = places.into_iter().find(|place| place.is_file());
-                wanted.sources.push(found.ok_or_else(|| {
-                    Error::usage(format!("there is no file {name}"))
-                        .hint("give its path from here or from the top of the checkout")
-                })?);
+            (_, Some(file)) if is_source => wanted.sources.push(file),
+            (_, None) if is_source => {
+                return Err(Error::usage(format!("there is no file {name}"))
+                    .hint("give its path from here or from the top of the checkout"));
+            }
+            (_, Some(path)) if !paths::is_target(checkout, name) => {
+                wanted.targets.extend(paths::goals(checkout, &path)?);
             }
             _ => wanted.targets.push(name.clone()),
         }
     }
+    wanted.targets = wanted.targets.into_iter().unique().collect();
     Ok(wanted)
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::compile_commands::Unit;
 use super::includes::{FileId, Includes};
+use super::target_dirs;
 use crate::base::error::Result;
 use crate::base::files::read_if_present;
 use crate::base::paths::resolve;
@@ -22,7 +23,7 @@ pub fn read(root: &Path, units: &[Unit]) -> Result<Includes> {
         let inputs = if let Some(text) = read_if_present(&unit.object.with_added_extension("d"))? {
             let intern = |word: Cow<[u8]>| includes.intern(&unit.directory, &word);
             Some(prerequisites(&text).map(intern).collect())
-        } else if let Some(target) = target_dir(&unit.object) {
+        } else if let Some(target) = target_dirs::containing(&unit.object) {
             if !targets.contains_key(target) {
                 targets.insert(target, read_lists(root, target, &mut includes)?);
             }
@@ -35,11 +36,6 @@ pub fn read(root: &Path, units: &[Unit]) -> Result<Includes> {
         }
     }
     Ok(includes)
-}
-
-/// The `CMakeFiles/<target>.dir` that holds `object`.
-fn target_dir(object: &Path) -> Option<&Path> {
-    (object.ancestors()).find(|dir| dir.parent().is_some_and(|up| up.ends_with("CMakeFiles")))
 }
 
 /// Both of CMake's lists hold an object on a line, then its inputs on indented lines.

@@ -6,6 +6,7 @@ pub mod ccache;
 pub mod compile_commands;
 mod configured;
 pub mod ctest;
+pub mod custom_commands;
 pub mod file_api;
 mod includes;
 mod make_deps;
@@ -13,6 +14,7 @@ mod ninja_deps;
 mod ninja_log;
 mod rules;
 mod split;
+pub mod target_dirs;
 
 pub use build::{Build, Generator};
 pub use configured::{Configured, SourceTree};

@@ -109,6 +109,7 @@ pub const BACKEND_BUT_TESTS: &str = "notests_regular_targets";
 pub const BACKEND_TESTS: &str = "be-test";
 pub const UNIFIED_TESTS: &str = "unifiedbetests";
 pub const JAVA_TARGET: &str = "java";
+pub const SHELL_TARGET: &str = "tarballs";
 pub const CSCOPE: &str = "cscope";
 pub const VIRTUALENV: &str = "impala_python";
 pub const VIRTUALENV3: &str = "impala_python3";

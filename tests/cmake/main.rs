@@ -3,6 +3,7 @@
 mod ccache;
 mod distcc;
 mod jobs;
+mod paths;
 mod rebuilds;
 mod skipping;
 #[path = "../support/mod.rs"]

@@ -5,6 +5,7 @@ pub mod built;
 mod configure;
 mod layout;
 mod make;
+pub mod paths;
 pub mod targets;
 mod version;
 

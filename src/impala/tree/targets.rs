@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::base::error::{Error, Result};
 use crate::base::paths::{physical, same_file};
 use crate::cmake::file_api::{Target, Targets};
-use crate::cmake::{compile_commands, ctest};
+use crate::cmake::{compile_commands, ctest, target_dirs};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
@@ -27,12 +27,8 @@ pub fn unknown_in(line: &str, command: &Command) -> Option<String> {
 }
 
 pub fn unknown(checkout: &Checkout, target: &str) -> Error {
-    // Both generators list a directory named `<target>.dir` for each target.
-    let list = std::fs::read_to_string(checkout.path("CMakeFiles/TargetDirectories.txt"));
-    let list = list.unwrap_or_default();
-    let known = list
-        .lines()
-        .filter_map(|line| line.rsplit('/').next()?.strip_suffix(".dir"));
+    let targets = target_dirs::read(&checkout.root);
+    let known = targets.iter().map(|(name, _)| name.as_str());
     Error::usage(format!("there is no target `{target}`"))
         .hint("`buildall exec -- cmake --build . --target help` lists the targets")
         .suggest(target, known.chain(["fe", "be"]))
