@@ -7,9 +7,9 @@ use crate::engine::task::{Cause, Causes, Weight};
 
 pub static CAUSES: LazyLock<Causes> = LazyLock::new(|| Causes::new(KNOWN, FILLER));
 
-/// Maven's summary and its advice, and the last words of Impala's wrappers. mvn-quiet.sh always
-/// reports 0 as Maven's exit code.
-const FILLER: &str = r"^([\d:]+ )?\[(INFO\]|ERROR\] *($|(-> )?\[Help|To see the full|Re-run Maven|For more information|After correcting|mvn <args>))|^Generated: \S+\.xml$|^mvn .* exited with code 0$";
+/// Maven's summary and its advice, the last words of Impala's wrappers, and what CMake's makefiles
+/// say of other targets. mvn-quiet.sh always reports 0 as Maven's exit code.
+const FILLER: &str = r"^([\d:]+ )?\[(INFO\]|ERROR\] *($|(-> )?\[Help|To see the full|Re-run Maven|For more information|After correcting|mvn <args>))|^Generated: \S+\.xml$|^mvn .* exited with code 0$|^(Built|(Scanning|Consolidate compiler generated) dependencies of) target \S+$";
 
 const NO_NETWORK: &str = "a download failed; `buildall mirror test` shows which mirrors answer";
 
@@ -21,6 +21,7 @@ const fn fatal(pattern: &'static str) -> Cause {
         message: None,
         hint: None,
         context: None,
+        continues: true,
     }
 }
 
@@ -85,6 +86,24 @@ const KNOWN: &[Cause] = &[
             r"^([\d:]+ )?\[(ERROR|FATAL)\].*(Could not find artifact|was not found in|Failure to find)",
         )
     },
+    // javac goes on to say of each package that it cannot access it.
+    Cause {
+        weight: Weight::Root,
+        message: Some("$jar is damaged, or is not a jar"),
+        hint: Some(
+            "delete it and build again; if it is a web page, a mirror or a proxy sent that in its \
+             place, and `buildall mirror test` tries the mirrors",
+        ),
+        continues: false,
+        ..fatal(r"^([\d:]+ )?\[ERROR\] +(error: )?error reading (?<jar>\S+\.jar); ")
+    },
+    // CUP, which Maven runs up to Impala 4.5. The grammar may have no conflict.
+    Cause {
+        weight: Weight::Root,
+        ..fatal(
+            r"^(Error|Fatal): .* @ Symbol: |^Error : (java_cup|Syntax Error|\*\*\* )|^Warning : \*\*\* \S+ conflict found",
+        )
+    },
     fatal(
         r"^([\d:]+ )?\[ERROR\] +(Failed to execute goal|\S+\.(java|xml):|Non-resolvable|Some problems)",
     ),
@@ -111,7 +130,12 @@ const KNOWN: &[Cause] = &[
         r"^\s*[^\s(]+: (fatal error|error|错误|致命错误|錯誤|Fehler|erreur|エラー|ошибка) ?[:：]|internal compiler error",
     ),
     // Thrift's compiler.
-    fatal(r"^\[(ERROR|FAILURE):\S+\]"),
+    Cause {
+        context: Some(r"^\[WARNING:\S+\] Could not find include file"),
+        ..fatal(r#"^\[(ERROR|FAILURE):\S+\]|^Type "\S+" not defined"#)
+    },
+    // protoc and flatc. protoc marks only its warnings.
+    fatal(r"^\S+\.proto:\d+:\d+: [^w]|^\s*\S+\.fbs:\d+: ?\d+: error: "),
     fatal(r"^CMake Error|^ninja: error: |No rule to make target"),
     fatal(r"ERROR: \w+Sanitizer|: runtime error: "),
     Cause {

@@ -61,3 +61,19 @@ fn under_make() {
 fn under_ninja() {
     a_flaw_in_the_path_fails_its_build("-ninja");
 }
+
+#[test]
+fn a_generator_that_fails_is_shown_with_the_file_that_it_was_given() {
+    for generator in ["-make", "-ninja"] {
+        let thrift = "common/thrift/MetricDefs.thrift";
+        fails(
+            &configured(generator),
+            "gen-deps",
+            thrift,
+            "const strin A = 1",
+        )
+        .says(format!("cannot generate code from {thrift}"))
+        .says("  | Type \"strin\" not defined")
+        .never_says("| [");
+    }
+}

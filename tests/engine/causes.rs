@@ -83,6 +83,49 @@ fn without_a_known_cause_the_failed_targets_last_words_are_shown() {
 }
 
 #[test]
+fn a_code_generators_own_words_are_shown_and_no_other_targets_progress() {
+    let summary = "  0 productions never reduced.\n".repeat(9);
+    // As Thrift 0.17, CUP 0.11a, protoc 3.21 and flatc 2.0 print them.
+    for line in [
+        "Type \"strin\" not defined",
+        "Error: Syntax error @ Symbol: COLON (unknown:718/5 - unknown:718/6)",
+        "Error : java_cup.runtime.Symbol \"nosuch\" has not been declared",
+        "Warning : *** Shift/Reduce conflict found in state #5",
+        "a.proto:3:22: \"strin\" is not defined.",
+        "  /x/a.fbs:1: 14: error: illegal type syntax",
+    ] {
+        let built =
+            "[  3%] Built target fb-deps\nConsolidate compiler generated dependencies of target a";
+        let outcome = failing("make", &[built, line, built, &summary, MAKE_GIVES_UP], 1);
+        let outcome = outcome.never_says("Built target").never_says("Consolidate");
+        assert_eq!(cause(outcome), line);
+    }
+}
+
+#[test]
+fn makes_complaint_counts_after_output_that_ends_without_a_newline() {
+    let line = format!("[FAILURE:/x/A.thrift:2] Enum E.A is already defined!{MAKE_GIVES_UP}");
+    let lines = [&line, "/x/a.cc:7:3: error: from a target that failed later"];
+    assert_eq!(cause(&failing("make", &lines, 1)), line);
+}
+
+#[test]
+fn a_damaged_jar_or_grammar_is_shown_and_not_what_maven_makes_of_it() {
+    let goal = "10:02:41 [ERROR] Failed to execute goal a:b:1:c on project impala-frontend";
+    let jar = "10:02:41 [ERROR] error reading /m2/b-1.jar; zip END header not found";
+    let packages = "10:02:41 [ERROR] /x/p1/A.java:[1,1] cannot access p1\n".repeat(300);
+    let lines = [jar, &packages, goal, jar, &packages, MAKE_GIVES_UP];
+    let outcome = failing("make", &lines, 1);
+    outcome.says("/m2/b-1.jar is damaged").says("delete it");
+    assert_eq!(cause(outcome.never_says("cannot access")), jar);
+
+    // Up to Impala 4.5, Maven runs CUP.
+    let grammar = "Error : java_cup.runtime.Symbol \"nosuch\" has not been declared";
+    let outcome = failing("make", &[grammar, goal, MAKE_GIVES_UP], 1);
+    assert_eq!(cause(&outcome), grammar);
+}
+
+#[test]
 fn ninja_shows_the_output_under_failed_and_not_another_targets() {
     let lines = [
         "[1/9] Generating",
@@ -100,8 +143,8 @@ fn ninja_shows_the_output_under_failed_and_not_another_targets() {
 #[test]
 fn a_long_command_still_shows_the_file_that_it_failed_on() {
     let command = format!("thrift {} Types.thrift", "-I /a/long/路径 ".repeat(40));
-    let lines = ["FAILED: Types.h", &command, "Type \"strin\" not defined"];
-    failing("make", &lines, 1).says(" Types.thrift\n  | Type \"strin\"");
+    let lines = ["FAILED: Types.h", &command, "the generator is unhappy"];
+    failing("make", &lines, 1).says(" Types.thrift\n  | the generator");
 }
 
 #[test]

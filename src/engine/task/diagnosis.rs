@@ -28,6 +28,8 @@ pub struct Cause {
     pub hint: Option<&'static str>,
     /// The last line like this before the cause is shown with it.
     pub context: Option<&'static str>,
+    /// Whether the lines after it are shown with it.
+    pub continues: bool,
 }
 
 /// A heavier cause is preferred to a lighter one, and a later one to an earlier of the same weight.
@@ -37,6 +39,8 @@ pub enum Weight {
     Possible,
     /// Ends the program that prints it. The first such line is shown.
     Fatal,
+    /// Leads to more errors of the same target, which would hide it. The first such line is shown.
+    Root,
     /// Breaks whatever else is running, so it counts wherever it is.
     Overriding,
 }
@@ -129,6 +133,10 @@ impl<'a> Diagnosis<'a> {
             _ => {}
         }
 
+        // Under make, these are other targets' lines among those of the one that fails.
+        if self.progress == self.count {
+            return;
+        }
         let shown = shortened(line, WIDEST);
         self.note(line, &shown);
         if self.phase == Phase::Past {
@@ -138,8 +146,9 @@ impl<'a> Diagnosis<'a> {
             self.last.pop_front();
         }
         self.last.push_back(shown);
-        // `make[2]: *** [dir/build.make:76: dir/a.cc.o] Error 1`, in any language.
-        let make_failure = regex!(r"^g?make(\[\d+\])?: \*\*\* \[(?<target>[^\]]*)\]");
+        // `make[2]: *** [dir/build.make:76: dir/a.cc.o] Error 1`, in any language. It starts in
+        // the middle of a line if the target's output ends without a newline.
+        let make_failure = regex!(r"make(\[\d+\])?: \*\*\* \[(?<target>[^\]]*)\]");
         if let Some(failure) = make_failure.captures(line).filter(|_| !line.ends_with(')')) {
             // A compiler's notes can run to thousands of lines after its error.
             if !failure["target"].ends_with(".o") {
@@ -180,7 +189,7 @@ impl<'a> Diagnosis<'a> {
     fn forget_before(&mut self, line: usize) {
         let causes = self.known.map_or(&[][..], |known| known.causes);
         self.sightings.retain(|&index, sighting| {
-            sighting.latest >= line || causes[index].weight == Weight::Overriding
+            sighting.latest >= line || causes[index].weight >= Weight::Root
         });
     }
 
@@ -199,7 +208,9 @@ impl<'a> Diagnosis<'a> {
             groups.expand(message, &mut error.message);
         }
         error.hint = cause.hint.map(str::to_owned);
-        (error.with_kind(cause.kind).evidence(sighting.context)).evidence(sighting.lines)
+        let count = if cause.continues { SHOWN } else { 1 };
+        let lines = sighting.lines.into_iter().take(count);
+        (error.with_kind(cause.kind).evidence(sighting.context)).evidence(lines)
     }
 }
 

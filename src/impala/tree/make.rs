@@ -1,7 +1,8 @@
 //! One run of make or ninja, with ccache set up for it.
 
+use super::generated::Unmade;
 use super::targets;
-use crate::base::error::Result;
+use crate::base::error::{Kind, Result};
 use crate::cmake::ccache::Ccache;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
@@ -19,12 +20,18 @@ pub fn run(workspace: &Workspace, commands: &[Command], task: &Task) -> Result<(
         task.env.set(name, value);
     }
     let result = commands.iter().try_for_each(|command| {
-        let mut unknown = None;
+        let (mut unknown, mut unmade) = (None, None);
         let result = task.watch(command, |line| {
             unknown = (unknown.take()).or_else(|| targets::unknown_in(line, command));
+            unmade = unmade.take().or_else(|| Unmade::in_line(line));
         });
-        result
-            .map_err(|error| unknown.map_or(error, |it| targets::unknown(&workspace.checkout, &it)))
+        result.map_err(|error| match (unknown, unmade) {
+            (Some(target), _) => targets::unknown(&workspace.checkout, &target),
+            (_, Some(unmade)) if error.kind == Kind::Failed => {
+                unmade.explain(error, &workspace.checkout)
+            }
+            _ => error,
+        })
     });
     if let Some(hits) = ccache.and_then(|ccache| ccache.summary(&task.env)) {
         task.summarize(hits);

@@ -3,6 +3,7 @@
 pub mod always_run;
 pub mod built;
 mod configure;
+mod generated;
 mod layout;
 mod make;
 pub mod paths;
