@@ -1,6 +1,7 @@
 //! buildall against real Impala checkouts. Opt-in:
 //! `BUILDALL_IMPALA_TREES=/src/impala-4.5:/src/impala cargo test --test conformance`.
 
+mod build;
 mod calls;
 mod cluster;
 mod doctor;
