@@ -5,6 +5,7 @@ pub mod distribution;
 pub mod error;
 pub mod files;
 pub mod host;
+pub mod memory;
 pub mod parallel;
 pub mod paths;
 pub mod secret;

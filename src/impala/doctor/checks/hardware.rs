@@ -1,8 +1,7 @@
 //! The processor, memory and disk.
 
-use procfs::{FromRead, Meminfo};
-
 use crate::base::error::Result;
+use crate::base::memory;
 use crate::impala::doctor::finding::Finding;
 use crate::impala::doctor::subject::Subject;
 use crate::impala::names::{BACKEND_BUILDS, BUILD_FARM, CPU_INFO_CC, IMPALA_BUILD_THREADS};
@@ -51,15 +50,7 @@ fn x86_features() -> Option<[bool; 3]> {
 }
 
 pub fn memory(subject: &Subject) -> Result<Finding> {
-    let machine = &subject.machine;
-    let installed = Meminfo::from_file(machine.path("/proc/meminfo"));
-    let installed = installed.ok().map(|memory| memory.mem_total);
-    let limits = [
-        "/sys/fs/cgroup/memory.max",
-        "/sys/fs/cgroup/memory/memory.limit_in_bytes",
-    ]
-    .map(|file| machine.read(file).trim().parse::<u64>().ok());
-    let Some(bytes) = limits.into_iter().chain([installed]).flatten().min() else {
+    let Some(bytes) = memory::total(&subject.machine.path("/")) else {
         return Ok(Finding::skipped("/proc/meminfo cannot be read"));
     };
     // The kernel keeps some, so a machine sold with 16 GB shows 15.5.
