@@ -1,4 +1,8 @@
 cmake_minimum_required(VERSION 3.18)
+# As in Impala, a newer policy is set before the project begins.
+if(POLICY CMP0126)
+  cmake_policy(SET CMP0126 NEW)
+endif()
 project(ImpalaSample CXX)
 enable_testing()
 

@@ -3,6 +3,7 @@
 mod base;
 mod cli;
 mod cmake;
+mod cpp;
 mod demo;
 mod engine;
 mod fetch;

@@ -191,6 +191,15 @@ pub trait Stored: Serialize + DeserializeOwned {
         };
         write_atomic(path, serde_json::to_vec_pretty(&versioned)?)
     }
+
+    /// For a large file that no person reads.
+    fn save_compact(&self, path: &Path) -> Result<()> {
+        let versioned = Versioned {
+            version: Self::VERSION,
+            body: self,
+        };
+        write_atomic(path, serde_json::to_vec(&versioned)?)
+    }
 }
 
 /// Serializes as `body` with a `version` field first.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::error::{Context, Result};
 use crate::base::paths::same_file;
-use crate::base::secret;
+use crate::base::{parallel, secret};
 
 /// A set of environment variables. It may hold cloud keys, so it cannot be printed.
 #[derive(Clone, Default, PartialEq)]
@@ -107,7 +107,7 @@ impl Host {
             env,
             cwd,
             arch: std::env::consts::ARCH,
-            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            cores: parallel::cores(),
         })
     }
 

@@ -5,6 +5,10 @@ use std::thread::ScopedJoinHandle;
 
 use crate::base::error::{Error, Kind, Result};
 
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// `work` for each item, started in order on up to `threads` threads. The results are in order.
 pub fn side_by_side<I: Sync, T: Send>(
     items: &[I],

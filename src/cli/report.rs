@@ -185,7 +185,7 @@ fn bundle(app: &App, root: &Path, file: Option<PathBuf>) -> Result<()> {
 fn gather(app: &App, root: &Path, which: Option<Time>) -> Result<Report> {
     let state_dir = checkout::state_dir(root);
     let configured = || {
-        Build::open(root)?.ok_or_else(|| {
+        Build::open(root, &state_dir)?.ok_or_else(|| {
             Error::failed("there is no compile_commands.json, so nothing has been built")
                 .hint("build first: `buildall -notests`")
         })
@@ -196,7 +196,7 @@ fn gather(app: &App, root: &Path, which: Option<Time>) -> Result<Report> {
     let (lack, hint) = match which {
         None => {
             report.run = Run::latest(&state_dir);
-            if let Some(build) = Build::open(root)? {
+            if let Some(build) = Build::open(root, &state_dir)? {
                 report.compile = report::compile(&build)?;
                 report.headers = report::headers(&build, None)?;
             }

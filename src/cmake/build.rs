@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::compile_commands::{self, Unit};
 use super::includes::Includes;
 use super::ninja_log::{self, Edge};
-use super::{cache, make_deps, ninja_deps};
+use super::{cache, make_deps, ninja_deps, unity};
 use crate::base::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -19,13 +19,16 @@ pub enum Generator {
 pub struct Build {
     pub root: PathBuf,
     pub generator: Generator,
+    /// What the compiler is run on. With `-unity`, some of these are batches.
     pub units: Vec<Unit>,
+    /// Each source, as it would be compiled alone.
+    pub sources: Vec<Unit>,
 }
 
 impl Build {
     /// `None` if CMake has not run here.
-    pub fn open(root: &Path) -> Result<Option<Self>> {
-        let Some(units) = compile_commands::read(root)? else {
+    pub fn open(root: &Path, state_dir: &Path) -> Result<Option<Self>> {
+        let Some(sources) = compile_commands::read(root)? else {
             return Ok(None);
         };
         // A change of generator leaves the other one's files behind, so only the cache can tell.
@@ -37,7 +40,11 @@ impl Build {
         Ok(Some(Self {
             root: root.to_owned(),
             generator,
-            units,
+            units: match unity::Tree::open(root, state_dir) {
+                Some(tree) => tree.compiled(&sources)?,
+                None => sources.clone(),
+            },
+            sources,
         }))
     }
 

@@ -25,10 +25,35 @@ pub struct Targets {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Target {
     pub name: String,
     #[serde(rename = "type")]
     kind: String,
+    /// Such as `libExec.a`.
+    #[serde(default)]
+    pub name_on_disk: String,
+    #[serde(default)]
+    sources: Vec<Source>,
+    /// Only a program and a shared library have one.
+    pub link: Option<Link>,
+}
+
+#[derive(Deserialize)]
+struct Source {
+    path: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Link {
+    #[serde(default)]
+    command_fragments: Vec<Fragment>,
+}
+
+#[derive(Deserialize)]
+struct Fragment {
+    fragment: String,
 }
 
 #[derive(Deserialize)]
@@ -85,9 +110,32 @@ impl Targets {
         let entry = self.entries.iter().find(|entry| entry.name == name);
         (entry.map(|entry| parse(&self.dir.join(&entry.json_file)))).transpose()
     }
+
+    /// None if cmake has not run since [`write_query`].
+    pub fn all(build_dir: &Path) -> Result<Vec<Target>> {
+        let Some(Targets { dir, entries }) = Targets::read(build_dir)? else {
+            return Ok(Vec::new());
+        };
+        let target = |entry: &Entry| parse(&dir.join(&entry.json_file));
+        entries.iter().map(target).collect()
+    }
 }
 
 impl Target {
+    /// From the top of the tree, if they are inside it.
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        self.sources.iter().map(|it| it.path.as_str())
+    }
+
+    pub fn link_arguments(&self) -> impl Iterator<Item = &str> {
+        let fragments = self.link.iter().flat_map(|it| &it.command_fragments);
+        fragments.flat_map(|it| it.fragment.split_whitespace())
+    }
+
+    pub fn is_static_library(&self) -> bool {
+        self.kind == "STATIC_LIBRARY"
+    }
+
     pub fn is_executable(&self) -> bool {
         self.kind == "EXECUTABLE"
     }

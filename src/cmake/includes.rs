@@ -6,7 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::compile_commands::Unit;
-use crate::base::paths::resolve;
+use super::unity;
+use crate::base::paths::{name_of, resolve};
 
 /// An index into [`Includes::files`]. A large build has millions of these.
 pub type FileId = u32;
@@ -48,7 +49,13 @@ impl Includes {
 
     pub(super) fn record(&mut self, index: usize, unit: &Unit, mut inputs: Vec<FileId>) {
         let source = self.intern(&unit.directory, unit.source.as_os_str().as_bytes());
-        inputs.retain(|id| *id != source && !self.preincluded.contains(id));
+        // A batch includes its sources, but they are no headers.
+        let is_batch = name_of(&unit.source).ends_with(unity::SUFFIX);
+        let is_member = |id: &FileId| {
+            let extension = self.files[*id as usize].extension().unwrap_or_default();
+            is_batch && ["cc", "cpp", "cxx"].iter().any(|it| extension == *it)
+        };
+        inputs.retain(|id| *id != source && !self.preincluded.contains(id) && !is_member(id));
         inputs.sort_unstable();
         inputs.dedup();
         self.units.push((index, inputs));

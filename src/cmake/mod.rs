@@ -15,6 +15,7 @@ mod ninja_log;
 mod rules;
 mod split;
 pub mod target_dirs;
+pub mod unity;
 
 pub use build::{Build, Generator};
 pub use configured::{Configured, SourceTree};

@@ -1,5 +1,7 @@
 //! A JUnit file for each failed step, where Impala's CI looks for those of buildall.sh.
 
+use std::path::PathBuf;
+
 use super::checkout::Checkout;
 use crate::base::error::Result;
 use crate::base::files;
@@ -9,8 +11,13 @@ use crate::engine::{Record, junit};
 /// How Impala's generate_junitxml.py names the suites and files of buildall.sh.
 const CLASS: &str = "generate_junitxml.buildall";
 
+/// The checkout's scripts and its failed compiles write here too.
+pub fn dir(checkout: &Checkout) -> PathBuf {
+    checkout.logs_dir().join("extra_junit_xml_logs")
+}
+
 pub fn write(checkout: &Checkout, record: &Record) -> Result<()> {
-    let dir = checkout.logs_dir().join("extra_junit_xml_logs");
+    let dir = dir(checkout);
     let time = (record.started.replace(['-', 'Z'], "")).replace(['T', ':'], "_");
     for step in record.steps.iter().filter(|it| it.status == Status::Failed) {
         let path = dir.join(format!("{CLASS}.{}.{time}.xml", step.id));

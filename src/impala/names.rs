@@ -108,6 +108,7 @@ pub const ALL_BUT_TESTS: &str = "notests_all_targets";
 pub const BACKEND_BUT_TESTS: &str = "notests_regular_targets";
 pub const BACKEND_TESTS: &str = "be-test";
 pub const UNIFIED_TESTS: &str = "unifiedbetests";
+pub const GENERATED_CODE: &str = "gen-deps";
 pub const JAVA_TARGET: &str = "java";
 pub const SHELL_TARGET: &str = "tarballs";
 pub const CSCOPE: &str = "cscope";
@@ -133,6 +134,7 @@ names! {
     CMAKE_BUILD_TYPE,
     DISABLE_CCACHE,
     IMPALA_BUILD_THREADS,
+    IMPALA_CMAKE_VERSION,
     IMPALA_MAKE_CMD,
     IMPALA_MAKE_FLAGS,
     MAKE_CMD,

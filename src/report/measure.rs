@@ -62,7 +62,7 @@ impl Measurements {
             )
         };
         build
-            .units
+            .sources
             .iter()
             .filter_map(|unit| Some((unit.object.clone(), time(unit)?)))
             .collect()
@@ -74,14 +74,14 @@ pub fn select<'a>(build: &'a Build, paths: &[PathBuf]) -> Result<Vec<&'a Unit>> 
     let mut chosen = BTreeMap::new();
     for path in paths {
         let units: Vec<_> = build
-            .units
+            .sources
             .iter()
             .filter(|unit| unit.source.starts_with(path))
             .collect();
         if units.is_empty() {
             let name = build.name(path);
             let known: Vec<_> = build
-                .units
+                .sources
                 .iter()
                 .map(|unit| build.name(&unit.source))
                 .collect();

@@ -8,3 +8,4 @@ mod rebuilds;
 mod skipping;
 #[path = "../support/mod.rs"]
 mod support;
+mod unity;

@@ -7,12 +7,13 @@ use super::deps::{self, Slow};
 use super::make::{self, BUILD};
 use super::{Facts, Graph, Step};
 use crate::base::error::Result;
+use crate::cmake::unity;
 use crate::engine::StepId;
 use crate::engine::process::Command;
 use crate::impala::names::{
-    ALL_BUT_TESTS, BACKEND_BUT_TESTS, CACHELINESIZE_AARCH64, CMAKE_MODULES, GEN_BUILD_VERSION,
-    IMPALA_BUILD_THREADS, IMPALA_MAKE_FLAGS, IMPALA_MAVEN_OPTIONS, JAVA_TARGET, MAKE_CMD,
-    MAKE_UDF_PACKAGE,
+    ALL_BUT_TESTS, BACKEND_BUT_TESTS, BUILD_FARM, CACHELINESIZE_AARCH64, CMAKE_MODULES,
+    GEN_BUILD_VERSION, IMPALA_BUILD_THREADS, IMPALA_MAKE_FLAGS, IMPALA_MAVEN_OPTIONS, JAVA_TARGET,
+    MAKE_CMD, MAKE_UDF_PACKAGE,
 };
 use crate::impala::request::{BuildType, Configure, Extent, Flag, Request};
 use crate::impala::stage::Stage;
@@ -52,6 +53,7 @@ pub fn steps(graph: &mut Graph, request: &Request, downloads: &[StepId], facts: 
             make::steps(graph, build, is_whole, prepared, finish, facts);
         }
         Extent::Everything => {
+            prepared.extend(batches_step("batches", configure, facts).map(|it| graph.then(it)));
             let forced = forced.or(configure.packages.then_some("a package has its build time"));
             let notests = |target| (!request.build_tests).then_some(target);
             let version = version_step("version", forced, facts);
@@ -73,10 +75,18 @@ pub fn steps(graph: &mut Graph, request: &Request, downloads: &[StepId], facts: 
                 };
                 let why = Some("-release_and_debug");
                 let prepared = [
-                    configure_step("configure-debug", Stage::Build, debug, why, facts),
-                    version_step("version-debug", why_version.as_deref(), facts),
-                ]
-                .map(|step| graph.then(step));
+                    Some(configure_step(
+                        "configure-debug",
+                        Stage::Build,
+                        debug,
+                        why,
+                        facts,
+                    )),
+                    batches_step("batches-debug", debug, facts),
+                    Some(version_step("version-debug", why_version.as_deref(), facts)),
+                ];
+                let prepared = prepared.into_iter().flatten().map(|step| graph.then(step));
+                let prepared: Vec<StepId> = prepared.collect();
                 let build = self::build(debug, notests(BACKEND_BUT_TESTS), facts);
                 let step = Step::new("build-debug", Stage::Build, make::why(&build));
                 let step = step
@@ -131,6 +141,11 @@ pub fn incremental(graph: &mut Graph, wanted: &Wanted, facts: &Facts) -> Result<
         forced(facts),
         facts,
     ));
+
+    let is_only_java = wanted.sources.is_empty() && wanted.targets == [JAVA_TARGET];
+    if let Some(step) = batches_step("batches", configure, facts).filter(|_| !is_only_java) {
+        graph.then(step);
+    }
 
     let make = parallel(configure, facts).args(make_flags(facts));
     let compiles = wanted.sources.iter().map(|source| Job::Compile {
@@ -191,6 +206,7 @@ fn cmake(configure: &Configure, facts: &Facts) -> Command {
         .join(format!("{compiler}toolchain.cmake"));
     let measured = facts.tree.cache_line.to_string();
     let cache_line = checkout.var(CACHELINESIZE_AARCH64).unwrap_or(&measured);
+    let hook = unity::hook(&checkout.state_dir());
     Command::new("cmake")
         .arg(".")
         .arg(format!("-DCMAKE_BUILD_TYPE={}", configure.build_type.0))
@@ -203,6 +219,19 @@ fn cmake(configure: &Configure, facts: &Facts) -> Command {
             format!("-DCACHELINESIZE_AARCH64={cache_line}"),
         )
         .arg_if(configure.packages, "-DBUILD_PACKAGES=ON")
+        .arg_if(
+            configure.unity,
+            format!("-D{}={}", unity::HOOK_VARIABLE, hook.display()),
+        )
+}
+
+fn batches_step(name: &str, configure: &Configure, facts: &Facts) -> Option<Step> {
+    configure.unity.then(|| {
+        let make = parallel(configure, facts).args(make_flags(facts));
+        Step::new(name, Stage::Build, "no C++ file has changed")
+            .does(Job::ChooseBatches(make))
+            .skipped_if_unchanged(facts.workspace, forced(facts))
+    })
 }
 
 fn version_step(name: &str, forced: Option<&str>, facts: &Facts) -> Step {
@@ -242,7 +271,14 @@ fn make(configure: &Configure) -> Command {
 
 fn parallel(configure: &Configure, facts: &Facts) -> Command {
     let threads = facts.checkout.var(IMPALA_BUILD_THREADS).unwrap_or("4");
-    make(configure).arg(format!("-j{threads}"))
+    let is_local = facts.checkout.var(BUILD_FARM).is_none();
+    let memory = facts.tree.memory.filter(|_| configure.unity && is_local);
+    let fitting = memory.map(|bytes| bytes.div_ceil(unity::BYTES_PER_JOB));
+    let jobs = match (threads.parse::<u64>(), fitting) {
+        (Ok(threads), Some(fitting)) => threads.min(fitting).to_string(),
+        _ => threads.to_owned(),
+    };
+    make(configure).arg(format!("-j{jobs}"))
 }
 
 fn make_flags<'a>(facts: &'a Facts) -> impl Iterator<Item = &'a str> {

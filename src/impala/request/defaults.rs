@@ -8,12 +8,13 @@ use crate::base::error::nearest;
 
 /// What a default may decide. A flag on the command line replaces the defaults of its row. No flag
 /// here destroys data, and none stops a build early.
-const ROWS: [&[Flag]; 6] = {
+const ROWS: [&[Flag]; 7] = {
     use Flag::*;
     [
         &[NoClean],
         &CHOICES,
         &[Ninja, Make],
+        &[Unity, NoUnity],
         &[SharedLibs],
         &[SkipTests, NoTests, TestPairwise, TestExhaustive],
         &[StartImpalaCluster],

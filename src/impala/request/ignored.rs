@@ -62,7 +62,8 @@ pub fn warnings(flags: &Flags, request: &Request) -> Vec<String> {
     if request.tests.is_none() {
         ignore(&strategies, "no tests are run");
     }
-    for rivals in [[Flag::Ninja, Flag::Make], strategies] {
+    let (generators, batches) = ([Flag::Ninja, Flag::Make], [Flag::Unity, Flag::NoUnity]);
+    for rivals in [generators, batches, strategies] {
         if let [first, last] = flags.among(&rivals)[..] {
             ignore(&[first], &format!("{last} comes after it"));
         }

@@ -15,10 +15,11 @@ use flags::NEWER_FLAGS;
 
 use crate::base::error::{Error, Result};
 use crate::base::files;
+use crate::cmake::unity;
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{
     BACKEND_CMAKE_LISTS, CMAKE_BUILD_TYPE, DEBUG_NOOPT, EXPLORATION_STRATEGY, IMPALA_BUILD_THREADS,
-    IMPALA_KERBERIZE, IMPALA_MAKE_CMD, TARGET_FILESYSTEM, TSAN_FULL,
+    IMPALA_CMAKE_VERSION, IMPALA_KERBERIZE, IMPALA_MAKE_CMD, TARGET_FILESYSTEM, TSAN_FULL,
 };
 
 const STRATEGIES: [&str; 3] = ["core", "pairwise", "exhaustive"];
@@ -40,6 +41,7 @@ pub struct Configure {
     pub shared_libs: bool,
     pub without_tests: bool,
     pub packages: bool,
+    pub unity: bool,
 }
 
 impl Configure {
@@ -60,6 +62,7 @@ impl Configure {
                 c.shared_libs,
                 c.without_tests,
                 c.packages,
+                c.unity,
             ]
         };
         self.build_type.0.eq_ignore_ascii_case(&other.build_type.0)
@@ -104,6 +107,10 @@ pub struct Request {
 }
 
 impl Flags {
+    fn wants_unity(&self) -> bool {
+        self.among(&[Flag::Unity, Flag::NoUnity]).last() == Some(&Flag::Unity)
+    }
+
     /// Applies the rules that need no checkout, and makes the files' paths absolute from `cwd`.
     pub fn checked(mut self, cwd: &Path) -> Result<Flags> {
         BuildType::choose(&self, None)?;
@@ -171,6 +178,7 @@ impl Request {
                 shared_libs: flags.has(Flag::SharedLibs),
                 without_tests: !build_tests && flags.has(Flag::Package),
                 packages: flags.has(Flag::Package),
+                unity: flags.wants_unity(),
             },
             then_debug: both.then(|| BuildType::half("DEBUG", coverage)),
             build_tests,
@@ -239,11 +247,27 @@ pub fn check_supported(flags: &Flags, checkout: &Checkout) -> Result<()> {
                 .hint("the flag came in a later version of Impala; drop it"),
         );
     }
+    if flags.wants_unity() {
+        check_cmake_for_unity(checkout)?;
+    }
     match checkout.var(IMPALA_BUILD_THREADS) {
         Some(threads) if !threads.parse::<u32>().is_ok_and(|count| count > 0) => Err(Error::usage(
             format!("IMPALA_BUILD_THREADS is \"{threads}\""),
         )
         .hint("set it to a number of jobs, or unset it")),
+        _ => Ok(()),
+    }
+}
+
+fn check_cmake_for_unity(checkout: &Checkout) -> Result<()> {
+    let version = checkout.var(IMPALA_CMAKE_VERSION).unwrap_or_default();
+    let mut numbers = version.split(['.', '-']).map(|it| it.parse::<u32>().ok());
+    let (major, minor) = unity::OLDEST_CMAKE;
+    match numbers.next().flatten().zip(numbers.next().flatten()) {
+        Some(found) if found < (major, minor) => Err(Error::usage(format!(
+            "-unity needs CMake {major}.{minor}, and this checkout has {version}"
+        ))
+        .hint("Impala has a newer one from 4.1 on; here, build with -no_unity")),
         _ => Ok(()),
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::host::Env;
-use crate::cmake::{Configured, SourceTree, cache};
+use crate::cmake::{Configured, SourceTree, cache, unity};
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{
     ANY_HOME, ANY_VERSION, BUILD_PACKAGES, BUILD_TYPE_FILE, BUILD_WITH_NO_TESTS, CMAKE_BUILD_TYPE,
@@ -48,5 +48,6 @@ pub fn last(checkout: &Checkout) -> Option<Configure> {
         shared_libs: is("BUILD_SHARED_LIBS", "ON"),
         without_tests: is(BUILD_WITH_NO_TESTS, "ON"),
         packages: is(BUILD_PACKAGES, "ON"),
+        unity: unity::Tree::is_chosen(&entries),
     })
 }

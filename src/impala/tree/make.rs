@@ -2,8 +2,10 @@
 
 use super::generated::Unmade;
 use super::targets;
+use super::unity::{self, Retry};
 use crate::base::error::{Kind, Result};
 use crate::cmake::ccache::Ccache;
+use crate::cmake::unity::Failure;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::names::DISABLE_CCACHE;
@@ -19,24 +21,40 @@ pub fn run(workspace: &Workspace, commands: &[Command], task: &Task) -> Result<(
     for (name, value) in ccache.iter().flat_map(|ccache| &ccache.variables) {
         task.env.set(name, value);
     }
-    let result = commands.iter().try_for_each(|command| {
-        let (mut unknown, mut unmade) = (None, None);
-        let result = task.watch(command, |line| {
-            unknown = (unknown.take()).or_else(|| targets::unknown_in(line, command));
-            unmade = unmade.take().or_else(|| Unmade::in_line(line));
-        });
-        result.map_err(|error| match (unknown, unmade) {
-            (Some(target), _) => targets::unknown(&workspace.checkout, &target),
-            (_, Some(unmade)) if error.kind == Kind::Failed => {
-                unmade.explain(error, &workspace.checkout)
-            }
-            _ => error,
-        })
-    });
+    let result = (commands.iter()).try_for_each(|command| run_one(workspace, command, &task));
     if let Some(hits) = ccache.and_then(|ccache| ccache.summary(&task.env)) {
         task.summarize(hits);
     }
     result
+}
+
+/// It runs again for as long as a batch of `-unity` may be to blame for its failure.
+fn run_one(workspace: &Workspace, command: &Command, task: &Task) -> Result<()> {
+    let checkout = &workspace.checkout;
+    let mut retry = unity::open(checkout).map(|tree| Retry::new(workspace, tree));
+    loop {
+        let (mut unknown, mut unmade, mut failure) = (None, None, Failure::default());
+        let result = task.watch(command, |line| {
+            unknown = (unknown.take()).or_else(|| targets::unknown_in(line, command));
+            unmade = unmade.take().or_else(|| Unmade::in_line(line));
+            if retry.is_some() {
+                failure.read(line);
+            }
+        });
+        let Err(error) = result else {
+            return retry.map_or(Ok(()), Retry::succeeded);
+        };
+        if let Some(retry) = retry.as_mut().filter(|_| error.exit_code.is_some())
+            && retry.regroup(&failure, task)?
+        {
+            continue;
+        }
+        return Err(match (unknown, unmade) {
+            (Some(target), _) => targets::unknown(checkout, &target),
+            (_, Some(unmade)) if error.kind == Kind::Failed => unmade.explain(error, checkout),
+            _ => error,
+        });
+    }
 }
 
 fn ccache(workspace: &Workspace, task: &Task) -> Result<Option<Ccache>> {

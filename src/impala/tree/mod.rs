@@ -8,13 +8,14 @@ mod layout;
 mod make;
 pub mod paths;
 pub mod targets;
+mod unity;
 mod version;
 
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
-use crate::base::files;
+use crate::base::{files, memory};
 pub use crate::cmake::Configured;
 use crate::cmake::{cache, file_api};
 use crate::engine::process::Command;
@@ -34,6 +35,8 @@ pub enum Job {
     Configure(Command),
     /// Compiles the commit and the version in, which relinks every program.
     WriteVersion(Command),
+    /// Chooses the batches of `-unity`. It may need this make or ninja for the generated code.
+    ChooseBatches(Command),
     Make(Command),
     /// Compiles one source with this make or ninja.
     Compile {
@@ -70,6 +73,7 @@ impl Action<Workspace> for Job {
             Job::Configure(_) => "delete CMakeCache.txt".into(),
             Job::Make(_) | Job::WriteVersion(_) => String::new(),
             Job::Compile { source, .. } => format!("compile {}", source.display()),
+            Job::ChooseBatches(_) => "generate code, read the sources and choose batches".into(),
             Job::RecordCdp => "write .cdp".into(),
             Job::SaveCoverage(dir) => format!("copy the .gcno files to {dir}/"),
             Job::Link { link, target } => {
@@ -107,6 +111,7 @@ impl Action<Workspace> for Job {
                     .ok_or("cmake has not been asked for its targets".into())
             }
             Job::WriteVersion(_) => version::stamps(&workspace.checkout),
+            Job::ChooseBatches(_) => unity::stamps(workspace),
             _ => Err("it always runs".into()),
         }
     }
@@ -118,11 +123,16 @@ impl Action<Workspace> for Job {
             Job::Configure(cmake) => {
                 files::remove(&checkout.path(cache::FILE))?;
                 file_api::write_query(&checkout.root)?;
-                task.run(cmake)?;
+                unity::configure(checkout, cmake, task)?;
                 checkout.create_state_dir()?;
                 Configured::record(checkout, cmake)
             }
             Job::WriteVersion(command) => task.run(command),
+            Job::ChooseBatches(tool) => {
+                let generate =
+                    |target: &str| make::run(workspace, &[tool.clone().arg(target)], task);
+                unity::choose(workspace, generate, task)
+            }
             Job::Make(command) => make::run(workspace, std::slice::from_ref(command), task),
             Job::Compile { make: tool, source } => make::run(
                 workspace,
@@ -156,6 +166,8 @@ pub struct State {
     pub cdp_current: bool,
     /// `-DCACHELINESIZE_AARCH64`, unless the user sets it.
     pub cache_line: u32,
+    /// The bytes that the compilers have between them.
+    pub memory: Option<u64>,
 }
 
 impl State {
@@ -173,6 +185,7 @@ impl State {
             is_built: built::is_built(checkout),
             cdp_current: read(checkout.path(CDP_MARKER)) == cdp_text(checkout),
             cache_line: cache_line.trim().parse().map_or(64, NonZeroU32::get),
+            memory: memory::total(Path::new("/")),
         }
     }
 }

@@ -40,7 +40,7 @@ pub fn goals(checkout: &Checkout, path: &Path) -> Result<BTreeSet<String>> {
         let path = inside.display();
         Error::usage(format!("nothing is known to be built from {path}"))
     };
-    let build = Build::open(&root)?.ok_or_else(|| {
+    let build = Build::open(&root, &checkout.state_dir())?.ok_or_else(|| {
         unknown().hint("the tree is not configured; `buildall -noclean -cmake_only` does that")
     })?;
 
@@ -48,11 +48,9 @@ pub fn goals(checkout: &Checkout, path: &Path) -> Result<BTreeSet<String>> {
     let spellings = [path.clone(), checkout.path(inside)];
     let is_named = |file: &Path| spellings.iter().any(|it| file.starts_with(it));
     let target_of = |unit: usize| target_dirs::target_of(&build.units[unit].object);
-    let own = (0..build.units.len()).filter(|it| {
-        let unit = &build.units[*it];
-        is_named(&unit.source) || is_named(&unit.object)
-    });
-    let mut goals: BTreeSet<String> = own.filter_map(target_of).map(Into::into).collect();
+    let own = (build.sources.iter()).filter(|it| is_named(&it.source) || is_named(&it.object));
+    let own = own.filter_map(|it| target_dirs::target_of(&it.object));
+    let mut goals: BTreeSet<String> = own.map(Into::into).collect();
     for command in custom_commands::read(&checkout.root, build.generator) {
         let mut files = command.inputs.iter().chain(&command.outputs);
         if !inside.starts_with(BACKEND_BUILDS) && files.any(|file| file.starts_with(inside)) {

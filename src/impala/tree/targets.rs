@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::unity;
 use crate::base::error::{Error, Result};
 use crate::base::paths::{physical, same_file};
 use crate::cmake::file_api::{Target, Targets};
@@ -81,6 +82,11 @@ fn of_test(targets: &Targets, test: &ctest::Test) -> Result<Vec<String>> {
 
 /// `make` with the arguments that have it build the object of `source` and nothing else.
 pub fn compile(checkout: &Checkout, make: &Command, source: &Path) -> Result<Command> {
+    if let Some(tree) = unity::open(checkout)
+        && let Some(alone) = unity::compile_member(&tree, source)?
+    {
+        return Ok(alone);
+    }
     let units = compile_commands::read(&checkout.root)?.ok_or_else(|| {
         Error::failed("there is no compile_commands.json")
             .hint("cmake writes it when CMAKE_EXPORT_COMPILE_COMMANDS is on")
