@@ -42,6 +42,7 @@ class Subject:
     cpp: str
     cpp_test: str
     cpp_program: str
+    header: str
 
     def ours(self, args: str) -> measure.Usage:
         return measure.run([self.binary, *args.split()], cwd=self.root)
@@ -72,9 +73,8 @@ def editing(file: Path) -> Iterator[Callable[[], None]]:
 
     def edit() -> None:
         name = f"Edit{time.time_ns()}"
-        file.write_text(
-            original + (f"class {name} {{}}\n" if file.suffix == ".java" else f"int {name};\n")
-        )
+        lines = {".java": f"class {name} {{}}", ".h": f"extern int {name};", ".cc": f"int {name};"}
+        file.write_text(f"{original}{lines[file.suffix]}\n")
 
     try:
         yield edit
@@ -168,6 +168,7 @@ def subject(binary: Path, scratch: Path) -> Subject:
             "be/src/util/bit-util-test.cc",
             "bit-util-test",
             "be/build/latest/util/bit-util-test -log_dir=$IMPALA_BE_TEST_LOGS_DIR",
+            "be/src/common/status.h",
         )
     os.environ["CCACHE_DIR"] = str(scratch / "ccache")
     measure.run([binary, "demo", "--prepare", "--build-only", scratch / "sample"])
@@ -180,6 +181,7 @@ def subject(binary: Path, scratch: Path) -> Subject:
         "be/src/exec/aggregate-test.cc",
         "aggregate-test",
         "be/build/latest/exec/aggregate-test",
+        "be/src/common/text.h",
     )
     sample.ours("-noclean -ninja -notests")
     return sample

@@ -18,15 +18,16 @@ class Usage:
     seconds: float
     peak_mib: float
     output: str
+    cpu_seconds: float
 
 
 def run(
     command: Sequence[str | Path], env: Mapping[str, str] | None = None, cwd: Path | None = None
 ) -> Usage:
     """Runs a command that must succeed. The peak is that of its largest process."""
-    with tempfile.TemporaryFile() as log, tempfile.NamedTemporaryFile() as peak:
+    with tempfile.TemporaryFile() as log, tempfile.NamedTemporaryFile() as cost:
         # A child of Python starts with Python's own peak; a child of GNU time does not.
-        timed = ["/usr/bin/time", "--format=%M", f"--output={peak.name}", *map(str, command)]
+        timed = ["/usr/bin/time", "--format=%M %U %S", f"--output={cost.name}", *map(str, command)]
         start = time.perf_counter()
         status = subprocess.call(
             timed, env=env, cwd=cwd, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -36,7 +37,8 @@ def run(
         output = log.read().decode(errors="replace")
         if status != 0:
             raise SystemExit(f"{command} exited with {status}:\n{output[-4000:]}")
-        return Usage(seconds, int(peak.read()) / 1024, output)
+        peak, user, system = map(float, cost.read().split())
+        return Usage(seconds, peak / 1024, output, user + system)
 
 
 def side_by_side(rivals: Mapping[str, Callable[[], float]], rounds: int = 3) -> dict[str, float]:

@@ -1,0 +1,155 @@
+#!/usr/bin/env python3
+"""Compiling in batches, beside the same tree without `-unity`.
+
+BUILDALL_BENCH_CHECKOUT names a checkout of Impala. Its objects are deleted, and a header and a
+source are edited and put back. Without it the sample is used, which is too small to gain much.
+
+BUILDALL_BENCH_ROWS picks from first,header,edit. The first two build a seeded choice of whole
+libraries, or BUILDALL_BENCH_TARGETS, with a ccache of their own. The third needs all of
+unifiedbetests, and takes it from your ccache. The plain side takes an hour or more on two cores, so
+BUILDALL_BENCH_SIDES picks from plain,unity, and BUILDALL_BENCH_KEEP may name a directory that
+keeps each side's figures and ccache for the next run.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import random
+import shutil
+import statistics
+import sys
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import measure
+from edits import ROUNDS, Subject, editing, subject
+
+SEED = 1
+SOURCES = 150
+SIDES = {"plain": "", "unity": "-unity"}
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+
+    @staticmethod
+    def of(*runs: measure.Usage) -> Cost:
+        """The median times of the runs, and their highest peak."""
+        return Cost(
+            statistics.median(run.seconds for run in runs),
+            statistics.median(run.cpu_seconds for run in runs),
+            max(run.peak_mib for run in runs),
+        )
+
+
+def configure(it: Subject, side: str) -> None:
+    it.ours(f"--no-default-flags -noclean -cmake_only {SIDES[side]}")
+
+
+def start_afresh(it: Subject) -> None:
+    """Leaves the generated code, and no objects but those of its generators."""
+    shutil.rmtree(it.root / ".buildall/unity", ignore_errors=True)
+    for old in (it.root / "be").rglob("*.o"):
+        old.unlink()
+    configure(it, "plain")
+    it.ours("build gen-deps")
+
+
+def choose_libraries(it: Subject) -> list[str]:
+    """Draws sources, and takes the library of each. The one that holds LLVM's IR is left out,
+    because its time goes to clang."""
+    configure(it, "plain")
+    replies = (it.root / ".cmake/api/v1/reply").glob("target-*.json")
+    libraries = sorted(
+        target["name"]
+        for target in (json.loads(reply.read_text()) for reply in replies)
+        if target["type"] == "STATIC_LIBRARY" and target["name"] != "CodeGen"
+        for source in target["sources"]
+        if "compileGroupIndex" in source
+    )
+    random.Random(SEED).shuffle(libraries)
+    chosen: dict[str, int] = {}
+    for name in libraries:
+        if sum(chosen.values()) < SOURCES:
+            chosen[name] = libraries.count(name)
+    print(f"{sum(chosen.values())} sources in {', '.join(chosen)}\n", flush=True)
+    return list(chosen)
+
+
+def build(it: Subject, targets: list[str], cache: Path) -> Cost:
+    # buildall's own cache is there too, so that a first build has to search for the clashes.
+    caches = {"CCACHE_DIR": str(cache), "BUILDALL_CACHE_DIR": str(cache / "buildall")}
+    return Cost.of(measure.run([it.binary, "build", *targets], os.environ | caches, it.root))
+
+
+def first_row(it: Subject, side: str, targets: list[str], cache: Path) -> dict[str, Cost]:
+    shutil.rmtree(cache, ignore_errors=True)
+    start_afresh(it)
+    configure(it, side)
+    return {"First build": build(it, targets, cache)}
+
+
+def header_row(it: Subject, side: str, targets: list[str], cache: Path) -> dict[str, Cost]:
+    configure(it, side)
+    build(it, targets, cache)
+    with editing(it.root / it.header) as edit:
+        edit()
+        return {f"An edit to {Path(it.header).name}": build(it, targets, cache)}
+
+
+def edit_row(it: Subject, side: str) -> dict[str, Cost]:
+    configure(it, side)
+    runs = []
+    with editing(it.root / it.cpp) as edit:
+        for _ in range(1 + ROUNDS):
+            edit()
+            runs.append(it.ours(f"test be {it.cpp_test} --services none"))
+    return {"The second edit to one source, then its test": Cost.of(*runs[1:])}
+
+
+def row(name: str, plain: Cost, unity: Cost) -> list[str]:
+    cells = [
+        f"{cost.cpu_seconds:.0f} s of CPU, {cost.seconds:.0f} s, {cost.peak_mib / 1024:.1f} GiB"
+        for cost in (plain, unity)
+    ]
+    return [name, *cells, f"{plain.cpu_seconds / unity.cpu_seconds:.2f}x"]
+
+
+def main() -> None:
+    rows = os.environ.get("BUILDALL_BENCH_ROWS", "first,header,edit").split(",")
+    with tempfile.TemporaryDirectory() as scratch:
+        it = subject(Path(sys.argv[1]).resolve(), Path(scratch))
+        keep = Path(os.environ.get("BUILDALL_BENCH_KEEP", scratch))
+        keep.mkdir(exist_ok=True)
+        figures = {side: keep / f"{side}.json" for side in SIDES}
+        costs = {
+            side: {name: Cost(**cost) for name, cost in json.loads(file.read_text()).items()}
+            if file.exists()
+            else {}
+            for side, file in figures.items()
+        }
+        targets = os.environ.get("BUILDALL_BENCH_TARGETS", "").split()
+        if not targets and rows != ["edit"]:
+            targets = choose_libraries(it)
+        for side in os.environ.get("BUILDALL_BENCH_SIDES", ",".join(SIDES)).split(","):
+            if "first" in rows:
+                costs[side] |= first_row(it, side, targets, keep / f"{side}-cache")
+            if "header" in rows:
+                costs[side] |= header_row(it, side, targets, keep / f"{side}-cache")
+            if "edit" in rows:
+                costs[side] |= edit_row(it, side)
+            figures[side].write_text(json.dumps({k: asdict(v) for k, v in costs[side].items()}))
+        both = [name for name in costs["plain"] if name in costs["unity"]]
+        measure.table(
+            [f"On {it.name}", "Without batches", "-unity", "Ratio of CPU time"],
+            [row(name, costs["plain"][name], costs["unity"][name]) for name in both],
+        )
+
+
+if __name__ == "__main__":
+    main()
