@@ -2,8 +2,6 @@
 
 mod base;
 mod cli;
-mod cmake;
-mod cpp;
 mod demo;
 mod engine;
 mod fetch;
@@ -11,6 +9,7 @@ mod impala;
 mod mirror;
 mod report;
 mod services;
+mod tools;
 mod ui;
 
 fn main() -> std::process::ExitCode {

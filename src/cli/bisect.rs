@@ -15,8 +15,8 @@ use crate::engine::Lock;
 use crate::engine::process::Command;
 use crate::impala::bisect::{Bisection, trial};
 use crate::impala::checkout;
-use crate::impala::git::Git;
 use crate::impala::suite::Summary;
+use crate::tools::git::Git;
 use crate::ui;
 
 /// Options of `test` with which a commit's verdict would not be about that commit's code and the

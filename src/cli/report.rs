@@ -11,12 +11,12 @@ use crate::base::error::{Error, Result};
 use crate::base::files::{self, Versioned};
 use crate::base::paths;
 use crate::base::secret;
-use crate::cmake::Build;
 use crate::engine::task::Task;
 use crate::impala::suite::Summary;
 use crate::impala::{checkout, cluster};
 use crate::report::page::{html, text};
 use crate::report::{self, Bundle, Compile, Crash, Report, Run, Tests, measure};
+use crate::tools::cmake::Build;
 use crate::ui;
 
 /// Show where the time went or why a program crashed, or pack the logs for a bug report.

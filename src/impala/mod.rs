@@ -10,7 +10,6 @@ pub mod deps;
 pub mod doctor;
 pub mod error_reports;
 pub mod failures;
-pub mod git;
 pub mod metastore;
 pub mod names;
 pub mod plan;

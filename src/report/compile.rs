@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::measure::Measurement;
 use super::page::{Cell, Section, Table, duration};
-use crate::cmake::{Build, Edge, EdgeKind, Generator};
+use crate::tools::cmake::{Build, Edge, EdgeKind, Generator};
 
 #[derive(Serialize)]
 pub struct Compile {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::page::{Cell, Section, Table};
 use crate::base::error::{Error, Result};
-use crate::cmake::{Build, FileId, Includes};
+use crate::tools::cmake::{Build, FileId, Includes};
 
 #[derive(Serialize)]
 pub struct Headers {

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, FileState, Stored};
-use crate::cmake::Build;
-use crate::cmake::compile_commands::Unit;
 use crate::engine::event;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::tools::cmake::Build;
+use crate::tools::cmake::compile_commands::Unit;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Measurement {

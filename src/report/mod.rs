@@ -22,8 +22,8 @@ use serde::Serialize;
 pub use tests::Tests;
 
 use crate::base::error::Result;
-use crate::cmake::Build;
 use crate::impala::checkout::state_dir;
+use crate::tools::cmake::Build;
 
 /// The reports that were asked for and have data.
 #[derive(Default, Serialize)]

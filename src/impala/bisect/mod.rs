@@ -17,10 +17,10 @@ use crate::base::{files, parallel};
 use crate::engine;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
-use crate::impala::git::Git;
 use crate::impala::plan::{Graph, Step};
 use crate::impala::stage::Stage;
 use crate::impala::workspace::Workspace;
+use crate::tools::git::Git;
 
 /// How often the trials are looked at, to tell the user of them.
 const POLL: Duration = Duration::from_millis(100);

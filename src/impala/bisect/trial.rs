@@ -11,8 +11,8 @@ use crate::base::secret::scrubbed_json;
 use crate::engine::Record;
 use crate::engine::event::Status;
 use crate::impala::checkout::state_dir;
-use crate::impala::git::Git;
 use crate::impala::stage::Stage;
+use crate::tools::git::Git;
 
 /// The exit status that makes `git bisect run` give up.
 pub const STOP: i32 = 255;

@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use crate::base::error::Result;
 use crate::base::files::read_lossy;
 use crate::base::paths::file_name;
-use crate::impala::git::Git;
 use crate::impala::names::WORKLOADS;
 use crate::impala::suite::{Suite, sources};
+use crate::tools::git::Git;
 
 /// The folder of the workload files that Java tests run. They leave it out of the names.
 const PLANNER_TEST: &str = "PlannerTest";

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::catalog::is_workload;
 use super::words::{identifiers, stem, words};
 use crate::base::error::Result;
-use crate::impala::git::Git;
+use crate::tools::git::Git;
 
 /// The text of this many files is read, and this much of each: more adds time and no knowledge.
 const FILES_READ: usize = 400;

@@ -8,7 +8,7 @@ use super::signal::{Signal, rarity};
 use super::words::{folder, words};
 use crate::base::error::Result;
 use crate::base::paths::file_name;
-use crate::impala::git::Git;
+use crate::tools::git::Git;
 
 /// How many commits are read. Older ones add time and hardly change the ranking.
 pub const DEPTH: usize = 4000;

@@ -19,7 +19,7 @@ use signal::Signal;
 use crate::base::error::Result;
 use crate::base::host::Env;
 use crate::base::parallel;
-use crate::impala::git::Git;
+use crate::tools::git::Git;
 
 #[derive(Debug, Default)]
 pub struct Ranking {

@@ -7,7 +7,6 @@ use super::deps::{self, Slow};
 use super::make::{self, BUILD};
 use super::{Facts, Graph, Step};
 use crate::base::error::Result;
-use crate::cmake::unity;
 use crate::engine::StepId;
 use crate::engine::process::Command;
 use crate::impala::names::{
@@ -19,6 +18,7 @@ use crate::impala::request::{BuildType, Configure, Extent, Flag, Request};
 use crate::impala::stage::Stage;
 use crate::impala::tree::Job;
 use crate::impala::tree::always_run::{Build, Whole};
+use crate::tools::cmake::unity;
 
 /// Targets that run Maven. So does a make with no target.
 const JAVA_TARGETS: [&str; 3] = [JAVA_TARGET, "all", ALL_BUT_TESTS];

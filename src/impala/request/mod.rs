@@ -15,12 +15,12 @@ use flags::NEWER_FLAGS;
 
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::cmake::unity;
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{
     BACKEND_CMAKE_LISTS, CMAKE_BUILD_TYPE, DEBUG_NOOPT, EXPLORATION_STRATEGY, IMPALA_BUILD_THREADS,
     IMPALA_CMAKE_VERSION, IMPALA_KERBERIZE, IMPALA_MAKE_CMD, TARGET_FILESYSTEM, TSAN_FULL,
 };
+use crate::tools::cmake::unity;
 
 const STRATEGIES: [&str; 3] = ["core", "pairwise", "exhaustive"];
 

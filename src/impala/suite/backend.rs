@@ -12,9 +12,9 @@ use super::googletest::{Output, located};
 use super::reports::Reports;
 use super::results::Results;
 use crate::base::error::{Error, Result};
-use crate::cmake::ctest;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::tools::cmake::ctest;
 
 const SANITIZERS: [&str; 3] = ["ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"];
 const DUMP_CORE: &str = "disable_coredump=0:unmap_shadow_on_exit=1";

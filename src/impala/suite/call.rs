@@ -13,10 +13,10 @@ use super::shard::Shard;
 use super::table::Tool;
 use super::{backend, frontend, goals, pytest, run_all, sources};
 use crate::base::error::{Error, Result};
-use crate::cmake::ctest;
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{FRONTEND_DIR, MAX_PYTEST_FAILURES};
+use crate::tools::cmake::ctest;
 
 #[derive(Clone, Debug)]
 pub struct Call {

@@ -6,11 +6,11 @@ use super::call::{Call, Runner};
 use super::job::Job;
 use super::{backend, frontend};
 use crate::base::error::{Error, Result};
-use crate::cmake::ctest;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{LATEST_PROGRAMS, RUN_JVM_BINARY, UNIFIED_TESTS};
+use crate::tools::cmake::ctest;
 
 const JAVA_ADDRESS: &str = "localhost:5005";
 const SUREFIRE_DEBUG: &str = "-Dmaven.surefire.debug";

@@ -21,7 +21,6 @@ use super::summary::Summary;
 use super::{backend, daemons, junit_output, run_all, verdict};
 use crate::base::error::{Context, Error, Result};
 use crate::base::files::{self, Stored};
-use crate::cmake::ctest;
 use crate::engine::Action;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
@@ -29,6 +28,7 @@ use crate::impala::checkout::Checkout;
 use crate::impala::cluster::Table;
 use crate::impala::names::SKIP_BE_TEST_PATTERN;
 use crate::impala::workspace::Workspace;
+use crate::tools::cmake::ctest;
 
 /// How many runs keep the logs of their attempts.
 const RUNS_KEPT: usize = 20;

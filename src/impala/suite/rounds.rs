@@ -14,9 +14,9 @@ use super::results::Results;
 use super::verdict;
 use crate::base::error::Result;
 use crate::base::{files, parallel};
-use crate::cmake::ctest;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
+use crate::tools::cmake::ctest;
 
 pub struct Run<'a> {
     pub calls: &'a [Call],

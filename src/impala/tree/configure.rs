@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::host::Env;
-use crate::cmake::{Configured, SourceTree, cache, unity};
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{
     ANY_HOME, ANY_VERSION, BUILD_PACKAGES, BUILD_TYPE_FILE, BUILD_WITH_NO_TESTS, CMAKE_BUILD_TYPE,
     DEFAULT_LOGS_DIR, IMPALA_HOME, IMPALA_MAKE_CMD, LATEST_BUILD,
 };
 use crate::impala::request::{BuildType, Configure};
+use crate::tools::cmake::{Configured, SourceTree, cache, unity};
 
 impl SourceTree for Checkout {
     const VARIABLES: &[&str] = &[ANY_VERSION, ANY_HOME, IMPALA_HOME];

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use regex::regex;
 
 use crate::base::error::Error;
-use crate::cmake::{Generator, custom_commands};
 use crate::impala::checkout::Checkout;
 use crate::impala::names::BACKEND_BUILDS;
+use crate::tools::cmake::{Generator, custom_commands};
 
 /// A file that make or ninja could not make.
 pub struct Unmade {

@@ -4,12 +4,12 @@ use super::generated::Unmade;
 use super::targets;
 use super::unity::{self, Retry};
 use crate::base::error::{Kind, Result};
-use crate::cmake::ccache::Ccache;
-use crate::cmake::unity::Failure;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::names::DISABLE_CCACHE;
 use crate::impala::workspace::Workspace;
+use crate::tools::cmake::ccache::Ccache;
+use crate::tools::cmake::unity::Failure;
 
 /// Runs `commands` in order, and ends with what ccache did for them.
 pub fn run(workspace: &Workspace, commands: &[Command], task: &Task) -> Result<()> {

@@ -16,8 +16,6 @@ use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
 use crate::base::{files, memory};
-pub use crate::cmake::Configured;
-use crate::cmake::{cache, file_api};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::engine::{Action, Stamps};
@@ -27,6 +25,8 @@ use crate::impala::names::{
 };
 use crate::impala::request::Configure;
 use crate::impala::workspace::Workspace;
+pub use crate::tools::cmake::Configured;
+use crate::tools::cmake::{cache, file_api};
 
 #[derive(Clone, Debug)]
 pub enum Job {

@@ -7,11 +7,11 @@ use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::{name_of, physical};
-use crate::cmake::{Build, custom_commands, target_dirs};
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{
     BACKEND_BUILDS, FRONTEND_DIR, JAVA_DIR, JAVA_TARGET, SHELL_DIR, SHELL_TARGET,
 };
+use crate::tools::cmake::{Build, custom_commands, target_dirs};
 
 /// The directories whose files no rule names, each with the target that reads them.
 const READ_WHOLE: [(&str, &str); 3] = [

@@ -5,12 +5,12 @@ use std::path::Path;
 use super::unity;
 use crate::base::error::{Error, Result};
 use crate::base::paths::{physical, same_file};
-use crate::cmake::file_api::{Target, Targets};
-use crate::cmake::{compile_commands, ctest, target_dirs};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{BACKEND_TESTS, UNIFIED_TESTS};
+use crate::tools::cmake::file_api::{Target, Targets};
+use crate::tools::cmake::{compile_commands, ctest, target_dirs};
 
 /// The target of `command` that make or ninja says in `line` it does not know. Only the quoted name
 /// is relied on, because make's words follow the locale.

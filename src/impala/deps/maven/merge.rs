@@ -3,7 +3,7 @@
 use quick_xml::escape::escape;
 use url::Url;
 
-use super::xml::Element;
+use crate::tools::maven::xml::Element;
 
 /// A directory of the toolchain: no mirror has its artifacts.
 pub const KUDU_REPOSITORY: &str = "impala.toolchain.kudu.repo";

@@ -6,9 +6,7 @@
 
 mod merge;
 pub mod settings;
-mod unresolved;
 pub mod user;
-mod xml;
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
@@ -27,6 +25,7 @@ use crate::impala::names::{
     IMPALA_TOOLCHAIN_KUDU_MAVEN_REPOSITORY, JAVA_DIR,
 };
 use crate::impala::workspace::Workspace;
+use crate::tools::maven::{unresolved, xml};
 
 /// The directory in which the build runs Maven.
 pub fn project(workspace: &Workspace) -> PathBuf {

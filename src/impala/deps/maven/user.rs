@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use super::xml::{self, Element};
 use crate::base::error::{Error, Result};
 use crate::base::host::{Env, Host};
 use crate::base::{files, secret};
 use crate::impala::names::IMPALA_MAVEN_OPTIONS;
+use crate::tools::maven::xml::{self, Element};
 
 pub struct UserSettings {
     pub path: PathBuf,

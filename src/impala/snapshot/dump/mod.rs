@@ -1,7 +1,5 @@
 //! The metastore snapshot: a plain pg_dump script, checked and rewritten as a stream.
 
-mod insert;
-mod reader;
 mod rewrite;
 
 use std::io::{BufRead, BufReader, Read};
@@ -13,7 +11,8 @@ use serde::Serialize;
 use super::source;
 use crate::base::error::{Error, Result};
 use crate::fetch::gzip::Gunzip;
-use reader::{Piece, Reader, Table, without_line_end};
+use crate::tools::postgres::insert;
+use crate::tools::postgres::reader::{Piece, Reader, Table, without_line_end};
 pub use rewrite::{BUILD_FILESYSTEM, BUILD_USER, Rewrite};
 
 const FIRST_COMMENT: &[u8] = b"-- PostgreSQL database dump";

@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Captures, NoExpand, Regex};
 
-use super::insert;
-use super::reader::{Piece, Reader, Table, without_line_end};
 use crate::base::error::Result;
 use crate::impala::metastore::quoted_name;
+use crate::tools::postgres::insert;
+use crate::tools::postgres::reader::{Piece, Reader, Table, without_line_end};
 
 /// The user and the filesystem that Impala's published snapshots were made with.
 pub const BUILD_USER: &str = "jenkins";

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::group::Group;
 use super::scripts::record_file;
 use crate::base::files::FileState;
-use crate::cmake::{Generator, RuleId, Rules, Split};
 use crate::engine::process::Command;
 use crate::impala::checkout::Checkout;
+use crate::tools::cmake::{Generator, RuleId, Rules, Split};
 
 /// Flags after which a target that was reached has really run, by how they start.
 const HARMLESS_FLAGS: [&str; 12] = [

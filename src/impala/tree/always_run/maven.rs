@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::group::Group;
 use super::maven_scan::{self};
-use super::reactor::{Module, Reactor};
 use super::scripts::record_file;
 use super::snapshot::{self, Snapshot};
 use crate::base::error::Result;
@@ -19,6 +18,7 @@ use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{FRONTEND_DIR, IMPALA_MAVEN_OPTIONS, IMPALA_MVN_LOGS_DIR, JAVA_DIR};
+use crate::tools::maven::reactor::{Module, Reactor};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Record {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::group::is_cmake_output;
-use super::reactor::{Module, Reactor, variables_in};
 use super::snapshot::{Role, Scanner, Snapshot};
 use crate::base::files::{self, read_lossy};
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{IMPALA_MAVEN_OPTIONS, JAVA_DIR, MVN_QUIET};
+use crate::tools::maven::reactor::{Module, Reactor, variables_in};
 
 /// What Maven's launcher and the JVM read. The locale decides the default encoding.
 const VARIABLES: [&str; 11] = [

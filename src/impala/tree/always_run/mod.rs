@@ -8,7 +8,6 @@ mod group;
 mod maven;
 mod maven_scan;
 mod mvnd;
-mod reactor;
 mod scripts;
 mod snapshot;
 mod thrift;

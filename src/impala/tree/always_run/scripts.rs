@@ -9,9 +9,9 @@ use super::group::Group;
 use super::snapshot::{self, Scanner, Snapshot};
 use crate::base::error::Result;
 use crate::base::files::Stored;
-use crate::cmake::{Rule, RuleId, Rules};
 use crate::engine::Stamps;
 use crate::impala::checkout::Checkout;
+use crate::tools::cmake::{Rule, RuleId, Rules};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Record {

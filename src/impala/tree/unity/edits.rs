@@ -3,10 +3,10 @@
 use sha2::{Digest, Sha256};
 
 use crate::base::error::{Context, Result};
-use crate::cmake::unity::Edits;
-use crate::cpp::Include;
 use crate::impala::checkout::Checkout;
-use crate::impala::git::Git;
+use crate::tools::cmake::unity::Edits;
+use crate::tools::cpp::Include;
+use crate::tools::git::Git;
 
 const CPP_FILES: [&str; 8] = [
     "--", "*.cc", "*.cpp", "*.cxx", "*.h", "*.hpp", "*.hh", "*.inc",

@@ -14,15 +14,15 @@ use self::clashes::Clashes;
 use self::edits::Changes;
 use crate::base::error::Result;
 use crate::base::files::{FileState, Stored};
-use crate::cmake::file_api::Targets;
-use crate::cmake::unity::{Batch, Survey, Tree};
-use crate::cmake::{cache, compile_commands};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::engine::{Stamp, Stamps};
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{GENERATED_CODE, IMPALA_TOOLCHAIN};
 use crate::impala::workspace::Workspace;
+use crate::tools::cmake::file_api::Targets;
+use crate::tools::cmake::unity::{Batch, Survey, Tree};
+use crate::tools::cmake::{cache, compile_commands};
 
 /// `None` if the tree is configured without `-unity`.
 pub fn open(checkout: &Checkout) -> Option<Tree> {

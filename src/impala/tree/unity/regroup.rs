@@ -4,11 +4,11 @@ use std::path::Path;
 
 use crate::base::error::Result;
 use crate::base::paths::same_file;
-use crate::cmake::unity::{Batch, Tree};
-use crate::cmake::{Configured, compile_commands};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
+use crate::tools::cmake::unity::{Batch, Tree};
+use crate::tools::cmake::{Configured, compile_commands};
 
 pub fn apply(checkout: &Checkout, tree: &Tree, batches: &[Batch], task: &Task) -> Result<()> {
     if tree.want(batches)? {

@@ -11,11 +11,11 @@ use super::regroup;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::paths::file_name;
-use crate::cmake::file_api::Targets;
-use crate::cmake::unity::{Batch, Failure, Tree};
 use crate::engine::task::Task;
 use crate::impala::error_reports;
 use crate::impala::workspace::Workspace;
+use crate::tools::cmake::file_api::Targets;
+use crate::tools::cmake::unity::{Batch, Failure, Tree};
 
 /// A link that blames more sources than this lacks a library, with batches or without.
 const MOST_BLAMED: usize = 8;

@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::cmake::file_api::Target;
-use crate::cpp::{FileId, References};
+use crate::tools::cmake::file_api::Target;
+use crate::tools::cpp::{FileId, References};
 
 /// For each target and source, the programs that use it. One that none uses has no entry.
 pub type Users<'a> = HashMap<(&'a str, FileId), BTreeSet<&'a str>>;

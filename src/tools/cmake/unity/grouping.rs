@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
-use crate::cpp::{FileId, Index, Leaks, Prefix};
+use crate::tools::cpp::{FileId, Index, Leaks, Prefix};
 
 /// Beyond these, a batch gains little, needs too much memory, and holds up an edit for too long.
 const MOST_SOURCES: usize = 24;

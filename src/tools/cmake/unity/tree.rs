@@ -10,8 +10,8 @@ use super::batch::{Batch, SUFFIX};
 use crate::base::error::Result;
 use crate::base::files::{self, FileState, Stored};
 use crate::base::paths::name_of;
-use crate::cmake::cache;
-use crate::cmake::compile_commands::{self, Unit};
+use crate::tools::cmake::cache;
+use crate::tools::cmake::compile_commands::{self, Unit};
 
 /// The entry of CMake's cache that names the hook.
 pub const HOOK_VARIABLE: &str = "CMAKE_PROJECT_INCLUDE";

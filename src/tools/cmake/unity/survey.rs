@@ -12,11 +12,11 @@ use super::programs;
 use super::tree::{Candidate, Tree};
 use crate::base::error::Result;
 use crate::base::paths::resolve;
-use crate::cmake::compile_commands::{self, Unit};
-use crate::cmake::file_api::{Target, Targets};
-use crate::cpp::{FileId, Index, Leaks, Library, Project, References};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::tools::cmake::compile_commands::{self, Unit};
+use crate::tools::cmake::file_api::{Target, Targets};
+use crate::tools::cpp::{FileId, Index, Leaks, Library, Project, References};
 
 /// The user's own work. Paths start at the top of the tree.
 #[derive(Default)]

@@ -1,0 +1,7 @@
+//! Outside programs and their file formats, each by itself.
+
+pub mod cmake;
+pub mod cpp;
+pub mod git;
+pub mod maven;
+pub mod postgres;
