@@ -11,7 +11,7 @@ use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
 use crate::impala::cluster::{self, Table};
-use crate::impala::metastore::Database;
+use crate::impala::metastore;
 use crate::impala::metastore::kudu::{Comparison, Master};
 use crate::impala::names::{IMPALA_KUDU_HOME, KUDU_MASTER_HOSTS};
 use crate::ui;
@@ -41,7 +41,12 @@ pub fn run(app: &App, _args: Args) -> Result<()> {
 
     let task = Task::unobserved(checkout.env.clone(), checkout.root.clone());
     let in_kudu = kudu_tables(checkout, &table, &master).context("cannot list Kudu's tables")?;
-    let comparison = Comparison::of(&task, &Database::of(&checkout.env)?, &master, &in_kudu)?;
+    let comparison = Comparison::of(
+        &task,
+        &metastore::database(&checkout.env)?,
+        &master,
+        &in_kudu,
+    )?;
     if app.globals.json {
         ui::out_json(&Versioned {
             version: 1,

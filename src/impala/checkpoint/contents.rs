@@ -8,8 +8,9 @@ use walkdir::WalkDir;
 use super::copy::Listing;
 use crate::base::error::{Error, Result};
 use crate::impala::cluster::{Service, Table};
-use crate::impala::metastore::Database;
+use crate::impala::metastore::HIVE_USER;
 use crate::services::survey::Survey;
+use crate::tools::postgres::Database;
 
 /// The services that have files or a database to keep. A format does not spare a disabled one.
 pub fn holders(table: &Table) -> Vec<&Service> {
@@ -36,7 +37,10 @@ pub fn paths(service: &Service) -> Vec<PathBuf> {
 }
 
 pub fn database(service: &Service) -> Option<Database> {
-    service.database.as_deref().map(Database::named)
+    service
+        .database
+        .as_deref()
+        .map(|name| HIVE_USER.database(name))
 }
 
 /// Lists `top`, which is the service's data at `path` or a copy of that.

@@ -13,9 +13,9 @@ use crate::base::paths::physical;
 use crate::engine::process::quote;
 use crate::engine::task::Task;
 use crate::impala::cluster::{Service, Table};
-use crate::impala::metastore::Database;
 use crate::impala::snapshot::links::behind_links;
 use crate::impala::snapshot::room;
+use crate::tools::postgres::Database;
 
 /// Beside each directory that is replaced, because a rename cannot leave its disk.
 const SCRATCH: &str = ".buildall-restoring";

@@ -11,9 +11,10 @@ use crate::base::error::{Context, Result};
 use crate::base::paths::physical;
 use crate::engine::task::Task;
 use crate::impala::cluster::{Service, Table};
-use crate::impala::metastore::{self, Database};
+use crate::impala::metastore;
 use crate::impala::snapshot::room;
 use crate::impala::workspace::Workspace;
+use crate::tools::postgres::Database;
 
 /// A save that has listed the services' files, and written nothing.
 pub struct Save<'a> {

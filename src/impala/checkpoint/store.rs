@@ -16,8 +16,9 @@ use crate::base::paths::name_of;
 use crate::engine::process::{Command, quote};
 use crate::engine::task::Task;
 use crate::impala::checkout;
-use crate::impala::metastore::Database;
+use crate::impala::metastore::HIVE_USER;
 use crate::impala::workspace::Workspace;
+use crate::tools::postgres::Database;
 
 const LONGEST_NAME: usize = 200;
 const ID_DIGITS: usize = 16;
@@ -78,7 +79,7 @@ impl Checkpoint {
 
     /// The database that holds its copy of the service's.
     pub(super) fn template(&self, service: &str) -> Database {
-        Database::named(&format!("{}{service}", database_prefix(&self.id)))
+        HIVE_USER.database(&format!("{}{service}", database_prefix(&self.id)))
     }
 }
 
@@ -155,7 +156,9 @@ impl Store {
     pub fn own_bytes(&self, checkpoint: &Checkpoint, task: &Task) -> (u64, bool) {
         let files = copy::unshared_bytes(&self.dir.join(&checkpoint.id));
         let databases = match checkpoint.services.values().any(|part| part.has_database) {
-            true => Database::with_prefix(task, &database_prefix(&checkpoint.id)).ok(),
+            true => HIVE_USER
+                .databases(task, &database_prefix(&checkpoint.id))
+                .ok(),
             false => Some(Vec::new()),
         };
         let bytes: u64 = databases.iter().flatten().map(|(_, bytes)| bytes).sum();
@@ -205,7 +208,7 @@ impl Store {
                 inside.partition(|path| path.extension().is_some_and(|it| it == "sql"));
             trees.iter().try_for_each(|tree| files::remove(tree))?;
             if !dumps.is_empty() {
-                let databases = Database::with_prefix(task, &database_prefix(&id));
+                let databases = HIVE_USER.databases(task, &database_prefix(&id));
                 for (database, _) in databases.context("cannot drop its databases")? {
                     database.discard(task)?;
                 }

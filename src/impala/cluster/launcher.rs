@@ -9,7 +9,7 @@ use crate::base::error::{Context, Error, Result};
 use crate::base::files;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
-use crate::impala::metastore::Database;
+use crate::impala::metastore::HIVE_USER;
 use crate::impala::names::SET_JAVA_OPTIONS;
 use crate::services::script;
 use crate::services::service::Service;
@@ -41,7 +41,7 @@ fn check_database(table: &Table, service: &Service, task: &Task) -> Result<()> {
     let config = files::read_lossy(&table.site.config_dir.join(config));
     let is_used = |line: &str| line.contains("jdbc:postgresql://localhost") && line.contains(name);
     // If psql cannot tell, the service may still get in.
-    if config.lines().any(is_used) && Database::named(name).exists(task) == Ok(false) {
+    if config.lines().any(is_used) && HIVE_USER.database(name).exists(task) == Ok(false) {
         let error = Error::failed(format!(
             "{} has no database: {name} does not exist",
             service.name

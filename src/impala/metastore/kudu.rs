@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Database;
 use crate::base::error::Result;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::tools::postgres::Database;
 
 const KUDU_TABLES: &str = r#"SELECT d."NAME", t."TBL_NAME", n."PARAM_VALUE", m."PARAM_VALUE"
 FROM "TBLS" t JOIN "DBS" d ON d."DB_ID" = t."DB_ID"

@@ -1,14 +1,25 @@
-//! The Hive Metastore's database: dumping it, replacing it, and comparing it with Kudu.
+//! The Hive Metastore's database, and how it compares with Kudu.
 
-mod database;
 pub mod kudu;
 
-pub use database::{Database, quoted_name};
-
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::base::host::Env;
 use crate::engine::Action;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::impala::names::METASTORE_DB;
+use crate::tools::postgres::{Database, Role};
+
+/// The owner of the metastore's and Ranger's databases.
+pub const HIVE_USER: Role = Role("hiveuser");
+
+/// The checkout's METASTORE_DB.
+pub fn database(env: &Env) -> Result<Database> {
+    let name = env.get(METASTORE_DB).ok_or_else(|| {
+        Error::usage("METASTORE_DB is not set").hint("bin/impala-config.sh should export it")
+    })?;
+    Ok(HIVE_USER.database(name))
+}
 
 /// Runs the command that creates the metastore's database, unless there is one.
 pub struct CreateIfMissing(pub Command);
@@ -23,7 +34,7 @@ impl<P> Action<P> for CreateIfMissing {
     }
 
     fn perform(&self, _: &P, task: &Task) -> Result<()> {
-        match Database::of(&task.env)?.exists(task)? {
+        match database(&task.env)?.exists(task)? {
             true => Ok(()),
             false => task.run(&self.0),
         }

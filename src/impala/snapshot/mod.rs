@@ -23,7 +23,7 @@ use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::host::Env;
 use crate::engine::Action;
 use crate::engine::task::Task;
-use crate::impala::metastore::Database;
+use crate::impala::metastore;
 use crate::impala::names::{
     DEFAULT_FS, FILESYSTEM_PREFIX, TEST_WAREHOUSE_DIR, WAREHOUSE_LOCATION_PREFIX,
 };
@@ -199,7 +199,7 @@ fn restore_metastore(task: &Task, file: &Path) -> Result<()> {
         location_prefix: var(WAREHOUSE_LOCATION_PREFIX).unwrap_or_default(),
         warehouse: warehouse_dir(&task.env).into(),
     };
-    Database::of(&task.env)?.replace(task, |psql| {
+    metastore::database(&task.env)?.replace(task, |psql| {
         let mut psql = std::io::BufWriter::new(psql);
         source::read(task, file, |file| {
             rewrite.stream(dump::script(file)?, &mut psql)

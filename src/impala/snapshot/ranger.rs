@@ -3,7 +3,7 @@
 use crate::base::error::{Context, Result};
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
-use crate::impala::metastore::Database;
+use crate::impala::metastore::HIVE_USER;
 use crate::impala::names::RANGER_POLICY_DB;
 
 /// Ranger cannot start without its database, and setup-ranger.sh fails if it has run before.
@@ -18,7 +18,7 @@ pub enum Policies {
 impl Policies {
     pub fn of(checkout: &Checkout) -> Result<Self> {
         let task = &Task::unobserved(checkout.env.clone(), checkout.root.clone());
-        let database = Database::named(checkout.require(RANGER_POLICY_DB)?);
+        let database = HIVE_USER.database(checkout.require(RANGER_POLICY_DB)?);
         let exists = database.exists(task);
         if !exists.context("cannot look for Ranger's database")? {
             return Ok(Self::NoDatabase);

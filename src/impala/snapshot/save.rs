@@ -16,7 +16,7 @@ use crate::base::error::{Context, Error, Result};
 use crate::base::files;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
-use crate::impala::metastore::Database;
+use crate::impala::metastore;
 use crate::impala::names::FILESYSTEM_PREFIX;
 
 /// Has a fixed name, so that a save removes what a killed one left.
@@ -47,7 +47,7 @@ impl Save {
     fn stage(&self, task: &Task, staging: &Path) -> Result<()> {
         let commit = schema::commit(task, &self.commit)?;
         let dump = staging.join(METASTORE_FILE);
-        Database::of(&task.env)?.dump(task, fs_err::File::create(&dump)?.into())?;
+        metastore::database(&task.env)?.dump(task, fs_err::File::create(&dump)?.into())?;
         super::check_metastore(task, &dump).hint("load data first: `buildall -testdata`")?;
 
         let top = warehouse_top(&task.env);

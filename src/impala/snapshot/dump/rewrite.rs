@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use regex::bytes::{Captures, NoExpand, Regex};
 
 use crate::base::error::Result;
-use crate::impala::metastore::quoted_name;
 use crate::tools::postgres::insert;
+use crate::tools::postgres::quoted_name;
 use crate::tools::postgres::reader::{Piece, Reader, Table, without_line_end};
 
 /// The user and the filesystem that Impala's published snapshots were made with.

@@ -1,48 +1,78 @@
-//! A PostgreSQL database such as the metastore's, reached through psql and pg_dump as Impala's scripts do.
+//! A PostgreSQL database, reached through psql and pg_dump.
 
 use std::io::Write;
 
 use sha2::{Digest, Sha256};
 
 use crate::base::error::{Context, Error, Result};
-use crate::base::host::Env;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
-use crate::impala::names::METASTORE_DB;
 
-const ROLE: &str = "hiveuser";
 /// The database to be in while creating, renaming or dropping another.
 const MAINTENANCE: &str = "postgres";
 /// PostgreSQL cuts longer names short, silently.
 const LONGEST_NAME: usize = 63;
-const UNREACHABLE: &str = "PostgreSQL must be running and let hiveuser in (PGHOST, PGPORT and \
-    PGPASSWORD are honoured); `buildall doctor` checks that";
+
+/// Who logs in. libpq's variables say where the server is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Role(pub &'static str);
+
+impl Role {
+    pub fn database(self, name: &str) -> Database {
+        Database {
+            role: self,
+            name: name[..name.floor_char_boundary(LONGEST_NAME)].to_owned(),
+        }
+    }
+
+    /// The databases whose names start with `prefix`, and the bytes of each.
+    pub fn databases(self, task: &Task, prefix: &str) -> Result<Vec<(Database, u64)>> {
+        // Waits for a killed run's CREATE DATABASE.
+        self.administer(task, "")?;
+        let select = format!(
+            "SELECT datname, pg_database_size(oid) FROM pg_database WHERE strpos(datname, {}) = 1",
+            quoted_text(prefix)
+        );
+        let database = |row: &Vec<String>| {
+            let bytes = row.get(1)?.parse().unwrap_or(0);
+            Some((self.database(&row[0]), bytes))
+        };
+        Ok(self
+            .ask(task, &select)?
+            .iter()
+            .filter_map(database)
+            .collect())
+    }
+
+    /// The rows of a query about the whole server.
+    fn ask(self, task: &Task, select: &str) -> Result<Vec<Vec<String>>> {
+        self.database(MAINTENANCE).query(task, select)
+    }
+
+    /// The server goes on with a statement whose client was killed. The lock makes the next wait for it.
+    fn administer(self, task: &Task, sql: &str) -> Result<()> {
+        task.log(sql);
+        let script = format!("SELECT pg_advisory_lock(hashtext('buildall'));\n{sql};\n");
+        let psql = self.database(MAINTENANCE).psql().args(["-f", "-"]);
+        task.read(&psql.stdin(script)).map(drop)
+    }
+
+    fn unreachable(self) -> String {
+        format!(
+            "PostgreSQL must be running and let {} in (PGHOST, PGPORT and PGPASSWORD are \
+             honoured); `buildall doctor` checks that",
+            self.0
+        )
+    }
+}
 
 #[derive(Debug, PartialEq)]
 pub struct Database {
+    role: Role,
     name: String,
 }
 
 impl Database {
-    /// The checkout's METASTORE_DB.
-    pub fn of(env: &Env) -> Result<Self> {
-        let name = env.get(METASTORE_DB).ok_or_else(|| {
-            Error::usage("METASTORE_DB is not set").hint("bin/impala-config.sh should export it")
-        })?;
-        Ok(Self::named(name))
-    }
-
-    pub fn named(name: &str) -> Self {
-        let fits = |&(at, c): &(usize, char)| at + c.len_utf8() <= LONGEST_NAME;
-        Self {
-            name: name
-                .char_indices()
-                .take_while(fits)
-                .map(|(_, c)| c)
-                .collect(),
-        }
-    }
-
     /// The rows of a query. NULL is the empty string.
     pub fn query(&self, task: &Task, select: &str) -> Result<Vec<Vec<String>>> {
         let copy = format!("COPY ({select}) TO STDOUT NULL ''");
@@ -53,7 +83,7 @@ impl Database {
                 .arg(copy)
                 .env("PGCLIENTENCODING", "UTF8"),
         );
-        let rows = rows.hint(UNREACHABLE)?;
+        let rows = rows.hint(self.role.unreachable())?;
         Ok(rows
             .lines()
             .map(|row| row.split('\t').map(unescape).collect())
@@ -63,15 +93,15 @@ impl Database {
     pub fn exists(&self, task: &Task) -> Result<bool> {
         let name = quoted_text(&self.name);
         let select = format!("SELECT 1 FROM pg_database WHERE datname = {name}");
-        Ok(!Self::named(MAINTENANCE).query(task, &select)?.is_empty())
+        Ok(!self.role.ask(task, &select)?.is_empty())
     }
 
-    /// Writes a plain dump that any user's `hiveuser` can restore.
+    /// Writes a plain dump that any role can restore.
     pub fn dump(&self, task: &Task, file: std::fs::File) -> Result<()> {
         let pg_dump = self
             .client("pg_dump")
             .args(["--no-owner", "--no-privileges"]);
-        task.run_into(&pg_dump, file).hint(UNREACHABLE)
+        task.run_into(&pg_dump, file).hint(self.role.unreachable())
     }
 
     /// Runs the script that `write` makes in an empty database, then gives that one this one's name.
@@ -101,7 +131,8 @@ impl Database {
     ) -> Result<()> {
         self.discard_scratch(task)?;
         let new = self.scratch("new");
-        administer(task, &format!("CREATE DATABASE {}", new.quoted()))?;
+        self.role
+            .administer(task, &format!("CREATE DATABASE {}", new.quoted()))?;
         let script = (new.psql()).args(["--single-transaction", "-o", "/dev/null", "-f", "-"]);
         (task.feed(&script, write, |_| {})).context(format!("{} was left as it was", self.name))
     }
@@ -118,41 +149,28 @@ impl Database {
         if self.exists(task)? {
             swap = format!("{}; {swap}", self.renamed_to(&self.scratch("old")));
         }
-        administer(task, &format!("BEGIN; {swap}; COMMIT"))
+        self.role
+            .administer(task, &format!("BEGIN; {swap}; COMMIT"))
     }
 
     /// Drops what was staged and not used, and what was replaced.
     pub fn discard_scratch(&self, task: &Task) -> Result<()> {
         let scratch = [self.scratch("new"), self.scratch("old")];
-        administer(task, &scratch.map(|it| it.drop_statements()).join(";\n"))
+        self.role
+            .administer(task, &scratch.map(|it| it.drop_statements()).join(";\n"))
     }
 
     /// `template` must have no sessions.
     pub fn create_from(&self, task: &Task, template: &Self) -> Result<()> {
         let (name, template) = (self.quoted(), template.quoted());
-        administer(task, &format!("CREATE DATABASE {name} TEMPLATE {template}"))
-    }
-
-    /// The databases whose names start with `prefix`, and the bytes of each.
-    pub fn with_prefix(task: &Task, prefix: &str) -> Result<Vec<(Self, u64)>> {
-        // Waits for a killed run's CREATE DATABASE.
-        administer(task, "")?;
-        let select = format!(
-            "SELECT datname, pg_database_size(oid) FROM pg_database WHERE strpos(datname, {}) = 1",
-            quoted_text(prefix)
-        );
-        let rows = Self::named(MAINTENANCE).query(task, &select)?;
-        let database = |row: &Vec<String>| {
-            let bytes = row.get(1)?.parse().unwrap_or(0);
-            Some((Self::named(&row[0]), bytes))
-        };
-        Ok(rows.iter().filter_map(database).collect())
+        self.role
+            .administer(task, &format!("CREATE DATABASE {name} TEMPLATE {template}"))
     }
 
     /// A hash, because a suffix on a long name would be cut off and leave the name itself.
     fn scratch(&self, purpose: &str) -> Self {
         let hash = hex::encode(&Sha256::digest(&self.name)[..8]);
-        Self::named(&format!("buildall_{purpose}_{hash}"))
+        self.role.database(&format!("buildall_{purpose}_{hash}"))
     }
 
     /// A database with sessions can be neither renamed nor copied.
@@ -163,7 +181,7 @@ impl Database {
         );
         // The sessions of a service that has just been stopped take a moment to end.
         for _ in 0..10 {
-            if Self::named(MAINTENANCE).query(task, &select)?.is_empty() {
+            if self.role.ask(task, &select)?.is_empty() {
                 return Ok(());
             }
             task.cancel.sleep(std::time::Duration::from_millis(200))?;
@@ -177,7 +195,7 @@ impl Database {
 
     /// Drops it if it exists, even if the psql of a killed run is still at work in it.
     pub fn discard(&self, task: &Task) -> Result<()> {
-        administer(task, &self.drop_statements())
+        self.role.administer(task, &self.drop_statements())
     }
 
     fn drop_statements(&self) -> String {
@@ -210,17 +228,9 @@ impl Database {
         // A bare name with `=` in it would be read as connection settings.
         let name = self.name.replace('\\', r"\\").replace('\'', r"\'");
         Command::new(program)
-            .args(["-w", "-U", ROLE, "-d"])
+            .args(["-w", "-U", self.role.0, "-d"])
             .arg(format!("dbname='{name}'"))
     }
-}
-
-/// The server goes on with a statement whose client was killed. The lock makes the next wait for it.
-fn administer(task: &Task, sql: &str) -> Result<()> {
-    task.log(sql);
-    let script = format!("SELECT pg_advisory_lock(hashtext('buildall'));\n{sql};\n");
-    let psql = Database::named(MAINTENANCE).psql().args(["-f", "-"]);
-    task.read(&psql.stdin(script)).map(drop)
 }
 
 /// `name` as an SQL identifier.
