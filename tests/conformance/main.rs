@@ -9,6 +9,7 @@ mod loaders;
 mod minicluster;
 mod python;
 mod suites;
+#[allow(dead_code, unused_imports, reason = "these tests use a part of it")]
 #[path = "../support/mod.rs"]
 mod support;
 mod toolchain;

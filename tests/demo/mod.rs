@@ -1,10 +1,7 @@
 //! The demo, and real builds of the sample checkout.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod builds;
-mod demo;
+mod command;
 #[cfg(target_arch = "x86_64")]
 mod extras;
 mod scripts;

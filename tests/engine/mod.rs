@@ -8,5 +8,3 @@ mod resume;
 mod runner;
 mod secrets;
 mod signals;
-#[path = "../support/mod.rs"]
-mod support;

@@ -3,10 +3,10 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed};
+use super::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed};
+use super::tarball::{sha256, shell, simple};
 use crate::support::server::{Fault, Server};
 use crate::support::write;
-use crate::tarball::{sha256, shell, simple};
 
 const PASSWORD: &str = "s3#cret-word";
 

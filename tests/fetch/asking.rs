@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use crate::project::{INSTALL, LLVM, Project, assert_says};
+use super::project::{INSTALL, LLVM, Project, assert_says};
+use super::tarball::simple;
 use crate::support::write;
-use crate::tarball::simple;
 
 const SCRIPT: &str = "bin/bootstrap_toolchain.py";
 
@@ -87,7 +87,7 @@ fn an_unknown_platform_is_never_guessed() {
     );
 
     project.env.retain(|(name, _)| *name != "BUILDALL_PLATFORM");
-    let id = crate::tarball::shell(&project.root, ". /etc/os-release; printf %s $ID");
+    let id = super::tarball::shell(&project.root, ". /etc/os-release; printf %s $ID");
     let id = String::from_utf8(id).unwrap().to_lowercase();
     write(
         project.root.join("toolchain.toml"),

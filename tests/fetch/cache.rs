@@ -4,9 +4,9 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
-use crate::project::{INSTALL, LLVM, Project, assert_says, printed};
+use super::project::{INSTALL, LLVM, Project, assert_says, printed};
+use super::tarball::{Tar, noise, simple};
 use crate::support::write;
-use crate::tarball::{Tar, noise, simple};
 
 #[test]
 fn a_second_checkout_downloads_nothing_and_has_its_own_components() {

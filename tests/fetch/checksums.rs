@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says};
+use super::project::{HADOOP, INSTALL, LLVM, Project, assert_says};
+use super::tarball::{sha256, simple};
 use crate::support::server::Server;
 use crate::support::write;
-use crate::tarball::{sha256, simple};
 
 const EMPTY_CACHE: &[&str] = &["cache", "prune", "--max-size", "0"];
 

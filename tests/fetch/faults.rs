@@ -2,11 +2,11 @@
 
 use rustix::process::Signal;
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed};
+use super::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed};
+use super::tarball::{noise, simple};
 use crate::support::process::signal;
 use crate::support::server::{Fault, Server};
 use crate::support::wait_until;
-use crate::tarball::{noise, simple};
 
 const ALWAYS: usize = usize::MAX;
 const MIB: usize = 1 << 20;

@@ -7,9 +7,9 @@ use std::process::Stdio;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says};
+use super::project::{HADOOP, INSTALL, LLVM, Project, assert_says};
+use super::tarball::{noise, simple};
 use crate::support::server::Fault;
-use crate::tarball::{noise, simple};
 
 /// `127.0.0.1:PORT`, where nothing listens.
 fn closed_port() -> String {

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::project::{INSTALL, LLVM, Project, assert_says};
+use super::project::{INSTALL, LLVM, Project, assert_says};
+use super::tarball::{describe, noise, sha256, shell, simple};
 use crate::support::write;
-use crate::tarball::{describe, noise, sha256, shell, simple};
 
 const OFFLINE: &[&str] = &["--offline", "deps", "toolchain"];
 const FROM_INSTALLED: &[&str] = &["mirror", "sync", "--from-installed", "../site"];

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Instant;
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, printed};
+use super::project::{HADOOP, INSTALL, LLVM, Project, printed};
+use super::tarball::{Tar, describe, noise, shell};
 use crate::support::write;
-use crate::tarball::{Tar, describe, noise, shell};
 
 const PACKAGES: [(&str, &str); 3] = [
     (LLVM, "packages/llvm-1"),

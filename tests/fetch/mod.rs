@@ -1,8 +1,5 @@
 //! The downloader, the cache and the toolchain, through the binary and against faulty mirrors.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod access;
 mod asking;
 mod cache;

@@ -7,9 +7,9 @@ use std::process::{Command, Output};
 
 use tempfile::TempDir;
 
+use super::tarball::simple;
 use crate::support::server::Server;
 use crate::support::write;
-use crate::tarball::simple;
 
 pub const INSTALL: &[&str] = &["deps", "toolchain"];
 /// Where a mirror has the native package `llvm-1` and the component `hadoop-3`.

@@ -5,9 +5,9 @@ use std::os::unix::fs::symlink;
 
 use tar::EntryType::{self, Link, Symlink};
 
-use crate::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed};
+use super::project::{HADOOP, INSTALL, LLVM, Project, assert_says, printed};
+use super::tarball::{Tar, describe, gzip, shell, simple};
 use crate::support::write;
-use crate::tarball::{Tar, describe, gzip, shell, simple};
 
 const AWKWARD_TREE: &str = "
 long=$(printf 'n%.0s' {1..120})

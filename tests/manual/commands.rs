@@ -52,5 +52,5 @@ fn the_reference_is_the_help() {
     let mut page = String::new();
     describe(&Sandbox::new(), "", &mut page);
     assert!(page.contains("### buildall cluster start"));
-    crate::assert_generated("docs/commands.md", &page);
+    super::assert_generated("docs/commands.md", &page);
 }

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use crate::files;
+use super::files;
 use crate::support::Sandbox;
 
 #[test]

@@ -1,8 +1,9 @@
 //! The guides' commands, run in order on the sample.
 
+use super::files;
+use crate::support::nginx;
 use crate::support::sample::Sample;
 use crate::support::write;
-use crate::{files, nginx};
 
 const REPOSITORY: &str = "https://repo.example/impala";
 

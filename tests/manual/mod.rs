@@ -1,18 +1,15 @@
-//! Keeps the manual in step with the code. `UPDATE_DOCS=1 cargo test --test manual` rewrites the
+//! Keeps the manual in step with the code. `UPDATE_DOCS=1 cargo test --test integration manual::` rewrites the
 //! generated parts.
 
 mod commands;
 mod examples;
 mod guides;
-#[path = "../mirror/nginx.rs"]
-mod nginx;
 mod settings;
-#[path = "../support/mod.rs"]
-mod support;
 
 use std::path::{Path, PathBuf};
 
-const MARKER: &str = "<!-- The rest is generated: UPDATE_DOCS=1 cargo test --test manual -->\n";
+const MARKER: &str =
+    "<!-- The rest is generated: UPDATE_DOCS=1 cargo test --test integration manual:: -->\n";
 
 fn project(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
@@ -37,6 +34,6 @@ fn assert_generated(page: &str, generated: &str) {
     }
     assert!(
         stored == generated,
-        "{page} is out of date: UPDATE_DOCS=1 cargo test --test manual"
+        "{page} is out of date: UPDATE_DOCS=1 cargo test --test integration manual::"
     );
 }

@@ -18,7 +18,7 @@ fn structs() -> BTreeMap<String, Vec<Field>> {
     let whole = Regex::new(r"(?s)pub struct (\w+) \{(.*?)\n\}").unwrap();
     let field = Regex::new(r"((?: *///.*\n)*)(?: *#\[.*\n)* *pub (\w+): (.*),").unwrap();
     let mut structs = BTreeMap::new();
-    for (_, source) in SOURCES.into_iter().flat_map(crate::files) {
+    for (_, source) in SOURCES.into_iter().flat_map(super::files) {
         for found in whole.captures_iter(&source) {
             let fields = field.captures_iter(&found[2]).map(|field| Field {
                 name: field[2].to_owned(),
@@ -101,13 +101,13 @@ fn the_reference_has_every_setting() {
         BTreeMap::new(),
         "the binary has settings that were not found"
     );
-    crate::assert_generated("docs/settings.md", &page);
+    super::assert_generated("docs/settings.md", &page);
 }
 
 #[test]
 fn the_reference_has_every_variable_of_ours() {
-    let page = std::fs::read_to_string(crate::project("docs/settings.md")).unwrap();
-    let (_, layers) = crate::files("src/impala/settings/sources.rs").remove(0);
+    let page = std::fs::read_to_string(super::project("docs/settings.md")).unwrap();
+    let (_, layers) = super::files("src/impala/settings/sources.rs").remove(0);
     let variable = Regex::new(r"BUILDALL_\w+").unwrap();
     let names: Vec<&str> = variable
         .find_iter(&layers)

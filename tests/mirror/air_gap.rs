@@ -1,7 +1,7 @@
 //! The sample, built by real pip, Maven and compilers from nothing but a synced mirror.
 
-use crate::fixture::files_below;
-use crate::nginx::Nginx;
+use super::fixture::files_below;
+use crate::support::nginx::Nginx;
 use crate::support::sample::Sample;
 use crate::support::server::Server;
 use crate::support::{git, write};

@@ -1,6 +1,6 @@
 //! What pip is told.
 
-use crate::fixture::{DEPS, Fixture, publish};
+use super::fixture::{DEPS, Fixture, publish};
 use crate::support::server::Server;
 use crate::support::write;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::fixture::{Fixture, JARS, publish};
+use super::fixture::{Fixture, JARS, publish};
 use crate::support::server::{Fault, Server};
 use crate::support::{Sandbox, write};
 

@@ -2,7 +2,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use crate::fixture::{Fixture, archive, files_below};
+use super::fixture::{Fixture, archive, files_below};
 use crate::support::{write, write_script};
 
 /// A script, how it downloads, the file that it leaves, and that file's path in a mirror.

@@ -1,6 +1,6 @@
 //! The jars that Impala's scripts would wget.
 
-use crate::fixture::{Fixture, JARS, archive};
+use super::fixture::{Fixture, JARS, archive};
 use crate::support::write;
 
 #[test]

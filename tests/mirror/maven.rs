@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use crate::fixture::{Fixture, files_below};
+use super::fixture::{Fixture, files_below};
 use crate::support::write;
 
 fn generated(fixture: &Fixture) -> String {

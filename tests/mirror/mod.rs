@@ -1,8 +1,5 @@
 //! Python packages, Maven's settings, loose jars, and mirrors of our own.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod air_gap;
 mod children;
 mod choosing;
@@ -11,7 +8,6 @@ mod extras;
 mod fixture;
 mod jars;
 mod maven;
-mod nginx;
 mod publish;
 mod python;
 mod serve;

@@ -5,8 +5,8 @@ use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
-use crate::fixture::{Fixture, archive, files_below};
-use crate::nginx::Nginx;
+use super::fixture::{Fixture, archive, files_below};
+use crate::support::nginx::Nginx;
 use crate::support::{Sandbox, write};
 
 const DAV: &str = "dav_methods PUT MKCOL; client_max_body_size 0;";

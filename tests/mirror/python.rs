@@ -2,7 +2,7 @@
 
 use md5::{Digest, Md5};
 
-use crate::fixture::{DEPS, Fixture, archive, publish, sha256};
+use super::fixture::{DEPS, Fixture, archive, publish, sha256};
 use crate::support::server::{Fault, Server};
 use crate::support::write;
 

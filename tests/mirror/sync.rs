@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::fixture::{Fixture, JARS, files_below};
-use crate::serve::Served;
+use super::fixture::{Fixture, JARS, files_below};
+use super::serve::Served;
 use crate::support::write;
 
 /// A script that wants one archive, which differs by platform.

@@ -6,11 +6,11 @@ use std::path::Path;
 use regex::Regex;
 use serde_json::Value;
 
+use super::user::User;
 use crate::support::data::{read, warehouse};
 use crate::support::postgres::Postgres;
 use crate::support::stub::Stub;
 use crate::support::write;
-use crate::user::User;
 
 /// One fact to a line.
 type Facts = BTreeSet<String>;
@@ -190,7 +190,7 @@ fn all_that_a_release_offered_is_still_offered() {
             .map(|line| line + "\n");
         write(release.join("interface.txt"), lines.collect::<String>());
     };
-    for release in crate::releases(record) {
+    for release in super::releases(record) {
         let now = interface(&release, Path::new(env!("CARGO_BIN_EXE_buildall")));
         let then = read(release.join("interface.txt"));
         let lost: Vec<&str> = then.lines().filter(|line| !now.contains(*line)).collect();

@@ -1,12 +1,10 @@
 //! What a release offered keeps working, and what it stored keeps opening.
 //!
 //! Each release has a folder here, with what its own binary answered and wrote. To add one:
-//! `RECORD=NAME=/path/to/its/buildall cargo test --test promises`.
+//! `RECORD=NAME=/path/to/its/buildall cargo test --test integration promises::`.
 
 mod interface;
 mod stored;
-#[path = "../support/mod.rs"]
-mod support;
 mod user;
 
 use std::path::{Path, PathBuf};

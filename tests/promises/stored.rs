@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::user::{SDIST, User};
 use crate::support::data::{connect, read};
 use crate::support::postgres::Postgres;
 use crate::support::write;
-use crate::user::{SDIST, User};
 
 const ARCHIVE: &str = "stored.tar.gz";
 /// Stands for the user's directory in the archive's text files.
@@ -20,7 +20,7 @@ const STATE: [&str; 4] = [
     "impala/infra/python/deps/six-1.0.tar.gz",
 ];
 
-static RELEASES: LazyLock<Vec<PathBuf>> = LazyLock::new(|| crate::releases(record));
+static RELEASES: LazyLock<Vec<PathBuf>> = LazyLock::new(|| super::releases(record));
 
 /// A day's work, which ends with a run whose tests fail after a format and a data load.
 fn record(release: &Path, binary: &Path) {

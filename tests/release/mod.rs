@@ -1,13 +1,10 @@
 //! Each way to install gives a binary whose demo passes outside this repository.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use support::sample::Sample;
-use support::{Run, git};
+use crate::support::sample::Sample;
+use crate::support::{Run, git};
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 const NAME: &str = concat!("buildall-", env!("CARGO_PKG_VERSION"));

@@ -6,5 +6,3 @@ mod crash;
 mod page;
 mod run;
 mod scale;
-#[path = "../support/mod.rs"]
-mod support;

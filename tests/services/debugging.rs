@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::mini::Mini;
-use crate::native::Native;
+use super::mini::Mini;
+use super::native::Native;
 use crate::support::process::is_alive;
 use crate::support::{wait_until, write};
 

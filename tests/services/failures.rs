@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::mini::Mini;
+use super::mini::Mini;
 use crate::support::process::{is_alive, signal};
 use crate::support::{Outcome, wait_until, write, write_script};
 

@@ -1,6 +1,6 @@
 //! Scripts that kill by name. Those here only mention `pkill`, and the name is this test's own.
 
-use crate::mini::Mini;
+use super::mini::Mini;
 use crate::support::process::is_alive;
 use crate::support::wait_until;
 

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 
 use rustix::process::Signal;
 
-use crate::mini::{DAEMON, Mini};
+use super::mini::{DAEMON, Mini};
 use crate::support::process::{is_alive, session, signal};
 use crate::support::{wait_until, write};
 

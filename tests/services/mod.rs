@@ -11,5 +11,3 @@ mod probes;
 mod real;
 mod restarts;
 mod settings;
-#[path = "../support/mod.rs"]
-mod support;

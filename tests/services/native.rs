@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use crate::mini::Mini;
+use super::mini::Mini;
 use crate::support::daemon::reserve_run;
 use crate::support::write;
 

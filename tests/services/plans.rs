@@ -1,6 +1,6 @@
 //! Which services the plan starts, and in what order.
 
-use crate::mini::Mini;
+use super::mini::Mini;
 use crate::support::write;
 
 /// A line for each step of the cluster and impala stages.

@@ -1,6 +1,6 @@
 //! Each probe tells a server that is still starting from one that is ready.
 
-use crate::mini::Mini;
+use super::mini::Mini;
 use crate::support::daemon::Daemon;
 use crate::support::write;
 

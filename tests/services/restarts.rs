@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::native::{LAUNCHER, Native};
+use super::native::{LAUNCHER, Native};
 use crate::support::process::{is_alive, signal};
 use crate::support::{wait_until, write, write_script};
 

@@ -1,6 +1,6 @@
 //! Site properties, the daemons' flags, and changes to the table.
 
-use crate::mini::Mini;
+use super::mini::Mini;
 use crate::support::write;
 
 #[test]

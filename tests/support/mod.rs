@@ -1,8 +1,8 @@
-//! What the test suites share. Each suite compiles this on its own and uses a part of it.
-#![allow(dead_code, unused_imports)]
+//! The fixtures that the tests share.
 
 pub mod daemon;
 pub mod data;
+pub mod nginx;
 pub mod postgres;
 pub mod process;
 pub mod recordings;
@@ -10,6 +10,7 @@ pub mod sample;
 mod sandbox;
 pub mod server;
 pub mod stub;
+#[allow(dead_code, reason = "most of it is for the conformance suite")]
 pub mod trees;
 
 pub use sandbox::{Outcome, Run, Sandbox, git, wait_until, write, write_script};

@@ -2,5 +2,3 @@
 
 mod bisect;
 mod ranking;
-#[path = "../../support/mod.rs"]
-mod support;

@@ -3,7 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use crate::cluster::{BLOCKS, CONTAINER, Cluster};
+use super::cluster::{BLOCKS, CONTAINER, Cluster};
 use crate::support::data::read;
 use crate::support::{git, wait_until, write, write_script};
 

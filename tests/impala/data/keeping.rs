@@ -1,6 +1,6 @@
 //! What a format or a load destroys can come back.
 
-use crate::cluster::{BLOCKS, Cluster, LOAD};
+use super::cluster::{BLOCKS, Cluster, LOAD};
 use crate::support::data::{dump, read};
 use crate::support::write;
 

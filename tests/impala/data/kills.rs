@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::cluster::{Cluster, LOAD, State};
+use super::cluster::{Cluster, LOAD, State};
 
 const SAVE: &str = "checkpoint save again --overwrite";
 const RESTORE: &str = "checkpoint restore first";

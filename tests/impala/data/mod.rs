@@ -10,5 +10,3 @@ mod loading;
 mod real;
 mod restore;
 mod sample;
-#[path = "../../support/mod.rs"]
-mod support;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::machine::Machine;
+use super::machine::Machine;
 use crate::support::write;
 
 #[test]
@@ -317,7 +317,7 @@ fn a_dead_mirror_is_a_problem_only_without_a_fallback() {
         machine.configure(&format!(
             "[mirrors]\nmaven = ['http://127.0.0.1:9/m']\norigin = {origin}"
         ));
-        crate::machine::Findings(machine.doctor("--json").run().json())
+        super::machine::Findings(machine.doctor("--json").run().json())
     };
     examine(true).has("mirrors", "warning", "127.0.0.1:9");
     examine(false).has("mirrors", "problem", "1 of 1 do not answer");

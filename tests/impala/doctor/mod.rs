@@ -5,5 +5,3 @@ mod machine;
 mod platform;
 mod postgres;
 mod preflight;
-#[path = "../../support/mod.rs"]
-mod support;

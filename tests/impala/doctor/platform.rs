@@ -1,6 +1,6 @@
 //! Distributions that the checkout does not list.
 
-use crate::machine::Machine;
+use super::machine::Machine;
 use crate::support::write;
 
 const TABLE: &str = "OS_MAPPING = [\n  OsMapping(\"rocky8\", \"ec2-package-centos-8\"),\n  \

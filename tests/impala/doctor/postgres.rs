@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::machine::Machine;
+use super::machine::Machine;
 use crate::support::{Run, write};
 
 struct Server {

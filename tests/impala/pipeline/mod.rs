@@ -9,5 +9,3 @@ mod native;
 mod plans;
 mod settings;
 mod stages;
-#[path = "../../support/mod.rs"]
-mod support;

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
 
-use crate::lab::Lab;
+use super::lab::Lab;
 use crate::support::data::{read, with_services};
 use crate::support::{wait_until, write};
 

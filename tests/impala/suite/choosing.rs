@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::lab::Lab;
+use super::lab::Lab;
 use crate::support::data::checkout;
 use crate::support::sample::Sample;
 use crate::support::stub::Stub;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustix::process::Signal;
 
-use crate::lab::Lab;
+use super::lab::Lab;
 
 /// "old" is a crash when the last report is of a pass; "exit" leaves no report and has status 0.
 const ENDINGS: [&str; 9] = [

@@ -1,6 +1,6 @@
 //! Retries, repeats, stopping early, and programs side by side.
 
-use crate::lab::Lab;
+use super::lab::Lab;
 use crate::support::data::read;
 use crate::support::write;
 

@@ -8,6 +8,4 @@ mod lab;
 mod maven;
 mod services;
 mod suites;
-#[path = "../../support/mod.rs"]
-mod support;
 mod verdicts;

@@ -4,7 +4,7 @@ use std::os::unix::process::CommandExt;
 
 use rustix::process::Signal;
 
-use crate::suites::{PASSING, report};
+use super::suites::{PASSING, report};
 use crate::support::daemon::Daemon;
 use crate::support::data::{checkout, read, with_services};
 use crate::support::process::signal;

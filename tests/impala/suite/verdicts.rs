@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::lab::{Lab, sample_file};
+use super::lab::{Lab, sample_file};
 use crate::support::data::read;
 use crate::support::{write, write_script};
 

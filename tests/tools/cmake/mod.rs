@@ -6,6 +6,4 @@ mod jobs;
 mod paths;
 mod rebuilds;
 mod skipping;
-#[path = "../support/mod.rs"]
-mod support;
 mod unity;

@@ -1,0 +1,3 @@
+//! How buildall drives outside programs.
+
+mod cmake;
