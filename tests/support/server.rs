@@ -4,7 +4,6 @@ use std::collections::{HashMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{sleep, spawn};
 use std::time::Duration;
@@ -67,7 +66,6 @@ impl Document {
 
 #[derive(Default)]
 struct State {
-    dir: Option<PathBuf>,
     documents: HashMap<String, Document>,
     faults: HashMap<String, VecDeque<(usize, Fault)>>,
     /// What `Authorization` must be, if it matters.
@@ -75,7 +73,6 @@ struct State {
     delay: Duration,
     bytes_per_second: Option<usize>,
     requests: Vec<Request>,
-    sent: usize,
     stopped: bool,
 }
 
@@ -93,19 +90,6 @@ impl State {
             0 => queue.pop_front().unwrap().1,
             _ => queue[0].1.clone(),
         }
-    }
-
-    fn document(&self, path: &str) -> Option<Document> {
-        self.documents.get(path).cloned().or_else(|| {
-            let decoded = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-            let file = self.dir.as_ref()?.join(decoded.trim_start_matches('/'));
-            let file = if file.is_dir() {
-                file.join("index.html")
-            } else {
-                file
-            };
-            std::fs::read(file).ok().map(Document::new)
-        })
     }
 }
 
@@ -142,13 +126,6 @@ impl Server {
         server
     }
 
-    /// Also serves the files below `dir`.
-    pub fn serving(dir: impl AsRef<Path>) -> Server {
-        let server = Server::start();
-        server.state().dir = Some(dir.as_ref().to_owned());
-        server
-    }
-
     /// Without a trailing slash.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
@@ -167,11 +144,6 @@ impl Server {
             .entry(rooted(path))
             .or_default()
             .push_back((times, fault));
-    }
-
-    /// Drops every fault that is still queued.
-    pub fn heal(&self) {
-        self.state().faults.clear();
     }
 
     /// Answers 401 unless `Authorization` is exactly this.
@@ -205,11 +177,6 @@ impl Server {
             .iter()
             .filter(|it| it.path == path)
             .count()
-    }
-
-    /// Bytes of files sent so far.
-    pub fn sent(&self) -> usize {
-        self.state().sent
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -264,7 +231,7 @@ fn answer(
         _ => locked.next_fault(&path),
     };
     let (document, delay, speed) = (
-        locked.document(&path),
+        locked.documents.get(&path).cloned(),
         locked.delay,
         locked.bytes_per_second,
     );
@@ -317,7 +284,7 @@ fn answer(
     if head {
         return Ok(true);
     }
-    send_body(stream, body, &fault, speed, state)
+    send_body(stream, body, &fault, speed)
 }
 
 fn send_body(
@@ -325,7 +292,6 @@ fn send_body(
     body: &[u8],
     fault: &Fault,
     speed: Option<usize>,
-    state: &Mutex<State>,
 ) -> io::Result<bool> {
     let (limit, chunk, speed) = match *fault {
         Fault::Cut(after) | Fault::Stall(after) => (after.min(body.len()), 32 << 10, speed),
@@ -334,7 +300,6 @@ fn send_body(
     };
     for chunk in body[..limit].chunks(chunk) {
         stream.write_all(chunk)?;
-        state.lock().unwrap().sent += chunk.len();
         if let Some(speed) = speed {
             sleep(Duration::from_secs_f64(chunk.len() as f64 / speed as f64));
         }
