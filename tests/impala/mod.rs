@@ -1,7 +1,7 @@
 //! The commands that know Impala.
 
 mod changed;
-mod data;
+pub mod data;
 mod doctor;
 mod pipeline;
 mod suite;

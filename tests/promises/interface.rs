@@ -15,8 +15,8 @@ use crate::support::write;
 /// One fact to a line.
 type Facts = BTreeSet<String>;
 
-/// In order, each with `--json`.
-const SESSION: [&str; 33] = [
+/// In order, each with `--json`. New commands go last, as a release's facts have their numbers.
+const SESSION: [&str; 43] = [
     "--resume",
     "-nocelan",
     "deps --offline",
@@ -50,6 +50,16 @@ const SESSION: [&str; 33] = [
     "doctor --sysroot ../nothing",
     "cache prune --max-size 0",
     "cluster start nothing",
+    "checkpoint save one",
+    "checkpoint list",
+    "checkpoint restore one",
+    "checkpoint delete one",
+    "checkpoint restore one",
+    "mirror sync --from-installed ../repacked",
+    "plan mirror publish ../mirror http://127.0.0.1:1/published",
+    "cache import ../mirror",
+    "config set network.retries 1",
+    "config unset network.retries",
 ];
 
 const VARIABLES: [(&str, &str); 6] = [
@@ -172,11 +182,10 @@ fn settings(user: &User, file: &Path, facts: &mut Facts) {
     add("buildall.toml", config().succeeds().json());
 }
 
-fn interface(release: &Path, binary: &Path) -> Facts {
+/// All but the settings, for which each release has a file of its own.
+fn commands(binary: &Path) -> Facts {
     let mut facts = Facts::new();
-    let user = User::of(binary);
-    flags(&user, "", &mut facts);
-    settings(&user, &release.join("settings.toml"), &mut facts);
+    flags(&User::of(binary), "", &mut facts);
     session(User::of(binary), &mut facts);
     services(binary, &mut facts);
     facts
@@ -184,14 +193,23 @@ fn interface(release: &Path, binary: &Path) -> Facts {
 
 #[test]
 fn all_that_a_release_offered_is_still_offered() {
+    let with_settings = |mut facts: Facts, release: &Path, binary: &Path| {
+        settings(
+            &User::of(binary),
+            &release.join("settings.toml"),
+            &mut facts,
+        );
+        facts
+    };
     let record = |release: &Path, binary: &Path| {
-        let lines = interface(release, binary)
-            .into_iter()
-            .map(|line| line + "\n");
+        let facts = with_settings(commands(binary), release, binary);
+        let lines = facts.into_iter().map(|line| line + "\n");
         write(release.join("interface.txt"), lines.collect::<String>());
     };
+    let today = Path::new(env!("CARGO_BIN_EXE_buildall"));
+    let offered = commands(today);
     for release in super::releases(record) {
-        let now = interface(&release, Path::new(env!("CARGO_BIN_EXE_buildall")));
+        let now = with_settings(offered.clone(), &release, today);
         let then = read(release.join("interface.txt"));
         let lost: Vec<&str> = then.lines().filter(|line| !now.contains(*line)).collect();
         assert!(then.lines().count() > 300);

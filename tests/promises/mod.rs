@@ -3,7 +3,9 @@
 //! Each release has a folder here, with what its own binary answered and wrote. To add one:
 //! `RECORD=NAME=/path/to/its/buildall cargo test --test integration promises::`.
 
+mod data;
 mod interface;
+mod recording;
 mod stored;
 mod user;
 

@@ -1,18 +1,17 @@
-//! A release's pins, cache, installed toolchain, `.buildall/`, mirror and snapshot pair.
+//! A release's pins, cache, installed toolchain, `.buildall/`, mirrors and snapshot pair.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::recording::{archives, pack, unpack};
 use super::user::{SDIST, User};
 use crate::support::data::{connect, read};
 use crate::support::postgres::Postgres;
 use crate::support::write;
 
-const ARCHIVE: &str = "stored.tar.gz";
-/// Stands for the user's directory in the archive's text files.
-const TOP: &str = "@TOP@";
 const PINS: &str = "impala/toolchain.toml";
 const CACHE: &str = "home/.cache/buildall";
+const FAILED: &str = "impala/.buildall/failed-tests.json";
 const STATE: [&str; 4] = [
     "impala/.buildall",
     "impala/CMakeCache.txt",
@@ -20,10 +19,10 @@ const STATE: [&str; 4] = [
     "impala/infra/python/deps/six-1.0.tar.gz",
 ];
 
-static RELEASES: LazyLock<Vec<PathBuf>> = LazyLock::new(|| super::releases(record));
+static ARCHIVES: LazyLock<Vec<PathBuf>> = LazyLock::new(|| archives("stored", record));
 
 /// A day's work, which ends with a run whose tests fail after a format and a data load.
-fn record(release: &Path, binary: &Path) {
+fn record(archive: &Path, binary: &Path) {
     let (mut user, server) = (User::of(binary), Postgres::start());
     user.stock_origin();
     user.buildall("deps lock --mirror ../origin").succeeds();
@@ -33,46 +32,24 @@ fn record(release: &Path, binary: &Path) {
     user.buildall("snapshot save ../saved").succeeds();
     user.break_a_test();
     user.buildall("-format -testdata").exits(1);
-
-    let top = user.stub.path("").components().collect::<PathBuf>();
-    replace_in_state(&user, top.to_str().unwrap(), TOP);
-    let tar = user.stub.program("tar").dir(top);
-    // The posix format keeps the nanoseconds by which files are recognised.
-    let tar = tar.args([
-        "--format=posix",
-        "--numeric-owner",
-        "--hard-dereference",
-        "-czf",
-    ]);
-    let tar = tar.arg(release.join(ARCHIVE)).args(STATE);
-    tar.args([PINS, CACHE, "mirror", "saved"]).succeeds();
+    let paths = [&STATE[..], &[PINS, CACHE, "mirror", "saved"]].concat();
+    pack(&user.stub, archive, &paths);
 }
 
-fn replace_in_state(user: &User, old: &str, new: &str) {
-    for file in walkdir::WalkDir::new(user.stub.file(".buildall")) {
-        let file = file.unwrap();
-        if file.file_type().is_file() {
-            write(file.path(), read(file.path()).replace(old, new));
-        }
-    }
+/// A user of today's binary who has these `paths` from a release.
+fn user_with(archive: &Path, paths: &[&str]) -> User {
+    let user = User::of(env!("CARGO_BIN_EXE_buildall"));
+    unpack(&user.stub, archive, paths);
+    user
 }
 
-/// For each release, a user of today's binary who has these `paths` from it.
 fn upgraded(paths: &[&str]) -> Vec<User> {
-    let upgrade = |release: &PathBuf| {
-        let user = User::of(env!("CARGO_BIN_EXE_buildall"));
-        let top = user.stub.path("").components().collect::<PathBuf>();
-        let tar = user.stub.program("tar").args(["--no-same-owner", "-xpzf"]);
-        tar.arg(release.join(ARCHIVE))
-            .args(paths)
-            .dir(&top)
-            .succeeds();
-        if paths == STATE {
-            replace_in_state(&user, TOP, top.to_str().unwrap());
-        }
-        user
-    };
-    RELEASES.iter().map(upgrade).collect()
+    assert!(
+        ARCHIVES
+            .iter()
+            .any(|it| it.ends_with("90bfb98/stored.tar.gz"))
+    );
+    ARCHIVES.iter().map(|it| user_with(it, paths)).collect()
 }
 
 #[track_caller]
@@ -115,6 +92,42 @@ fn the_mirror_serves_everything_and_needs_no_new_sync() {
         assert_installed(&user);
         let sync = "mirror sync ../mirror --only toolchain,python --max-file-size 1kB --json";
         assert_eq!(user.buildall(sync).succeeds().json()["added"], 0);
+    }
+}
+
+#[test]
+fn the_repacked_mirror_installs_and_is_not_taken_for_the_originals() {
+    let record = |archive: &Path, binary: &Path| {
+        let user = User::of(binary);
+        user.stock_origin();
+        user.buildall("deps --mirror ../origin").succeeds();
+        user.buildall("cache prune --max-size 0").succeeds();
+        user.buildall("mirror sync --from-installed ../mirror")
+            .succeeds();
+        pack(&user.stub, archive, &["mirror"]);
+    };
+    for archive in archives("repacked", record) {
+        let user = user_with(&archive, &["mirror"]);
+        let deps = user.buildall("deps --mirror ../mirror").succeeds();
+        deps.says("is a repacked copy");
+        assert_installed(&user);
+        let lock = user.buildall("deps lock --mirror ../mirror").succeeds();
+        lock.says("llvm is not pinned");
+    }
+}
+
+#[test]
+fn the_list_of_failed_tests_outlasts_the_summary_of_their_run() {
+    let record = |archive: &Path, binary: &Path| {
+        let user = User::of(binary);
+        user.break_a_test();
+        user.buildall("--only test").exits(1);
+        pack(&user.stub, archive, &[FAILED]);
+    };
+    for archive in archives("failed-tests", record) {
+        let user = user_with(&archive, &[FAILED]);
+        let plan = user.buildall("plan test --failed").succeeds();
+        plan.says("ATest#fails").never_says("passes");
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod checkpoints;
 mod checks;
-mod cluster;
+pub mod cluster;
 mod keeping;
 mod kills;
 mod kudu;
