@@ -3,6 +3,7 @@
 mod base;
 mod cli;
 mod demo;
+mod driver;
 mod engine;
 mod fetch;
 mod impala;

@@ -1,6 +1,5 @@
 //! What every command starts from: the global flags, the settings and the workspace.
 
-use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -8,15 +7,15 @@ use clap::ValueHint;
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
-use crate::base::secret;
 use crate::base::settings::{Layer, Layers};
+use crate::driver::{self, Caller, Driver, Notice, Plan, RunKind};
+use crate::engine::Invocation;
+use crate::engine::event::Listener;
 use crate::engine::settings::Limit;
-use crate::engine::{Invocation, Lock};
-use crate::fetch::net;
-use crate::impala::checkout::{Checkout, Location};
+use crate::engine::task::Task;
+use crate::impala::checkout::Location;
 use crate::impala::settings::{Settings, sources};
 use crate::impala::workspace::Workspace;
-use crate::impala::{cluster, deps};
 use crate::ui;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -105,33 +104,35 @@ fn timeout(text: &str) -> Result<(String, Limit), String> {
 pub struct App {
     pub host: Host,
     pub globals: Globals,
-    pub invocation: Invocation,
+    pub driver: Driver,
     /// Under `buildall plan`, which shows a plan instead of running it.
     pub only_plans: bool,
-    pub is_resumed: bool,
-    pub lock: OnceCell<Lock>,
 }
 
 impl App {
     pub fn new(host: Host, mut globals: Globals, args: &[OsString]) -> App {
         globals.anchor(&host.cwd);
+        let invocation = Invocation {
+            args: args.iter().map(|it| it.to_string_lossy().into()).collect(),
+            cwd: host.cwd.clone(),
+            ..Invocation::default()
+        };
         App {
-            invocation: Invocation {
-                args: args
-                    .iter()
-                    .map(|arg| arg.to_string_lossy().into_owned())
-                    .collect(),
-                cwd: host.cwd.clone(),
-                pipeline: false,
-                carried: Vec::new(),
-                data_places: Vec::new(),
-            },
+            driver: Driver::new(invocation, globals.wait, globals.junit.clone()),
             host,
             globals,
             only_plans: false,
-            is_resumed: false,
-            lock: OnceCell::new(),
         }
+    }
+
+    /// Progress and Ctrl-C for a part of a command that has no plan.
+    pub fn with_progress<T: Send + 'static>(
+        &self,
+        name: &str,
+        work: impl FnOnce(&Task) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let plan = Plan::on_machine(name, "", work);
+        self.driver.run(plan, self).into_result()
     }
 
     /// Where the checkout is, if there is one. Nothing is sourced.
@@ -175,34 +176,42 @@ impl App {
         let root = self.find_checkout()?.map(|location| location.root);
         sources::load(&self.host, root.as_deref(), flags)
     }
+}
 
-    /// The settings, with a checkout or without.
-    pub fn settings(&self) -> Result<Settings> {
+impl Caller for App {
+    fn host(&self) -> &Host {
+        &self.host
+    }
+
+    fn root(&self) -> Result<PathBuf> {
+        Ok(self.location()?.root)
+    }
+
+    fn settings(&self) -> Result<Settings> {
         Ok(self.layers()?.settings)
     }
 
-    /// The checkout with its configuration sourced, and our settings added to its environment.
-    pub fn workspace(&self) -> Result<Workspace> {
-        let location = self.location()?;
-        let settings = self.settings()?;
+    fn workspace(&self) -> Result<Workspace> {
+        let (location, settings) = (self.location()?, self.settings()?);
         location.warning.iter().for_each(ui::warn);
-        net::register_netrc(&self.host);
-        secret::never_mask(&location.root);
-        secret::never_mask(self.host.home());
-        let mut workspace = Workspace {
-            checkout: Checkout::open(&location, &self.host, &settings.build.distcc)?,
-            host: self.host.clone(),
-            settings,
-            force: self.globals.force,
-            finished: self.invocation.carried.clone(),
+        driver::open_workspace(&location, &self.host, settings, self.globals.force)
+    }
+
+    fn display(&self, kind: RunKind) -> Box<dyn Listener> {
+        let options = ui::Options {
+            json: self.globals.json && kind.is_the_output,
+            quiet: self.globals.quiet,
+            verbose: self.globals.verbose,
+            brief: kind.is_brief,
         };
-        let additions = [
-            deps::environment(&workspace)?,
-            cluster::environment(&workspace)?,
-        ];
-        for (name, value) in additions.into_iter().flatten() {
-            workspace.checkout.env.set(name, value);
+        ui::display(options, &self.host.env)
+    }
+
+    fn tell(&self, notice: Notice) {
+        match notice {
+            Notice::Note(text) => ui::say(text),
+            Notice::Warning(text) => ui::warn(text),
+            Notice::Error(error) => ui::error(&error),
         }
-        Ok(workspace)
     }
 }

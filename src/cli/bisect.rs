@@ -7,15 +7,13 @@ use std::sync::mpsc;
 use clap::Parser;
 
 use super::app::{App, Globals};
-use super::test;
+use super::{Output, Work, test};
 use crate::base::error::{Error, Result};
-use crate::base::files::Versioned;
 use crate::base::host::Host;
-use crate::engine::Lock;
+use crate::driver::{Locks, Outcome, Plan};
 use crate::engine::process::Command;
-use crate::impala::bisect::{Bisection, trial};
-use crate::impala::checkout;
-use crate::impala::suite::Summary;
+use crate::impala::bisect::Bisection;
+use crate::impala::bisect::trial::{self, Verdict};
 use crate::tools::git::Git;
 use crate::ui;
 
@@ -57,7 +55,7 @@ struct TestLine {
     args: test::Args,
 }
 
-pub fn run(app: &App, args: Args) -> Result<()> {
+pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
     let mut ours = args.test.iter().take_while(|word| *word != "--");
     if let Some(word) = ours.find(|word| UNFIT.iter().any(|it| word.split('=').next() == Some(it)))
     {
@@ -66,45 +64,41 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     }
     let test = TestLine::parse_from(&args.test).args;
     if let (Some(cwd), Some(root)) = (args.trial, app.globals.directory.clone()) {
-        // Any status but the trial's own would pass for a verdict.
-        let status = make_trial(app, root, cwd, &args.test, test).inspect_err(ui::error);
-        std::process::exit(status.unwrap_or(trial::STOP));
+        return Ok(Work::without_plan(move || {
+            // Any status but the trial's own would pass for a verdict.
+            let status = make_trial(app, root, cwd, &args.test, test).inspect_err(ui::error);
+            std::process::exit(status.unwrap_or(trial::STOP))
+        }));
     }
 
-    let location = app.location()?;
-    // First, or another bisection that is running would look like one that was killed.
-    app.lock()?;
-    let git = Git::open(&location.root, &app.host.env)?;
+    let root = app.location()?.root;
     let globals = Globals {
         junit: None,
         ..app.globals.clone()
     };
     let trial = Command::new(std::env::current_exe()?)
         .args(["bisect", "HEAD", "-C"])
-        .arg(&location.root)
+        .arg(&root)
         .arg("--trial")
         .arg(&app.host.cwd)
         .args(globals.lasting_args())
         .arg("--")
         .args(&args.test);
-    let bisection = Bisection::new(git, &args.good, &args.bad, trial)?;
     let (sender, warnings) = mpsc::channel();
-    let result = app.run_for(
-        |_| Ok(bisection.plan(sender)),
-        |outcome| {
-            if app.globals.json {
-                return ui::out_json(&Versioned {
-                    version: 1,
-                    body: outcome,
-                });
-            }
-            ui::out(format!("The first bad commit is {}", outcome.title));
-            Ok(())
-        },
-    );
-    // This waits until HEAD is back.
-    warnings.into_iter().for_each(ui::warn);
-    result
+    // Under the lock, or another bisection that is running would look like one that was killed.
+    let plan = Plan::for_value(move |_| {
+        let git = Git::open(&root, &app.host.env)?;
+        Ok(Bisection::new(git, &args.good, &args.bad, trial)?.plan(sender))
+    });
+    Ok(Work::plan_then(plan, |culprit| {
+        // This waits until HEAD is back.
+        warnings.into_iter().for_each(ui::warn);
+        let culprit = culprit?;
+        Output::new(
+            &culprit,
+            [format!("The first bad commit is {}", culprit.title)],
+        )
+    }))
 }
 
 /// Runs `buildall test` as if it had been typed in `cwd`.
@@ -123,23 +117,15 @@ fn make_trial(
         ..outer.host.clone()
     };
     let app = App::new(host, outer.globals.clone(), &line);
-
-    // The bisection holds the checkout's lock, so that nothing else starts between two trials. A
-    // lock of its own keeps the trial from asking for that one.
-    let dir = checkout::state_dir(&root).join("trial");
-    fs_err::create_dir_all(&dir)?;
-    let lock = Lock::take(&dir, None, &app.invocation.title(), |_| Ok(()))?;
-    app.lock.get_or_init(|| lock);
-
-    let results = || Summary::load(&app.workspace()?.checkout);
-    let before = serde_json::to_value(results().ok().flatten())?;
-    trial::make(
-        &git,
-        || test::run(&app, test.into_trial()).inspect_err(ui::error),
-        || {
-            let after = results()?;
-            let is_new = serde_json::to_value(&after)? != before;
-            Ok(is_new && after.is_some_and(|it| it.counts().failed > 0))
-        },
-    )
+    // The bisection holds the lock, so that nothing else starts between two trials.
+    let plan = test.into_trial().plan(&app)?.locks(Locks::Nothing);
+    trial::make(&git, || {
+        let (error, tests) = match app.driver.run(plan, &app) {
+            Outcome::Done(()) => return Verdict::Good,
+            Outcome::Refused(error) => (error, None),
+            Outcome::Failed { error, tests } => (error, tests),
+        };
+        ui::error(&error);
+        Verdict::of_failure(error, tests.as_deref())
+    })
 }

@@ -6,16 +6,15 @@ use std::time::Duration;
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use super::App;
+use super::{App, Output, Work};
 use crate::base::error::Result;
-use crate::base::files::Versioned;
+use crate::driver::{Caller, Plan};
 use crate::engine::task::Task;
 use crate::fetch::cache::Cache;
 use crate::fetch::cache::maintenance::Usage;
 use crate::fetch::settings::parse_size;
 use crate::impala::deps;
 use crate::impala::deps::import::ImportReport;
-use crate::ui;
 
 const DEFAULT_MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -52,18 +51,12 @@ enum Command {
     },
 }
 
-impl Args {
-    pub fn has_plan(&self) -> bool {
-        !matches!(self.command, None | Some(Command::Info))
-    }
-}
-
-pub fn run(app: &App, args: Args) -> Result<()> {
+pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
     let cache = deps::cache::without_pins(&app.host, &app.settings()?);
-    match args.command.unwrap_or(Command::Info) {
-        Command::Info => info(app, &cache),
-        Command::Import { dir } => import(app, &dir),
-        Command::Verify => verify(app, cache),
+    Ok(match args.command.unwrap_or(Command::Info) {
+        Command::Info => Work::without_plan(move || info(&cache)),
+        Command::Import { dir } => import(app, &dir)?,
+        Command::Verify => verify(cache, app.host.cores),
         Command::Prune {
             older_than,
             max_size,
@@ -71,106 +64,83 @@ pub fn run(app: &App, args: Args) -> Result<()> {
             let max_age = older_than.or(max_size.is_none().then_some(DEFAULT_MAX_AGE));
             let what = format!("remove unused downloads from {}", cache.dir().display());
             let prune = move |task: &Task| cache.prune(max_age, max_size, task);
-            app.change("prune", &what, prune, |removed| {
-                if app.globals.json {
-                    return ui::out_json(&json!({"version": 1, "removed": removed}));
-                }
-                ui::out(format!("removed {}", summary(&removed)));
-                Ok(())
+            Work::plan_then(Plan::on_machine("prune", &what, prune), |removed| {
+                let removed = removed?;
+                let line = format!("removed {}", summary(&removed));
+                Output::new(json!({ "removed": removed }), [line])
             })
         }
-    }
+    })
 }
 
-fn info(app: &App, cache: &Cache) -> Result<()> {
+fn info(cache: &Cache) -> Result<Output> {
     const SHOWN: usize = 10;
     let mut entries = cache.usage();
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.bytes()));
-    if app.globals.json {
-        return ui::out_json(&json!({"version": 1, "dir": cache.dir(), "entries": entries}));
-    }
-    ui::out(format!("{}: {}", cache.dir().display(), summary(&entries)));
+    let mut lines = vec![format!("{}: {}", cache.dir().display(), summary(&entries))];
     for entry in entries.iter().take(SHOWN) {
         let size = HumanBytes(entry.bytes()).to_string();
         let name = entry.origin.rsplit('/').next().unwrap_or_default();
         let used = humantime::format_rfc3339_seconds(entry.last_used).to_string();
-        ui::out(format!("{size:>12}  used {used:.10}  {name}"));
+        lines.push(format!("{size:>12}  used {used:.10}  {name}"));
     }
-    if entries.len() > SHOWN {
-        ui::out(format!(
-            "and {} smaller; --json lists all",
-            entries.len() - SHOWN
-        ));
+    if let more @ 1.. = entries.len().saturating_sub(SHOWN) {
+        lines.push(format!("and {more} smaller; --json lists all"));
     }
-    Ok(())
+    Output::new(json!({"dir": cache.dir(), "entries": entries}), lines)
 }
 
-fn import(app: &App, dir: &Path) -> Result<()> {
+fn import(app: &App, dir: &Path) -> Result<Work<'static>> {
     let (workspace, dir) = (app.workspace()?, app.host.absolute(dir));
     let what = format!(
         "copy the wanted archives of {} into the cache",
         dir.display()
     );
     let import = move |task: &Task| deps::import::import(&workspace, &dir, task);
-    app.change("import", &what, import, |report| show_import(app, report))
+    let plan = Plan::on_machine("import", &what, import);
+    Ok(Work::plan_then(plan, |report| show_import(&report?)))
 }
 
-fn show_import(app: &App, report: ImportReport) -> Result<()> {
-    if app.globals.json {
-        return ui::out_json(&Versioned {
-            version: 1,
-            body: report,
-        });
-    }
+fn show_import(report: &ImportReport) -> Result<Output> {
+    let mut lines = Vec::new();
     for (word, verdicts) in [
         ("took", &report.taken),
         ("passed over", &report.passed_over),
     ] {
-        for verdict in verdicts {
-            ui::out(format!(
-                "{word:11}  {}: {}",
-                verdict.file.display(),
-                verdict.why
-            ));
+        for it in verdicts {
+            lines.push(format!("{word:11}  {}: {}", it.file.display(), it.why));
         }
     }
-    for name in &report.missing {
-        ui::out(format!("still lacks  {name}"));
-    }
+    lines.extend(report.missing.iter().map(|it| format!("still lacks  {it}")));
     let python = report.missing_python.len();
     if python > 0 {
-        ui::out(format!(
+        lines.push(format!(
             "still lacks  {python} Python packages, which `buildall deps python` downloads"
         ));
     }
-    ui::out(format!(
+    lines.push(format!(
         "{} taken, {} passed over, {} still lacking; other files: {}",
         report.taken.len(),
         report.passed_over.len(),
         report.missing.len() + python,
         report.other_files
     ));
-    ui::say(if report.missing.is_empty() {
+    let next = if report.missing.is_empty() {
         "`buildall deps toolchain --offline` installs the archives."
     } else {
         "`buildall deps toolchain` installs the archives, and downloads those that are lacking."
-    });
-    Ok(())
+    };
+    Ok(Output::new(report, lines)?.remark(Some(next)))
 }
 
-fn verify(app: &App, cache: Cache) -> Result<()> {
-    let (what, cores) = (
-        format!("read and repair {}", cache.dir().display()),
-        app.host.cores,
-    );
-    let verify = move |task: &Task| cache.verify(cores, task);
-    app.change("verify", &what, verify, |(checked, repaired)| {
-        if app.globals.json {
-            return ui::out_json(&json!({"version": 1, "checked": checked, "repaired": repaired}));
-        }
-        repaired.iter().for_each(ui::out);
-        ui::out(format!("{checked} checked, {} repaired", repaired.len()));
-        Ok(())
+fn verify(cache: Cache, cores: usize) -> Work<'static> {
+    let what = format!("read and repair {}", cache.dir().display());
+    let plan = Plan::on_machine("verify", &what, move |task| cache.verify(cores, task));
+    Work::plan_then(plan, |verified| {
+        let (checked, repaired) = verified?;
+        let sum = format!("{checked} checked, {} repaired", repaired.len());
+        let json = json!({"checked": checked, "repaired": repaired});
+        Output::new(json, repaired.iter().chain([&sum]))
     })
 }
 

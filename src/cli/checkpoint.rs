@@ -2,17 +2,16 @@
 
 use bytesize::ByteSize;
 use indicatif::HumanDuration;
+use itertools::Itertools;
 use serde_json::json;
 
-use super::App;
-use crate::base::error::{Error, Result};
-use crate::engine::process::quote;
+use super::{App, Output, Work};
+use crate::base::error::Result;
+use crate::driver::{Caller, Plan, Recovery};
 use crate::engine::task::Task;
 use crate::impala::checkpoint::{self, Checkpoint, Store};
 use crate::impala::plan;
 use crate::ui;
-
-const LIST_FORMAT: u32 = 1;
 
 /// Save the whole state of the minicluster under a name, and go back to it.
 #[derive(clap::Args)]
@@ -50,39 +49,23 @@ enum Command {
     List,
 }
 
-impl Args {
-    pub fn has_plan(&self) -> bool {
-        !matches!(self.command, Command::List)
-    }
-}
-
-pub fn run(app: &App, args: Args) -> Result<()> {
-    match args.command {
-        Command::Save { name, overwrite } => save(app, &name, overwrite),
+pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
+    Ok(Work::plan(match args.command {
+        Command::Save { name, overwrite } => {
+            checkpoint::check_name(&name)?;
+            Plan::new(move |it| plan::checkpoint::save(&name, overwrite, app.driver.finished(), it))
+        }
         Command::Restore { name } => {
-            app.run_even_if_unrecovered(|it| plan::checkpoint::restore(&name, it))
+            Plan::new(move |it| plan::checkpoint::restore(&name, it)).recovery(Recovery::Attempted)
         }
         Command::Delete { name } => {
-            app.run_without_recovery(|it| plan::checkpoint::delete(&name, it))
+            Plan::new(move |it| plan::checkpoint::delete(&name, it)).recovery(Recovery::Never)
         }
-        Command::List => list(app),
-    }
+        Command::List => return Ok(Work::without_plan(|| list(app))),
+    }))
 }
 
-fn save(app: &App, name: &str, overwrite: bool) -> Result<()> {
-    checkpoint::check_name(name)?;
-    app.run(|workspace| {
-        // A resumed run may have saved it itself.
-        let is_saved = plan::checkpoint::is_saved(workspace);
-        if Store::of(workspace).has(name) && !overwrite && !is_saved {
-            let message = format!("there is a checkpoint {} already", quote(name));
-            return Err(Error::usage(message).hint("choose another name, or add --overwrite"));
-        }
-        plan::checkpoint::save(name, workspace)
-    })
-}
-
-fn list(app: &App) -> Result<()> {
+fn list(app: &App) -> Result<Output> {
     let workspace = app.workspace()?;
     let checkout = &workspace.checkout;
     if checkpoint::is_unfinished(&checkout.root) {
@@ -101,38 +84,38 @@ fn list(app: &App) -> Result<()> {
     if listed.iter().any(|((_, is_whole), _)| !is_whole) {
         ui::warn("PostgreSQL did not answer, so the sizes leave out the databases");
     }
-    if app.globals.json {
-        let entries = listed.iter().map(|((bytes, _), it)| {
-            json!({
-                "name": it.name, "saved": it.saved, "commit": it.commit, "versions": it.versions,
-                "automatic": it.automatic, "tables": it.tables, "bytes": bytes,
-            })
-        });
-        let entries: Vec<_> = entries.collect();
-        return ui::out_json(&json!({ "version": LIST_FORMAT, "checkpoints": entries }));
-    }
-    if listed.is_empty() {
-        ui::say("This checkout has no checkpoints. `buildall checkpoint save NAME` makes one.");
-    }
-    for ((bytes, _), checkpoint) in &listed {
-        show(checkpoint, *bytes);
-    }
-    Ok(())
+    let entries = listed.iter().map(|((bytes, _), it)| {
+        json!({
+            "name": it.name, "saved": it.saved, "commit": it.commit, "versions": it.versions,
+            "automatic": it.automatic, "tables": it.tables, "bytes": bytes,
+        })
+    });
+    let lines = listed.iter().map(|((bytes, _), it)| describe(it, *bytes));
+    let none = "This checkout has no checkpoints. `buildall checkpoint save NAME` makes one.";
+    let output = Output::new(json!({ "checkpoints": entries.collect_vec() }), lines)?;
+    Ok(output.remark(listed.is_empty().then_some(none)))
 }
 
-fn show(checkpoint: &Checkpoint, bytes: u64) {
-    let kind = checkpoint.automatic.then_some(" (automatic)");
-    ui::out(format!("{}{}", checkpoint.name, kind.unwrap_or_default()));
-    let age = HumanDuration(checkpoint.age().unwrap_or_default());
-    let commit = (checkpoint.commit.as_ref()).map(|it| format!(" at commit {it:.10}"));
-    ui::out(format!(
-        "  saved {age} ago{}; {} tables; {} of its own",
-        commit.unwrap_or_default(),
-        checkpoint.tables,
-        ByteSize(bytes)
-    ));
-    let versions = (checkpoint.versions.iter()).map(|(name, version)| format!("{name} {version}"));
-    if !checkpoint.versions.is_empty() {
-        ui::out(format!("  {}", versions.collect::<Vec<_>>().join(", ")));
+fn describe(checkpoint: &Checkpoint, bytes: u64) -> String {
+    let Checkpoint { name, tables, .. } = checkpoint;
+    let kind = if checkpoint.automatic {
+        " (automatic)"
+    } else {
+        ""
+    };
+    let (age, size) = (
+        HumanDuration(checkpoint.age().unwrap_or_default()),
+        ByteSize(bytes),
+    );
+    let commit = (checkpoint.commit.iter())
+        .map(|it| format!(" at commit {it:.10}"))
+        .join("");
+    let text =
+        format!("{name}{kind}\n  saved {age} ago{commit}; {tables} tables; {size} of its own");
+    let mut versions =
+        (checkpoint.versions.iter()).map(|(name, version)| format!("{name} {version}"));
+    match checkpoint.versions.is_empty() {
+        true => text,
+        false => format!("{text}\n  {}", versions.join(", ")),
     }
 }

@@ -4,12 +4,10 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, ValueHint};
 use clap_complete::Shell;
-use itertools::Itertools;
 
-use super::Cli;
+use super::{Cli, Output};
 use crate::base::error::{Context, Result};
 use crate::impala::request::Flag;
-use crate::ui;
 
 /// Print the completion script for a shell.
 #[derive(clap::Args)]
@@ -33,7 +31,7 @@ pub struct ManArgs {
     dir: PathBuf,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn script(args: Args) -> Result<Output> {
     let shell: Shell = args
         .shell
         .parse()
@@ -41,9 +39,8 @@ pub fn run(args: Args) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "buildall", &mut script);
     let script = String::from_utf8(script)?;
-    let mut lines = script.lines().map(|line| with_single_dashes(shell, line));
-    ui::out_verbatim(&lines.join("\n"));
-    Ok(())
+    let lines = script.lines().map(|line| with_single_dashes(shell, line));
+    Ok(Output::verbatim(None, lines.collect()))
 }
 
 /// clap offers `--noclean`; this adds `-noclean` wherever it does.
@@ -75,10 +72,11 @@ fn with_single_dashes(shell: Shell, line: &str) -> String {
     line
 }
 
-pub fn man(args: ManArgs) -> Result<()> {
+pub fn man(args: ManArgs) -> Result<Output> {
     fs_err::create_dir_all(&args.dir)?;
     clap_mangen::generate_to(Cli::command(), &args.dir).context(format!(
         "cannot write the pages into {}",
         args.dir.display()
-    ))
+    ))?;
+    Ok(Output::default())
 }

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::App;
+use super::{App, Output, Work};
 use crate::base::error::Result;
 use crate::base::secret::scrub;
 use crate::base::settings::edit::{self, SettingKey};
+use crate::driver::{Caller, Plan};
 use crate::engine::task::Task;
 use crate::impala::deps::toolchain;
 use crate::impala::settings::{Settings, sources};
@@ -57,21 +58,15 @@ impl Target {
     }
 }
 
-impl Args {
-    pub fn has_plan(&self) -> bool {
-        self.command.is_some()
-    }
-}
-
-pub fn run(app: &App, args: Args) -> Result<()> {
+pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
     match args.command {
-        None => show(app),
+        None => Ok(Work::without_plan(|| show(app))),
         Some(Command::Set { target, value }) => set(app, &target, value),
         Some(Command::Unset(target)) => unset(app, &target),
     }
 }
 
-fn set(app: &App, target: &Target, mut typed: String) -> Result<()> {
+fn set<'a>(app: &'a App, target: &Target, mut typed: String) -> Result<Work<'a>> {
     let (file, key) = target.resolve(app)?;
     let name = key.to_string();
     // Later commands run in other directories.
@@ -88,7 +83,9 @@ fn set(app: &App, target: &Target, mut typed: String) -> Result<()> {
     let done = format!("{} now has {name} = {value}", file.display());
     let path = file.clone();
     let write = move |_: &Task| edit::set(&path, &key, value);
-    app.change("set", &what, write, |()| {
+    let plan = Plan::on_machine("set", &what, write);
+    Ok(Work::plan_then(plan, move |written| {
+        written?;
         ui::say(scrub(&done));
         // The file serves other checkouts too, so a label that this one lacks is no error.
         if name == "platform"
@@ -100,8 +97,8 @@ fn set(app: &App, target: &Target, mut typed: String) -> Result<()> {
                 error.hint.as_deref().unwrap_or_default()
             ));
         }
-        warn_if_overridden(app, &name, &file)
-    })
+        warn_if_overridden(app, &name, &file).map(|()| Output::default())
+    }))
 }
 
 fn warn_if_overridden(app: &App, name: &str, file: &Path) -> Result<()> {
@@ -118,38 +115,33 @@ fn warn_if_overridden(app: &App, name: &str, file: &Path) -> Result<()> {
     Ok(())
 }
 
-fn unset(app: &App, target: &Target) -> Result<()> {
+fn unset(app: &App, target: &Target) -> Result<Work<'static>> {
     let (file, key) = target.resolve(app)?;
     let (name, place) = (key.to_string(), file.display().to_string());
     let what = format!("remove {name} from {place}");
     let remove = move |_: &Task| edit::unset(&file, &key);
-    app.change("unset", &what, remove, |was_set| {
-        let state = if was_set {
+    let plan = Plan::on_machine("unset", &what, remove);
+    Ok(Work::plan_then(plan, move |was_set| {
+        let state = if was_set? {
             "no longer sets"
         } else {
             "does not set"
         };
-        ui::say(format!("{place} {state} {name}"));
-        Ok(())
-    })
+        Ok(Output::default().remark(Some(format!("{place} {state} {name}"))))
+    }))
 }
 
-fn show(app: &App) -> Result<()> {
+fn show(app: &App) -> Result<Output> {
     let layers = app.layers()?;
-    let rows = layers.explain()?;
-    if app.globals.json {
-        let row = |(key, value, origin): &_| json!({"key": key, "value": value, "origin": origin});
-        return ui::out_json(
-            &json!({"version": 1, "settings": rows.iter().map(row).collect::<Vec<_>>()}),
-        );
-    }
-    for (key, value, origin) in rows {
+    let (mut rows, mut lines) = (Vec::new(), Vec::new());
+    for (key, value, origin) in layers.explain()? {
+        rows.push(json!({"key": key, "value": value, "origin": origin}));
         // Scrubbed before it is quoted, which could disguise a secret.
         let value = match value.as_str() {
             Some(text) => toml::Value::from(&*scrub(text)),
             None => value,
         };
-        ui::out(format!("{:<56} # {origin}", format!("{key} = {value}")));
+        lines.push(format!("{:<56} # {origin}", format!("{key} = {value}")));
     }
-    Ok(())
+    Output::new(json!({ "settings": rows }), lines)
 }

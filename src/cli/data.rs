@@ -1,9 +1,9 @@
 //! `buildall data`.
 
-use super::App;
-use crate::base::error::Result;
+use super::Work;
+use crate::driver::Plan;
 use crate::impala::data::Load;
-use crate::impala::plan::{self, Facts};
+use crate::impala::plan;
 
 /// Load a part of the test data.
 #[derive(clap::Args)]
@@ -34,15 +34,15 @@ enum Command {
     },
 }
 
-pub fn run(app: &App, args: Args) -> Result<()> {
+pub fn work(args: Args) -> Work<'static> {
     let Command::Load {
         workload,
         tables,
         formats,
         no_build,
     } = args.command;
-    app.run(|workspace| {
+    Work::plan(Plan::new(move |workspace| {
         let load = Load::new(workspace, &workload, &tables, &formats)?;
-        plan::data::part(load, !no_build, &Facts::gather(workspace)?)
-    })
+        plan::data::part(load, !no_build, workspace)
+    }))
 }

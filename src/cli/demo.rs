@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use clap::ValueHint;
 
-use super::App;
+use super::{App, Output, Work};
 use crate::base::cancel::Cancel;
 use crate::base::error::Result;
 use crate::demo::{PIPELINE, Sample, Services};
+use crate::driver::Plan;
 use crate::ui;
 
 /// Run the whole pipeline on a small sample checkout, which is not Impala.
@@ -29,15 +30,19 @@ pub struct Args {
     extras: bool,
 }
 
-pub fn run(app: &App, args: Args) -> Result<()> {
+pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
+    Ok(match app.only_plans {
+        true => Work::plan(outline(app, &args)?),
+        false => Work::without_plan(|| run(app, args).map(|()| Output::default())),
+    })
+}
+
+fn run(app: &App, args: Args) -> Result<()> {
     let services = match (args.build_only, args.extras) {
         (true, _) => Services::None,
         (_, true) => Services::All,
         _ => Services::Usual,
     };
-    if app.only_plans {
-        return show_plan(app, &args);
-    }
     let root = match &args.dir {
         Some(dir) => app.host.absolute(dir),
         None => tempfile::Builder::new()
@@ -58,7 +63,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     // Taken first, so that no signal can end us between the start of a service and its stop.
     let cancel = Cancel::on_signals()?;
     let unprepared = sample.clone();
-    app.perform("sample", move |task| unprepared.prepare(services, task))?;
+    app.with_progress("sample", move |task| unprepared.prepare(services, task))?;
     if args.prepare {
         let flags = if args.build_only {
             "-skiptests".to_owned()
@@ -79,7 +84,7 @@ pub fn run(app: &App, args: Args) -> Result<()> {
     Ok(())
 }
 
-fn show_plan(app: &App, args: &Args) -> Result<()> {
+fn outline(app: &App, args: &Args) -> Result<Plan<'static>> {
     let dir = args.dir.as_ref().map(|dir| app.host.absolute(dir));
     if let Some(dir) = &dir {
         // It refuses a directory that the demo would refuse.
@@ -95,7 +100,7 @@ fn show_plan(app: &App, args: &Args) -> Result<()> {
         let work = vec![run, "stop its services".into()];
         parts.push(("pipeline", "--prepare was not given".into(), work));
     }
-    app.outline(parts)
+    Ok(Plan::outline(parts))
 }
 
 /// The global flags that also apply to the runs inside the sample.

@@ -4,22 +4,17 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::App;
+use super::{App, Output, Work};
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::secret::SafeUrl;
-use crate::engine;
-use crate::engine::task::Task;
+use crate::driver::{Caller, Plan};
 use crate::fetch::checksum::sha256_of;
 use crate::fetch::net;
-use crate::impala::deps::python::known::KnownSdists;
 use crate::impala::deps::toolchain::{self, Archive};
-use crate::impala::deps::toolchain_file::ToolchainFile;
 use crate::impala::deps::{self, Part, extras, hook};
-use crate::impala::plan::deps::asked_for;
-use crate::impala::plan::{self, Facts, Graph};
+use crate::impala::plan::{self, Graph};
 use crate::impala::workspace::Workspace;
-use crate::ui;
 
 /// Get what the build needs: the toolchain, Hadoop components, Python packages and the files that scripts wget.
 #[derive(clap::Args)]
@@ -60,44 +55,29 @@ enum Command {
     Get { url: String, file: PathBuf },
 }
 
-impl Args {
-    pub fn has_plan(&self) -> bool {
-        !matches!(
-            self.command,
-            Some(Command::List | Command::Key | Command::Get { .. })
-        )
-    }
-}
-
-pub fn run(app: &App, args: Args) -> Result<()> {
+pub fn work(app: &App, args: Args) -> Work<'_> {
     match args.command {
-        None => fetch(app, None),
-        Some(Command::Toolchain { refresh: None }) => fetch(app, Some(Part::Toolchain)),
+        None => fetch(None),
+        Some(Command::Toolchain { refresh: None }) => fetch(Some(Part::Toolchain)),
         Some(Command::Toolchain {
             refresh: Some(names),
-        }) => app.run(|workspace| {
-            let mut graph = Graph::default();
-            let (action, _) = engine::closure("install packages again", move |workspace, task| {
-                toolchain::refresh(workspace, &names, task)
-            });
-            graph.add(asked_for("refresh").does(action));
-            plan::deps::alone(graph, Some(Part::Toolchain), &Facts::gather(workspace)?)
-        }),
-        Some(Command::Python) => fetch(app, Some(Part::Python)),
-        Some(Command::Maven) => fetch(app, Some(Part::Maven)),
-        Some(Command::List) => list(app, &toolchain::archives(&app.workspace()?, None)?),
-        Some(Command::Lock { platform }) => lock(app, platform),
-        Some(Command::Get { url, file }) => get(app, url, file),
-        Some(Command::Key) => key(app, &app.workspace()?),
+        }) => Work::plan(Plan::new(|it| plan::deps::refresh(names, it))),
+        Some(Command::Python) => fetch(Some(Part::Python)),
+        Some(Command::Maven) => fetch(Some(Part::Maven)),
+        Some(Command::Lock { platform }) => lock(platform),
+        Some(Command::List) => Work::without_plan(|| list(&app.workspace()?)),
+        Some(Command::Get { url, file }) => Work::without_plan(|| get(app, url, file)),
+        Some(Command::Key) => Work::without_plan(|| key(&app.workspace()?)),
     }
 }
 
-fn fetch(app: &App, part: Option<Part>) -> Result<()> {
-    app.run(|workspace| plan::deps::alone(Graph::default(), part, &Facts::gather(workspace)?))
+fn fetch(part: Option<Part>) -> Work<'static> {
+    let plan = Plan::new(move |workspace| plan::deps::fetch(Graph::default(), part, workspace));
+    Work::plan(plan)
 }
 
 /// It takes no lock: the run whose script calls it holds that.
-fn get(app: &App, url: String, file: PathBuf) -> Result<()> {
+fn get(app: &App, url: String, file: PathBuf) -> Result<Output> {
     let workspace = app.workspace()?;
     let extra = extras::list(&workspace)
         .into_iter()
@@ -110,37 +90,32 @@ fn get(app: &App, url: String, file: PathBuf) -> Result<()> {
         artifact.sources = sources.collect::<Result<_>>()?;
     }
     let file = app.host.absolute(&file);
-    app.perform("download", move |task| {
+    app.with_progress("download", move |task| {
         let cached = deps::cache::open(&workspace)?.fetch(&artifact, task)?;
         files::write_atomic(&file, fs_err::read(cached.path)?)
-    })
+    })?;
+    Ok(Output::default())
 }
 
-fn list(app: &App, archives: &[Archive]) -> Result<()> {
-    if app.globals.json {
-        let row = |archive: &Archive| {
-            let sources = archive
-                .artifact
-                .sources
-                .iter()
-                .map(|url| SafeUrl(url).to_string());
-            json!({
-                "name": archive.name,
-                "version": archive.version,
-                "url": archive.url,
-                "dir": archive.dir,
-                "makedir": archive.makedir,
-                "marker": archive.marker,
-                "installed": archive.is_installed(),
-                "sources": sources.collect::<Vec<_>>(),
-            })
-        };
-        return ui::out_json(&archives.iter().map(row).collect::<Vec<_>>());
-    }
+fn list(workspace: &Workspace) -> Result<Output> {
+    let archives = toolchain::archives(workspace, None)?;
+    let row = |archive: &Archive| {
+        let sources = (archive.artifact.sources.iter()).map(|url| SafeUrl(url).to_string());
+        json!({
+            "name": archive.name,
+            "version": archive.version,
+            "url": archive.url,
+            "dir": archive.dir,
+            "makedir": archive.makedir,
+            "marker": archive.marker,
+            "installed": archive.is_installed(),
+            "sources": sources.collect::<Vec<_>>(),
+        })
+    };
     let widest = |text: fn(&Archive) -> &str| archives.iter().map(|it| text(it).len()).max();
     let names = widest(|it| &it.name).unwrap_or_default();
     let versions = widest(|it| &it.version).unwrap_or_default();
-    for archive in archives {
+    let line = |archive: &Archive| {
         let Archive {
             name, version, url, ..
         } = archive;
@@ -149,52 +124,32 @@ fn list(app: &App, archives: &[Archive]) -> Result<()> {
         } else {
             "missing"
         };
-        ui::out(format!(
-            "{name:names$}  {version:versions$}  {state:9}  {url}"
-        ));
-    }
-    toolchain::drift(archives).iter().for_each(ui::warn);
-    Ok(())
+        format!("{name:names$}  {version:versions$}  {state:9}  {url}")
+    };
+    let rows: Vec<_> = archives.iter().map(row).collect();
+    let output = Output::unversioned(rows, archives.iter().map(line))?;
+    Ok(output.warnings(toolchain::drift(&archives)))
 }
 
-fn lock(app: &App, platforms: Vec<String>) -> Result<()> {
-    let pin = move |workspace: &Workspace, task: &Task| {
-        let mut pins = toolchain::checksums(workspace, &platforms, task)?;
-        pins.extend(deps::checksums(workspace, task)?);
-        let paths = KnownSdists::of(&deps::cache::open(workspace)?).paths;
-        let file = ToolchainFile::pin(&workspace.checkout.root, &pins, &paths)?;
-        Ok((file, pins.len()))
-    };
-    let make_plan = |workspace: &mut Workspace| {
+fn lock(platforms: Vec<String>) -> Work<'static> {
+    let plan = Plan::for_value(|workspace| {
         // `locked = true` in the settings must not stand in the way of pinning.
         workspace.settings.locked = false;
-        let (action, pinned) = engine::closure("pin every download's checksum", pin);
-        let mut graph = Graph::default();
-        graph.add(asked_for("lock").does(action));
-        Ok((graph, pinned))
-    };
-    app.run_for(make_plan, |(path, count)| {
-        if app.globals.json {
-            return ui::out_json(&json!({"version": 1, "file": path, "pinned": count}));
-        }
-        ui::out(format!(
-            "{count} downloads are pinned in {}",
-            path.display()
-        ));
-        Ok(())
+        Ok(plan::deps::lock(platforms))
+    });
+    Work::plan_then(plan, |pinned| {
+        let (path, count) = pinned?;
+        let line = format!("{count} downloads are pinned in {}", path.display());
+        Output::new(json!({"file": path, "pinned": count}), [line])
     })
 }
 
-fn key(app: &App, workspace: &Workspace) -> Result<()> {
+fn key(workspace: &Workspace) -> Result<Output> {
     let archives = toolchain::archives(workspace, None)?;
     let mut inputs: Vec<String> = archives.into_iter().map(|it| it.artifact.origin).collect();
     inputs.extend(deps::key_inputs(workspace)?);
     inputs.sort();
     inputs.dedup();
     let key = format!("buildall-v1-{}", &sha256_of(inputs.join("\n"))[..32]);
-    if app.globals.json {
-        return ui::out_json(&json!({"version": 1, "key": key, "inputs": inputs}));
-    }
-    ui::out(key);
-    Ok(())
+    Output::new(json!({"key": key, "inputs": inputs}), [&key])
 }

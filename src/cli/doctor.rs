@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::App;
+use super::{App, Output, Work};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
+use crate::driver::{Caller, Plan};
 use crate::engine::task::Task;
 use crate::fetch::cache::Artifact;
 use crate::impala::deps;
@@ -24,7 +25,7 @@ use crate::ui;
 pub struct Args {
     /// Show the changes that would mend the findings, ask, and make them.
     #[arg(long)]
-    pub fix: bool,
+    fix: bool,
     /// Make the changes without asking.
     #[arg(long, requires = "fix")]
     yes: bool,
@@ -33,56 +34,53 @@ pub struct Args {
     sysroot: Option<PathBuf>,
 }
 
-pub fn run(app: &App, args: Args) -> Result<()> {
-    if args.fix && args.sysroot.is_some() && !app.only_plans {
+pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
+    Ok(match args.fix && app.only_plans {
+        true => Work::plan(outline(&DoctorSession::new(app, args)?.examine()?)),
+        false => Work::without_plan(|| run(app, args)),
+    })
+}
+
+fn run(app: &App, args: Args) -> Result<Output> {
+    if args.fix && args.sysroot.is_some() {
         return Err(Error::usage("--fix cannot change the machine of --sysroot")
             .hint("put `plan` before the command to see its changes"));
     }
-    let mut session = DoctorSession {
-        root: app.location()?.root,
-        settings: app.settings()?,
-        cancel: Cancel::on_signals()?,
-        app,
-        args,
-    };
-    if app.only_plans {
-        return show_plan(app, &session.examine()?);
-    }
+    let mut session = DoctorSession::new(app, args)?;
     let findings = if session.args.fix {
         mend(&mut session)?
     } else {
         session.examine()?
     };
-    if app.globals.json {
-        ui::out_json(&json!({"version": 1, "findings": findings}))?;
-    } else {
-        ui::out(render::findings(&findings));
-    }
+    let output = Output::new(
+        json!({ "findings": findings }),
+        [render::findings(&findings)],
+    )?;
 
     let problems: Vec<_> = findings
         .iter()
         .filter(|finding| finding.status == Status::Problem)
         .collect();
     if problems.is_empty() {
-        return Ok(());
+        return Ok(output);
     }
     let names: Vec<_> = problems.iter().map(|finding| finding.check).collect();
     let error = Error::failed(format!("this machine is not ready: {}", names.join(", ")));
     let mendable = !session.args.fix && problems.iter().any(|finding| !finding.changes.is_empty());
-    Err(if mendable {
+    Ok(output.failure(Some(if mendable {
         error.hint("`buildall doctor --fix` makes the changes shown")
     } else {
         error
-    })
+    })))
 }
 
 /// Only the first round, because what a later one changes is found once this one is made.
-fn show_plan(app: &App, findings: &[Finding]) -> Result<()> {
+fn outline(findings: &[Finding]) -> Plan<'static> {
     let parts = fix::next_round(findings, &[], &[]).into_iter().map(|it| {
         let changes = it.changes.iter().map(Change::to_string).collect();
         (it.check, it.message, changes)
     });
-    app.outline(parts.collect())
+    Plan::outline(parts.collect())
 }
 
 fn mend(session: &mut DoctorSession) -> Result<Vec<Finding>> {
@@ -157,10 +155,20 @@ impl Session for DoctorSession<'_> {
     }
 }
 
-impl DoctorSession<'_> {
+impl<'a> DoctorSession<'a> {
+    fn new(app: &'a App, args: Args) -> Result<Self> {
+        Ok(DoctorSession {
+            root: app.root()?,
+            settings: app.settings()?,
+            cancel: Cancel::on_signals()?,
+            app,
+            args,
+        })
+    }
+
     fn download(&self, artifact: Artifact) -> Result<PathBuf> {
         let cache = deps::cache::without_pins(&self.app.host, &self.settings);
         let fetch = move |task: &Task| cache.fetch(&artifact, task);
-        Ok(self.app.perform("download", fetch)?.path)
+        Ok(self.app.with_progress("download", fetch)?.path)
     }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use super::App;
+use super::{App, Output};
 use crate::base::error::Result;
 use crate::base::secret::scrub;
+use crate::driver::Caller;
 use crate::engine::process::{Command, quote};
 use crate::impala::deps;
 use crate::impala::names::IMPALA_HOME;
@@ -30,7 +31,7 @@ pub struct ExecArgs {
     command: Vec<OsString>,
 }
 
-pub fn print(app: &App, args: EnvArgs) -> Result<()> {
+pub fn show(app: &App, args: EnvArgs) -> Result<Output> {
     let workspace = app.workspace()?;
     deps::prepare(&workspace)?;
     let (user, build) = (&app.host.env, &workspace.checkout.env);
@@ -51,30 +52,24 @@ pub fn print(app: &App, args: EnvArgs) -> Result<()> {
             ui::warn(format!("{text} holds a secret; --show-secrets prints it"));
         }
     }
-    if app.globals.json {
-        let mut texts = BTreeMap::new();
-        for (name, value) in changes {
-            match value.map(OsStr::to_str) {
-                Some(None) => ui::warn(format!("{name} is not UTF-8 and is left out")),
-                text => drop(texts.insert(name, text.flatten())),
-            }
-        }
-        ui::out_verbatim(&serde_json::to_string_pretty(&texts)?);
-        return Ok(());
-    }
+    let (mut json, mut lines) = (serde_json::Map::new(), Vec::new());
     for (name, value) in changes {
-        ui::out_verbatim(&match value {
-            Some(value) => match value.to_str() {
-                Some(text) => format!("export {name}={}", quote(text)),
-                None => format!("export {name}=$'{}'", value.as_bytes().escape_ascii()),
-            },
-            None => format!("unset {name}"),
+        let text = value.and_then(OsStr::to_str);
+        lines.push(match (value, text) {
+            (_, Some(text)) => format!("export {name}={}", quote(text)),
+            (Some(bytes), _) => format!("export {name}=$'{}'", bytes.as_bytes().escape_ascii()),
+            (None, _) => format!("unset {name}"),
         });
+        if value.is_none() || text.is_some() {
+            json.insert(name.into(), text.into());
+        } else if app.globals.json {
+            ui::warn(format!("{name} is not UTF-8 and is left out"));
+        }
     }
-    Ok(())
+    Ok(Output::verbatim(Some(json.into()), lines))
 }
 
-pub fn exec(app: &App, args: ExecArgs) -> Result<()> {
+pub fn exec(app: &App, args: ExecArgs) -> Result<Output> {
     let workspace = app.workspace()?;
     deps::prepare(&workspace)?;
     Err(Command::default()

@@ -1,4 +1,5 @@
-//! The command line, a file for each command. This is the only place where the parts are wired together.
+//! The command line, a file for each command. Each turns its arguments into [`Work`], whose
+//! [`Output`] is printed here.
 
 mod app;
 mod bisect;
@@ -16,23 +17,26 @@ mod deps;
 mod doctor;
 mod env;
 mod mirror;
+mod output;
 mod pipeline;
 mod report;
-mod resume;
-mod runner;
 mod snapshot;
 mod sql;
 mod test;
+mod work;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use app::{App, Globals};
 use clap::{CommandFactory, Parser, Subcommand};
+use output::Output;
+use work::Work;
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Host;
 use crate::base::secret;
+use crate::driver::LastRun;
 use crate::engine::process;
 use crate::ui;
 
@@ -84,27 +88,8 @@ enum Command {
     Demo(demo::Args),
 }
 
-impl Command {
-    /// Whether `plan` can show all that it changes.
-    fn has_plan(&self) -> bool {
-        match self {
-            Command::Build(_) | Command::Bisect(_) | Command::Data(_) | Command::Demo(_) => true,
-            Command::Doctor(args) => args.fix,
-            Command::Test(args) => args.has_plan(),
-            Command::Deps(args) => args.has_plan(),
-            Command::Mirror(args) => args.has_plan(),
-            Command::Cache(args) => args.has_plan(),
-            Command::Cluster(args) => args.has_plan(),
-            Command::Checkpoint(args) => args.has_plan(),
-            Command::Snapshot(args) => args.has_plan(),
-            Command::Config(args) => args.has_plan(),
-            _ => false,
-        }
-    }
-}
-
 pub fn main() -> ExitCode {
-    match run(std::env::args_os().skip(1).collect()).and_then(|()| ui::check_out()) {
+    match run(std::env::args_os().skip(1).collect()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             ui::error(&error);
@@ -132,24 +117,53 @@ fn run(mut args: Vec<OsString>) -> Result<()> {
     let mut app = App::new(host, cli.globals.clone(), &args);
     app.only_plans = only_plans;
     if cli.pipeline.resume {
-        if cli.pipeline.has_flags() || cli.command.is_some() {
-            return Err(Error::usage(
-                "--resume takes its command and flags from the run that failed",
-            )
-            .hint("give it alone, or start a new run without it"));
-        }
-        let last = resume::last_run(&app)?;
-        let args = resume::args(&app, &last)?;
-        cli = parse(&args)?;
-        app = resume::app(app, last, cli.globals.clone(), &args)?;
+        (app, cli) = resumed(app, &cli)?;
+    } else if cli.command.is_none() {
+        cli.pipeline.add_default_flags(&mut app)?;
     }
-    app.invocation.pipeline = cli.command.is_none();
-    dispatch(&app, cli)
+    app.driver.invocation.pipeline = cli.command.is_none();
+    work(&app, cli)?.perform(&app)?.print(app.globals.json)
 }
 
-fn dispatch(app: &App, cli: Cli) -> Result<()> {
+/// The last run's command line. What to download and how long to wait carry over, and `today`'s
+/// options show it.
+fn resumed(today: App, typed: &Cli) -> Result<(App, Cli)> {
+    if typed.pipeline.has_flags() || typed.command.is_some() {
+        let message = "--resume takes its command and flags from the run that failed";
+        return Err(Error::usage(message).hint("give it alone, or start a new run without it"));
+    }
+    let root = today.location()?.root;
+    let last = match today.only_plans {
+        true => LastRun::read(&root)?,
+        false => today.driver.last_run(&today)?,
+    };
+    let args = last.args_with(&today.globals.lasting_args())?;
+    let args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    let cli = parse(&args)?;
+    if !today.globals.quiet {
+        let age = last.0.age().map(indicatif::HumanDuration);
+        let age = age.map(|age| format!(", which started {age} ago"));
+        let title = last.0.invocation.title();
+        ui::say(format!("resuming `{title}`{}", age.unwrap_or_default()));
+    }
+    let globals = Globals {
+        directory: Some(root),
+        json: today.globals.json,
+        quiet: today.globals.quiet,
+        verbose: today.globals.verbose,
+        ..cli.globals.clone()
+    };
+    // Its relative paths start where it did.
+    let cwd = last.0.invocation.cwd.clone();
+    let mut app = App::new(Host { cwd, ..today.host }, globals, &args);
+    app.only_plans = today.only_plans;
+    app.driver.resume(last, today.driver);
+    Ok((app, cli))
+}
+
+fn work(app: &App, cli: Cli) -> Result<Work<'_>> {
     let Some(command) = cli.command else {
-        return pipeline::run(app, cli.pipeline);
+        return pipeline::work(app, cli.pipeline);
     };
     if cli.pipeline.has_flags() {
         return Err(
@@ -158,29 +172,27 @@ fn dispatch(app: &App, cli: Cli) -> Result<()> {
             ),
         );
     }
-    let no_plan = Error::usage("that command has no plan").hint("run it without `plan`");
-    match command {
-        Command::Plan(_) => Err(no_plan),
-        _ if app.only_plans && !command.has_plan() => Err(no_plan),
-        Command::Build(args) => build::run(app, args),
-        Command::Deps(args) => deps::run(app, args),
-        Command::Mirror(args) => mirror::run(app, args),
-        Command::Cache(args) => cache::run(app, args),
-        Command::Cluster(args) => cluster::run(app, args),
-        Command::Data(args) => data::run(app, args),
-        Command::Checkpoint(args) => checkpoint::run(app, args),
-        Command::Snapshot(args) => snapshot::run(app, args),
-        Command::Test(args) => test::run(app, args),
-        Command::Bisect(args) => bisect::run(app, args),
-        Command::Doctor(args) => doctor::run(app, args),
-        Command::Report(args) => report::run(app, args),
-        Command::Env(args) => env::print(app, args),
-        Command::Exec(args) => env::exec(app, args),
-        Command::Config(args) => config::run(app, args),
-        Command::Completions(args) => completions::run(args),
-        Command::Man(args) => completions::man(args),
-        Command::Demo(args) => demo::run(app, args),
-    }
+    Ok(match command {
+        Command::Plan(_) => return Err(work::no_plan()),
+        Command::Build(args) => build::work(args)?,
+        Command::Deps(args) => deps::work(app, args),
+        Command::Mirror(args) => mirror::work(app, args)?,
+        Command::Cache(args) => cache::work(app, args)?,
+        Command::Cluster(args) => cluster::work(app, args)?,
+        Command::Data(args) => data::work(args),
+        Command::Checkpoint(args) => checkpoint::work(app, args)?,
+        Command::Snapshot(args) => snapshot::work(app, args)?,
+        Command::Test(args) => test::work(app, args)?,
+        Command::Bisect(args) => bisect::work(app, args)?,
+        Command::Doctor(args) => doctor::work(app, args)?,
+        Command::Config(args) => config::work(app, args)?,
+        Command::Demo(args) => demo::work(app, args)?,
+        Command::Report(args) => Work::without_plan(|| report::run(app, args)),
+        Command::Env(args) => Work::without_plan(|| env::show(app, args)),
+        Command::Exec(args) => Work::without_plan(|| env::exec(app, args)),
+        Command::Completions(args) => Work::without_plan(|| completions::script(args)),
+        Command::Man(args) => Work::without_plan(|| completions::man(args)),
+    })
 }
 
 /// Exits by itself for `--help`, `--version` and what clap refuses.

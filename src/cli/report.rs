@@ -6,11 +6,12 @@ use bytesize::ByteSize;
 use clap::ValueHint;
 use serde_json::json;
 
-use super::App;
+use super::{App, Output};
 use crate::base::error::{Error, Result};
-use crate::base::files::{self, Versioned};
+use crate::base::files;
 use crate::base::paths;
 use crate::base::secret;
+use crate::driver::Caller;
 use crate::engine::task::Task;
 use crate::impala::suite::Summary;
 use crate::impala::{checkout, cluster};
@@ -81,7 +82,7 @@ enum Time {
     Tests,
 }
 
-pub fn run(app: &App, args: Args) -> Result<()> {
+pub fn run(app: &App, args: Args) -> Result<Output> {
     let root = app.location()?.root;
     let absolute = |file: Option<PathBuf>| file.map(|file| app.host.absolute(&file));
     let which = match args.which {
@@ -106,34 +107,23 @@ pub fn run(app: &App, args: Args) -> Result<()> {
         files::write_output(&file, secret::scrub(&page).as_bytes())?;
         ui::say(format!("Wrote {}", file.display()));
     }
-    if app.globals.json {
-        ui::out_json(&Versioned {
-            version: 1,
-            body: &report,
-        })?;
-    } else if args.html.is_none() {
-        ui::out(text::render(&report.sections(), args.top.unwrap_or(15)));
-    }
-    Ok(())
+    let text = || text::render(&report.sections(), args.top.unwrap_or(15));
+    Output::new(&report, args.html.is_none().then(text))
 }
 
-fn crash(app: &App, file: Option<PathBuf>) -> Result<()> {
+fn crash(app: &App, file: Option<PathBuf>) -> Result<Output> {
     let checkout = app.workspace()?.checkout;
-    let crash = app.perform("crash", move |task| {
+    let crash = app.with_progress("crash", move |task| {
         let task = Task {
             env: checkout.env.clone(),
             ..task.clone()
         };
         Crash::read(&checkout, file, &task)
     })?;
-    if app.globals.json {
-        return ui::out_json(&json!({"version": 1, "crash": crash}));
-    }
-    ui::out(crash);
-    Ok(())
+    Output::new(json!({ "crash": crash }), [&crash])
 }
 
-fn bundle(app: &App, root: &Path, file: Option<PathBuf>) -> Result<()> {
+fn bundle(app: &App, root: &Path, file: Option<PathBuf>) -> Result<Output> {
     let file = match file {
         Some(file) => file,
         None => checkout::create_state_dir(root)?.join("bundle.tar.gz"),
@@ -141,13 +131,13 @@ fn bundle(app: &App, root: &Path, file: Option<PathBuf>) -> Result<()> {
     // Opening the workspace and its services is what makes their passwords known. If that fails,
     // which may be the very bug, only our own logs go in: they were masked as they were written.
     let workspace = app.workspace();
-    let workspace = workspace.and_then(|it| cluster::Facts::gather(&it).map(|_| it));
+    let workspace = workspace.and_then(|it| cluster::Table::of(&it).map(|_| it));
     let settings = app.layers().and_then(|layers| {
         let row = |(key, value, origin)| json!({"key": key, "value": value, "origin": origin});
         Ok(layers.explain()?.into_iter().map(row).collect::<Vec<_>>())
     });
     let root = root.to_owned();
-    let (archive, contents) = app.perform("bundle", move |task| {
+    let (archive, contents) = app.with_progress("bundle", move |task| {
         let (mut bundle, mut task) = (Bundle::new(), task.clone());
         bundle.add_runs(&checkout::state_dir(&root))?;
         match settings {
@@ -169,17 +159,14 @@ fn bundle(app: &App, root: &Path, file: Option<PathBuf>) -> Result<()> {
         bundle.finish()
     })?;
     files::write_output(&file, &archive)?;
-    if app.globals.json {
-        let bundle = json!({"file": file.to_string_lossy(), "contents": contents});
-        return ui::out_json(&json!({"version": 1, "bundle": bundle}));
-    }
-    ui::say(format!(
+    let remark = format!(
         "Wrote {}: {} files, {}. Secrets are masked, but look through it before you share it.",
         file.display(),
         contents.len(),
         ByteSize(archive.len() as u64)
-    ));
-    Ok(())
+    );
+    let bundle = json!({"file": file.to_string_lossy(), "contents": contents});
+    Ok(Output::new(json!({ "bundle": bundle }), None::<String>)?.remark(Some(remark)))
 }
 
 fn gather(app: &App, root: &Path, which: Option<Time>) -> Result<Report> {
@@ -255,7 +242,7 @@ fn measured(app: &App, build: Build, paths: &[PathBuf], save_temps: bool) -> Res
         .collect();
     let checkout = app.workspace()?.checkout;
     let state_dir = checkout.create_state_dir()?;
-    app.perform("measure", move |task| {
+    app.with_progress("measure", move |task| {
         let units = measure::select(&build, &paths)?;
         let task = Task {
             env: checkout.env.clone(),

@@ -6,16 +6,14 @@ use clap::ValueHint;
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use super::App;
+use super::{App, Output, Work};
 use crate::base::error::{Error, Result};
-use crate::base::files::Versioned;
+use crate::driver::Plan;
 use crate::engine::task::Task;
 use crate::impala::cluster::Table;
-use crate::impala::doctor;
-use crate::impala::plan::{self, Facts};
-use crate::impala::request::{Flag, Flags, Request};
-use crate::impala::snapshot::{self, Dump, Policies, Save, Schema, Snapshots, Warehouse};
-use crate::ui;
+use crate::impala::plan;
+use crate::impala::request::{Flag, Flags};
+use crate::impala::snapshot::{self, Dump, Save, Schema, Snapshots, Warehouse};
 
 /// Save, check and restore snapshots of the test warehouse and the metastore.
 #[derive(clap::Args)]
@@ -62,66 +60,39 @@ impl Files {
     }
 }
 
-impl Args {
-    pub fn has_plan(&self) -> bool {
-        !matches!(self.command, Command::Inspect(_))
-    }
-}
-
-pub fn run(app: &App, args: Args) -> Result<()> {
+pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
     match args.command {
         Command::Save {
             dir,
             commit,
             overwrite,
-        } => save(
-            app,
-            Save {
-                dir: app.host.absolute(&dir),
-                commit,
-            },
-            overwrite,
-        ),
+        } => {
+            let dir = app.host.absolute(&dir);
+            save(Save { dir, commit }, overwrite)
+        }
         Command::Load(files) => load(app, files.find(app)?),
-        Command::Inspect(files) => inspect(app, files.find(app)?),
+        Command::Inspect(files) => Ok(Work::without_plan(move || inspect(app, files.find(app)?))),
     }
 }
 
-fn save(app: &App, save: Save, overwrite: bool) -> Result<()> {
-    if let Some(old) = save
-        .files()
-        .iter()
-        .find(|file| !overwrite && file.is_file())
-    {
+fn save(save: Save, overwrite: bool) -> Result<Work<'static>> {
+    if let Some(old) = save.files().iter().find(|it| !overwrite && it.is_file()) {
         return Err(Error::usage(format!("{} exists", old.display()))
             .hint("choose another directory, or add --overwrite"));
     }
-    app.run(|workspace| Ok(plan::snapshot::save(save, &Table::of(workspace)?)))
+    let plan = Plan::new(|workspace| Ok(plan::snapshot::save(save, &Table::of(workspace)?)));
+    Ok(Work::plan(plan))
 }
 
-fn load(app: &App, snapshots: Snapshots) -> Result<()> {
+fn load(app: &App, snapshots: Snapshots) -> Result<Work<'_>> {
     let flags = Flags {
         snapshot_file: snapshots.warehouse,
         metastore_snapshot_file: snapshots.metastore,
         ..Flags::of(&[Flag::NoClean, Flag::SkipTests])
     };
-    let flags = flags.checked(&app.host.cwd)?;
-    app.run(|workspace| {
-        let request = Request::new(&flags, &workspace.checkout)?;
-        let facts = Facts::gather(workspace)?;
-        if !facts.tree.is_built {
-            return Err(
-                Error::usage("loading a snapshot needs the built frontend and impalad")
-                    .hint("build them first, with `buildall -noclean -notests`"),
-            );
-        }
-        let ranger = facts.cluster.table.get("ranger");
-        let policies = ranger.map(|_| Policies::of(&workspace.checkout));
-        let mut graph = plan::snapshot::load(request, policies.transpose()?, &facts)?;
-        let warnings = doctor::preflight(workspace, &graph.open_stages());
-        graph.warnings.extend(warnings);
-        Ok(graph)
-    })
+    let (flags, finished) = (flags.checked(&app.host.cwd)?, app.driver.finished());
+    let plan = Plan::new(move |workspace| plan::snapshot::load(&flags, finished, workspace));
+    Ok(Work::plan(plan))
 }
 
 #[derive(Serialize)]
@@ -156,9 +127,9 @@ impl<T> Inspected<T> {
     }
 }
 
-fn inspect(app: &App, snapshots: Snapshots) -> Result<()> {
+fn inspect(app: &App, snapshots: Snapshots) -> Result<Output> {
     let checkout = app.find_checkout()?;
-    let inspection = app.perform("inspect", move |task| {
+    let inspection = app.with_progress("inspect", move |task| {
         let metastore = Inspected::of(task, snapshots.metastore, snapshot::check_metastore)?;
         let warehouse = Inspected::of(task, snapshots.warehouse, snapshot::check_warehouse)?;
         let schema = checkout
@@ -178,13 +149,8 @@ fn inspect(app: &App, snapshots: Snapshots) -> Result<()> {
             metastore,
         })
     })?;
-    if app.globals.json {
-        return ui::out_json(&Versioned {
-            version: 1,
-            body: inspection,
-        });
-    }
 
+    let mut lines = Vec::new();
     if let Some(Inspected {
         path,
         bytes,
@@ -192,17 +158,15 @@ fn inspect(app: &App, snapshots: Snapshots) -> Result<()> {
     }) = &inspection.warehouse
     {
         let (packed, unpacked) = (HumanBytes(*bytes), HumanBytes(content.unpacked_bytes));
-        ui::out(format!("Warehouse snapshot {}", path.display()));
-        ui::out(format!("  size       {packed}; {unpacked} unpacked"));
-        ui::out(format!("  files      {}", content.files));
-        ui::out(format!("  commit     {}", content.commit.escape_debug()));
+        lines.push(format!("Warehouse snapshot {}", path.display()));
+        lines.push(format!("  size       {packed}; {unpacked} unpacked"));
+        lines.push(format!("  files      {}", content.files));
+        lines.push(format!("  commit     {}", content.commit.escape_debug()));
     }
     if let Some(schema) = &inspection.schema {
-        ui::out(format!("  schema     {}", schema.consequence()));
+        lines.push(format!("  schema     {}", schema.consequence()));
         if let Schema::Moved(files) = schema {
-            files
-                .iter()
-                .for_each(|file| ui::out(format!("               {file}")));
+            lines.extend(files.iter().map(|file| format!("               {file}")));
         }
     }
     if let Some(Inspected {
@@ -211,13 +175,13 @@ fn inspect(app: &App, snapshots: Snapshots) -> Result<()> {
         content,
     }) = &inspection.metastore
     {
-        ui::out(format!("Metastore snapshot {}", path.display()));
-        ui::out(format!("  size       {}", HumanBytes(*bytes)));
-        ui::out(format!("  databases  {}", content.databases));
-        ui::out(format!("  tables     {}", content.tables));
+        lines.push(format!("Metastore snapshot {}", path.display()));
+        lines.push(format!("  size       {}", HumanBytes(*bytes)));
+        lines.push(format!("  databases  {}", content.databases));
+        lines.push(format!("  tables     {}", content.tables));
         if let Some(version) = &content.hive_schema {
-            ui::out(format!("  Hive       {}", version.escape_debug()));
+            lines.push(format!("  Hive       {}", version.escape_debug()));
         }
     }
-    Ok(())
+    Output::new(&inspection, lines)
 }

@@ -1,10 +1,9 @@
 //! `buildall cluster sql`.
 
-use super::App;
-use crate::base::error::{Error, Result};
-use crate::engine::process::Command;
-use crate::impala::cluster::{self, IMPALA, Table};
-use crate::impala::names::IMPALA_SHELL;
+use super::{App, Output};
+use crate::base::error::Result;
+use crate::driver::Caller;
+use crate::impala::sql_shell;
 
 /// Open impala-shell, or beeline, on the running cluster.
 #[derive(clap::Args)]
@@ -25,41 +24,8 @@ pub struct Args {
     args: Vec<String>,
 }
 
-pub fn run(app: &App, args: Args) -> Result<()> {
+pub fn run(app: &App, args: Args) -> Result<Output> {
     let workspace = app.workspace()?;
-    let checkout = &workspace.checkout;
-    let table = Table::of(&workspace)?;
-    let address = |service, port| {
-        cluster::require(&table, service)?;
-        match table.port(service, port) {
-            Some(port) => Ok(format!("{}:{port}", table.host)),
-            None => Err(Error::usage(format!(
-                "{service} has no port named `{port}`"
-            ))),
-        }
-    };
-    let (shell, query_flag) = if args.hive {
-        table.named("hiveserver2")?;
-        if checkout.env.which("beeline").is_none() {
-            let hint = "it comes with Hive, which `buildall deps` downloads; if HIVE_HOME names your \
-                        own Hive, that needs a bin/beeline";
-            return Err(Error::failed("beeline is not on the checkout's PATH").hint(hint));
-        }
-        let url = format!(
-            "jdbc:hive2://{}/default;",
-            address("hiveserver2", "thrift")?
-        );
-        let user = checkout
-            .var("USER")
-            .into_iter()
-            .flat_map(|user| ["-n", user]);
-        // With Impala's class path, beeline logs to standard output.
-        let beeline = Command::new("beeline").env_remove("HADOOP_CLASSPATH");
-        (beeline.args(user).args(["-u", &url]), "-e")
-    } else {
-        let shell = checkout.script(IMPALA_SHELL);
-        (shell.args(["-i", &address(IMPALA, "hs2")?]), "-q")
-    };
-    let query = args.query.iter().flat_map(|sql| [query_flag, sql]);
-    Err(shell.args(query).args(&args.args).exec(&checkout.env))
+    let shell = sql_shell::command(&workspace, args.hive, args.query.as_deref())?;
+    Err(shell.args(&args.args).exec(&workspace.checkout.env))
 }

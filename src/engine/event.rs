@@ -31,6 +31,9 @@ pub struct PlannedStep {
     pub id: String,
     pub stage: String,
     pub needs: Vec<String>,
+    /// For the journal alone.
+    #[serde(skip)]
+    pub achieves: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -6,6 +6,9 @@ use itertools::Itertools;
 
 use super::action::Project;
 use super::step::{Step, StepId};
+use crate::base::error::{Error, Result, nearest};
+
+type Check<P> = Box<dyn FnOnce(&mut Graph<P>, &P) -> Result<()>>;
 
 pub struct Graph<P: Project> {
     pub(super) steps: BTreeMap<StepId, Step<P>>,
@@ -14,6 +17,7 @@ pub struct Graph<P: Project> {
     /// Variables that every step gets, on top of the project's environment.
     pub env: BTreeMap<String, String>,
     pub warnings: Vec<String>,
+    checks: Vec<Check<P>>,
 }
 
 impl<P: Project> Default for Graph<P> {
@@ -23,15 +27,20 @@ impl<P: Project> Default for Graph<P> {
             added: 0,
             env: BTreeMap::new(),
             warnings: Vec::new(),
+            checks: Vec::new(),
         }
     }
 }
 
 impl<P: Project> Graph<P> {
-    /// Adds a step that waits only for its own `needs`. A name that is taken gets `-2`, `-3` and so on.
+    /// Adds a step that waits only for its own `needs`.
+    ///
+    /// # Panics
+    /// If its name is taken, unless it [may recur](Step::may_recur).
     pub fn add(&mut self, mut step: Step<P>) -> StepId {
         let (name, mut number) = (step.name.clone(), 1);
         while self.steps().any(|other| other.name == step.name) {
+            assert!(step.may_recur, "the plan has two steps named {name}");
             number += 1;
             step.name = format!("{name}-{number}");
         }
@@ -45,6 +54,38 @@ impl<P: Project> Graph<P> {
     /// Adds a step that waits for everything so far.
     pub fn then(&mut self, step: Step<P>) -> StepId {
         self.add(step.needs(self.ends()))
+    }
+
+    /// Adds a check of what is left to do once the finished steps are skipped. It may refuse the
+    /// run or add warnings. A plan that is only shown is not checked.
+    pub fn before_run(&mut self, check: impl FnOnce(&mut Self, &P) -> Result<()> + 'static) {
+        self.checks.push(Box::new(check));
+    }
+
+    pub fn run_checks(&mut self, project: &P) -> Result<()> {
+        let mut checks = std::mem::take(&mut self.checks).into_iter();
+        checks.try_for_each(|check| check(self, project))
+    }
+
+    /// Refuses a name for a timeout that is a near miss of a step or of one of all `stages`. Any
+    /// other name may be a step of another job that is run with the same flags.
+    pub fn check_timeouts<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a String>,
+        stages: &[P::Stage],
+    ) -> Result<()> {
+        let stages = stages.iter().map(ToString::to_string);
+        let steps = self.steps().map(|step| step.name.clone());
+        let known: Vec<String> = stages.chain(["default".into()]).chain(steps).collect();
+        for name in names {
+            let near = (known.iter().map(String::as_str))
+                .filter(|known| strsim::damerau_levenshtein(name, known) <= 1);
+            if let Some(meant) = nearest(name, near).filter(|meant| meant != name) {
+                return Err(Error::usage(format!("there is no step or stage `{name}`"))
+                    .hint(format!("did you mean `{meant}`?")));
+            }
+        }
+        Ok(())
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step<P>> {

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Event, Listener, Status};
+use super::finished::Finished;
 use super::process::Command;
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, Stored};
@@ -18,14 +19,14 @@ const KEPT: usize = 20;
 const RECORD: &str = "run.json";
 
 /// How buildall was called.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Invocation {
     pub args: Vec<String>,
     pub cwd: PathBuf,
     /// Whether it had no command, only flags.
     pub pipeline: bool,
     /// The steps that had finished when this run resumed an earlier one.
-    pub carried: Vec<String>,
+    pub carried: Finished,
     /// The data that its variables chose. Empty until it has been planned.
     #[serde(default)]
     pub data_places: Vec<String>,
@@ -38,7 +39,10 @@ impl Invocation {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct RunRecord {
+    /// The format that it was read in. Version 1 has no milestones.
+    #[serde(skip_serializing)]
+    pub version: u32,
     pub invocation: Invocation,
     /// In RFC 3339, UTC.
     pub started: String,
@@ -53,6 +57,7 @@ pub struct StepRecord {
     pub id: String,
     pub stage: String,
     pub needs: Vec<String>,
+    achieves: Option<serde_json::Value>,
     pub status: Status,
     /// Seconds after the start of the run.
     pub start: f64,
@@ -62,26 +67,26 @@ pub struct StepRecord {
     pub error: Option<Error>,
 }
 
-impl Stored for Record {
-    const VERSION: u32 = 1;
+impl Stored for RunRecord {
+    const VERSION: u32 = 2;
 }
 
-impl Record {
+impl RunRecord {
     /// The runs that are kept, newest first. A damaged record is passed over.
-    pub fn recent(state_dir: &Path) -> impl Iterator<Item = Record> + use<> {
+    pub fn recent(state_dir: &Path) -> impl Iterator<Item = RunRecord> + use<> {
         run_dirs(state_dir)
             .into_iter()
-            .filter_map(|(_, dir)| Record::load(&dir.join(RECORD)).ok()?)
+            .filter_map(|(_, dir)| RunRecord::load(&dir.join(RECORD)).ok()?)
     }
 
     /// The newest run, if there was any. If its record cannot be read, no older one takes its place.
-    pub fn last(state_dir: &Path) -> Result<Option<Record>> {
+    pub fn last(state_dir: &Path) -> Result<Option<RunRecord>> {
         let Some((_, dir)) = run_dirs(state_dir).into_iter().next() else {
             return Ok(None);
         };
         let path = dir.join(RECORD);
         let missing = || Error::failed(format!("{} is missing", path.display()));
-        Record::load(&path)?.ok_or_else(missing).map(Some)
+        RunRecord::load(&path)?.ok_or_else(missing).map(Some)
     }
 
     pub fn age(&self) -> Option<Duration> {
@@ -89,16 +94,16 @@ impl Record {
     }
 
     /// Including those of the runs that it resumed, unless it has tried them again and failed.
-    pub fn finished_steps(&self) -> Vec<String> {
+    pub fn finished(&self) -> Finished {
         let mut finished = self.invocation.carried.clone();
-        for step in self
-            .steps
-            .iter()
-            .filter(|step| step.status != Status::Pending)
-        {
-            finished.retain(|id| *id != step.id);
-            if matches!(step.status, Status::Done | Status::Skipped) {
-                finished.push(step.id.clone());
+        for step in self.steps.iter().filter(|it| it.status != Status::Pending) {
+            match (step.status, finished.remove(&step.id)) {
+                // Today's step may declare other work than the one that ran under its name.
+                (Status::Skipped, Some(earlier)) => finished.push(&step.id, earlier),
+                (Status::Done | Status::Skipped, _) => {
+                    finished.push(&step.id, step.achieves.clone());
+                }
+                _ => {}
             }
         }
         finished
@@ -113,12 +118,12 @@ fn run_dirs(state_dir: &Path) -> Vec<(u64, PathBuf)> {
         .collect()
 }
 
-/// Folds events into a [`Record`], and saves it at each change so that a kill loses nothing.
+/// Folds events into a [`RunRecord`], and saves it at each change so that a kill loses nothing.
 pub struct Journal {
     /// `None` for a run that belongs to no project, and leaves neither record nor logs.
     dir: Option<PathBuf>,
     started: Instant,
-    record: Record,
+    record: RunRecord,
 }
 
 impl Journal {
@@ -129,7 +134,8 @@ impl Journal {
         Journal {
             dir: None,
             started: Instant::now(),
-            record: Record {
+            record: RunRecord {
+                version: RunRecord::VERSION,
                 invocation,
                 started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
                 seconds: 0.0,
@@ -176,7 +182,7 @@ impl Journal {
         self.dir.as_deref()
     }
 
-    pub fn record(&self) -> &Record {
+    pub fn record(&self) -> &RunRecord {
         &self.record
     }
 
@@ -207,6 +213,7 @@ impl Listener for Journal {
                         id: step.id.clone(),
                         stage: step.stage.clone(),
                         needs: step.needs.clone(),
+                        achieves: step.achieves.clone(),
                         status: Status::Pending,
                         start: 0.0,
                         seconds: 0.0,

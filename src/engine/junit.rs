@@ -5,11 +5,11 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::event::Status;
-use super::journal::{Record, StepRecord};
+use super::journal::{RunRecord, StepRecord};
 use crate::base::error::Result;
 
 /// Every step is a test case, and its stage is its class. The `tests` that it ran follow.
-pub fn of_run(record: &Record, tests: Vec<TestSuite>) -> Result<String> {
+pub fn of_run(record: &RunRecord, tests: Vec<TestSuite>) -> Result<String> {
     let class = |step: &StepRecord| format!("buildall.{}", step.stage);
     let cases = record.steps.iter().map(|step| case(step, &class(step)));
     let mut report = report("buildall", record, cases);
@@ -17,11 +17,11 @@ pub fn of_run(record: &Record, tests: Vec<TestSuite>) -> Result<String> {
 }
 
 /// One step alone, as the suite `CLASS.STEP`.
-pub fn of_step(record: &Record, step: &StepRecord, class: &str) -> Result<String> {
+pub fn of_step(record: &RunRecord, step: &StepRecord, class: &str) -> Result<String> {
     Ok(report(&format!("{class}.{}", step.id), record, [case(step, class)]).to_string()?)
 }
 
-fn report(name: &str, run: &Record, cases: impl IntoIterator<Item = TestCase>) -> Report {
+fn report(name: &str, run: &RunRecord, cases: impl IntoIterator<Item = TestCase>) -> Report {
     let time = Duration::from_secs_f64(run.seconds);
     let mut suite = TestSuite::new(name);
     suite.set_time(time).add_test_cases(cases);

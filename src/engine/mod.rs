@@ -2,6 +2,7 @@
 
 mod action;
 pub mod event;
+mod finished;
 mod graph;
 mod journal;
 pub mod junit;
@@ -16,8 +17,9 @@ mod step;
 pub mod task;
 
 pub use action::{Action, Project, closure};
+pub use finished::{Finished, Milestone};
 pub use graph::Graph;
-pub use journal::{Invocation, Journal, Record};
+pub use journal::{Invocation, Journal, RunRecord};
 pub use lock::Lock;
 pub use scheduler::Run;
 pub use stamp::{Stamp, Stamps};

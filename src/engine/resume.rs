@@ -1,6 +1,7 @@
 //! Leaves out of a plan what an earlier run of the same command finished.
 
 use super::action::Project;
+use super::finished::Finished;
 use super::graph::Graph;
 use super::step::{Skip, StepId};
 
@@ -8,11 +9,11 @@ impl<P: Project> Graph<P> {
     /// Skips the `finished` steps, as far as their work still stands. The cure for the failure may
     /// have been a commit, a variable or a reboot, so checks and cheap steps run again,
     /// and a step that an unfinished one relies on is skipped only while its stamps agree.
-    pub fn resume(&mut self, finished: &[String]) {
-        let unfinished = self.steps().filter(|step| !finished.contains(&step.name));
+    pub fn resume(&mut self, finished: &Finished) {
+        let unfinished = self.steps().filter(|step| !finished.has_step(&step.name));
         let relied_on: Vec<StepId> = unfinished.flat_map(|step| step.relies_on.clone()).collect();
         for (id, step) in &mut self.steps {
-            if !finished.contains(&step.name) || !step.guards.is_empty() {
+            if !finished.has_step(&step.name) || !step.guards.is_empty() {
                 continue;
             }
             // Data is never destroyed twice.
@@ -24,10 +25,17 @@ impl<P: Project> Graph<P> {
             step.why = "it finished in the run that is resumed".into();
         }
         self.drop_idle_guards();
+        let warning = |(step, data)| format!("step {step} is still to run, and destroys {data}");
+        let warnings: Vec<String> = self.destructive_steps().map(warning).collect();
+        self.warnings.extend(warnings);
+    }
+
+    pub fn may_destroy_data(&self) -> bool {
+        self.destructive_steps().next().is_some()
     }
 
     /// Each step that may run and destroys data: its name, and what it destroys.
-    pub fn destructive_steps(&self) -> impl Iterator<Item = (&str, &str)> {
+    fn destructive_steps(&self) -> impl Iterator<Item = (&str, &str)> {
         let open = self.steps().filter(|step| step.is_open());
         open.filter_map(|step| Some((step.name.as_str(), step.destroys.as_deref()?)))
     }

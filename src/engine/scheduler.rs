@@ -55,6 +55,7 @@ impl<P: Project> Run<'_, P> {
             id: step.name.clone(),
             stage: step.stage.to_string(),
             needs: graph.names(&step.needs),
+            achieves: step.achieves.clone(),
         });
         self.publish(&Event::RunStarted {
             steps: planned.collect(),

@@ -1,6 +1,7 @@
 //! One step of a plan: what it does, what it waits for, and why.
 
 use super::action::{Action, Project};
+use super::finished::Milestone;
 use super::process::Command;
 
 /// A step's place in its graph.
@@ -8,8 +9,10 @@ use super::process::Command;
 pub struct StepId(pub(super) u32);
 
 pub struct Step<P: Project> {
-    /// What users call its id. It is shown and stored, and never taken apart.
-    pub name: String,
+    /// What users call its id. Only the engine reads it: see [`Step::achieves`].
+    pub(super) name: String,
+    pub(super) may_recur: bool,
+    pub(super) achieves: Option<serde_json::Value>,
     pub stage: P::Stage,
     pub needs: Vec<StepId>,
     /// Earlier steps whose work may not last. While this one is unfinished, `--resume` looks at
@@ -44,6 +47,8 @@ impl<P: Project> Step<P> {
     pub fn new(name: impl Into<String>, stage: P::Stage, why: impl Into<String>) -> Self {
         Step {
             name: name.into(),
+            may_recur: false,
+            achieves: None,
             stage,
             needs: Vec::new(),
             relies_on: Vec::new(),
@@ -78,6 +83,18 @@ impl<P: Project> Step<P> {
 
     pub fn relies_on(mut self, ids: impl IntoIterator<Item = StepId>) -> Self {
         self.relies_on.extend(ids);
+        self
+    }
+
+    /// Lets a plan have several steps of this name. The later ones get `-2`, `-3` and so on.
+    pub fn may_recur(mut self) -> Self {
+        self.may_recur = true;
+        self
+    }
+
+    /// What the plan of a resumed run is told, once this step has finished.
+    pub fn achieves(mut self, milestone: impl Milestone) -> Self {
+        self.achieves = Some(milestone.stored());
         self
     }
 

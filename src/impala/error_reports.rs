@@ -6,7 +6,7 @@ use super::checkout::Checkout;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::engine::event::Status;
-use crate::engine::{Record, junit};
+use crate::engine::{RunRecord, junit};
 
 /// How Impala's generate_junitxml.py names the suites and files of buildall.sh.
 const CLASS: &str = "generate_junitxml.buildall";
@@ -16,7 +16,7 @@ pub fn dir(checkout: &Checkout) -> PathBuf {
     checkout.logs_dir().join("extra_junit_xml_logs")
 }
 
-pub fn write(checkout: &Checkout, record: &Record) -> Result<()> {
+pub fn write(checkout: &Checkout, record: &RunRecord) -> Result<()> {
     let dir = dir(checkout);
     let time = (record.started.replace(['-', 'Z'], "")).replace(['T', ':'], "_");
     for step in record.steps.iter().filter(|it| it.status == Status::Failed) {

@@ -13,14 +13,6 @@ pub struct Workspace {
     pub checkout: Checkout,
     /// `--force`: trust nothing that earlier runs remembered.
     pub force: bool,
-    /// The steps that the run that is resumed has finished, by the names in its record.
-    pub finished: Vec<String>,
-}
-
-impl Workspace {
-    pub fn has_finished(&self, step: &str) -> bool {
-        self.finished.iter().any(|finished| finished == step)
-    }
 }
 
 impl Project for Workspace {

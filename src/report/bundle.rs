@@ -16,7 +16,7 @@ use walkdir::WalkDir;
 use crate::base::error::Result;
 use crate::base::files::read_lossy;
 use crate::base::secret::{MASK, scrub, scrubbed_json};
-use crate::engine::Record;
+use crate::engine::RunRecord;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
@@ -116,7 +116,7 @@ impl Bundle {
 
     /// The records and logs of the last runs, the newest as `runs/1`.
     pub fn add_runs(&mut self, state_dir: &Path) -> Result<()> {
-        for (number, run) in (1..).zip(Record::recent(state_dir).take(RUNS)) {
+        for (number, run) in (1..).zip(RunRecord::recent(state_dir).take(RUNS)) {
             let dir = PathBuf::from(format!("runs/{number}"));
             self.add_json(dir.join("run.json"), &run)?;
             for log in run.steps.iter().filter_map(|step| step.log.as_ref()) {

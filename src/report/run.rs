@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::page::{Cell, Section, Span, Table, Tone, duration};
-use crate::engine::Record;
+use crate::engine::RunRecord;
 use crate::engine::event::Status;
 
 #[derive(Serialize)]
@@ -38,7 +38,7 @@ struct Step {
 
 impl Run {
     pub fn latest(state_dir: &Path) -> Option<Self> {
-        let mut runs = Record::recent(state_dir).map(Timeline::from);
+        let mut runs = RunRecord::recent(state_dir).map(Timeline::from);
         let latest = runs.next()?;
         // `cluster start` between two builds is nothing to compare with.
         let previous = runs.find(|run| {
@@ -123,8 +123,8 @@ impl Run {
     }
 }
 
-impl From<Record> for Timeline {
-    fn from(record: Record) -> Self {
+impl From<RunRecord> for Timeline {
+    fn from(record: RunRecord) -> Self {
         let steps = record.steps.into_iter().map(|step| Step {
             id: step.id,
             stage: step.stage,

@@ -15,7 +15,7 @@ pub use lines::duration;
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Env;
-use crate::base::secret::{scrub, scrubbed_json};
+use crate::base::secret::scrub;
 use crate::engine::event::Listener;
 
 /// The first error in writing to standard output.
@@ -60,11 +60,6 @@ pub fn display(options: Options, env: &Env) -> Box<dyn Listener> {
 /// Prints a line of data, scrubbed. A reader that has gone away is no reason to stop a build.
 pub fn out(text: impl Display) {
     out_verbatim(&scrub(&text.to_string()));
-}
-
-pub fn out_json(value: &impl serde::Serialize) -> Result<()> {
-    out_verbatim(&serde_json::to_string_pretty(&scrubbed_json(value)?)?);
-    Ok(())
 }
 
 /// For the rare output whose purpose is to carry secrets, or that has been scrubbed already.

@@ -6,9 +6,9 @@ mod names;
 use std::path::Path;
 
 /// From the bottom up. A layer may use those before it.
-const LAYERS: [&str; 11] = [
-    "base", "engine", "fetch", "services", "tools", "impala", "ui", "report", "mirror", "demo",
-    "cli",
+const LAYERS: [&str; 12] = [
+    "base", "engine", "fetch", "services", "tools", "impala", "driver", "ui", "report", "mirror",
+    "demo", "cli",
 ];
 
 struct Source {

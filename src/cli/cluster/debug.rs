@@ -6,13 +6,12 @@ use serde_json::json;
 use crate::base::cancel::Cancel;
 use crate::base::error::{Context, Result};
 use crate::base::parallel;
-use crate::cli::App;
+use crate::cli::{App, Output};
+use crate::driver::Caller;
 use crate::engine::task::Task;
 use crate::impala::cluster::{Role, Table};
 use crate::services::{daemons, stacks};
 use crate::ui;
-
-const STACKS_FORMAT: u32 = 1;
 
 /// Print the stacks of all threads of this checkout's daemons, with gdb and jstack.
 ///
@@ -35,7 +34,7 @@ pub struct AttachArgs {
     args: Vec<String>,
 }
 
-pub fn stacks(app: &App, args: &StacksArgs) -> Result<()> {
+pub fn stacks(app: &App, args: &StacksArgs) -> Result<Output> {
     let table = Table::of(&app.workspace()?)?;
     let daemons = daemons::select(&table, args.name.as_deref())?;
     let task = Task {
@@ -47,34 +46,25 @@ pub fn stacks(app: &App, args: &StacksArgs) -> Result<()> {
         parallel::all_at_once(&daemons, |it| stacks::take(&it.process, &task).context(it));
     task.cancel.check()?;
     let taken = daemons.iter().zip(&results);
-    if app.globals.json {
-        let entries = taken.map(|(daemon, result)| {
-            json!({
-                "service": daemon.service,
-                "daemon": daemon.name,
-                "pid": daemon.process.pid,
-                "stacks": result.as_ref().ok(),
-                "error": result.as_ref().err().map(|error| &error.message),
-            })
-        });
-        ui::out_json(&json!({ "version": STACKS_FORMAT, "daemons": entries.collect::<Vec<_>>() }))?;
-    } else {
-        for (daemon, result) in taken {
-            if let Ok(text) = result {
-                ui::out(format!(
-                    "{}\n{text}",
-                    style(format!("==> {daemon} <==")).bold()
-                ));
-            }
-        }
-    }
+    let entries = taken.clone().map(|(daemon, result)| {
+        json!({
+            "service": daemon.service,
+            "daemon": daemon.name,
+            "pid": daemon.process.pid,
+            "stacks": result.as_ref().ok(),
+            "error": result.as_ref().err().map(|error| &error.message),
+        })
+    });
+    let texts = taken.filter_map(|(daemon, result)| {
+        let heading = style(format!("==> {daemon} <==")).bold();
+        Some(format!("{heading}\n{}", result.as_ref().ok()?))
+    });
+    let output = Output::new(json!({ "daemons": entries.collect::<Vec<_>>() }), texts)?;
     let mut errors = results.into_iter().filter_map(Result::err);
-    let first = errors.next();
-    errors.for_each(ui::warn);
-    first.map_or(Ok(()), Err)
+    Ok(output.failure(errors.next()).warnings(errors))
 }
 
-pub fn attach(app: &App, args: &AttachArgs) -> Result<()> {
+pub fn attach(app: &App, args: &AttachArgs) -> Result<Output> {
     let table = Table::of(&app.workspace()?)?;
     let daemons = daemons::select(&table, Some(&args.name))?;
     let gdb = stacks::debugger(&daemons[0].process, &table.env)?;

@@ -1,12 +1,11 @@
 //! `buildall cluster start` and `buildall cluster restart`.
 
 use super::Services;
-use crate::base::error::{Error, Result};
-use crate::cli::App;
-use crate::impala::cluster::{
-    self, ClusterArgs, IMPALA, Launch, MOST_IMPALADS, Role, RunningCluster, Table,
-};
-use crate::impala::plan::{self, Graph};
+use crate::base::error::Result;
+use crate::cli::Work;
+use crate::driver::Plan;
+use crate::impala::cluster::{ClusterArgs, MOST_IMPALADS, Role};
+use crate::impala::plan::{Graph, launch};
 use crate::impala::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -69,115 +68,23 @@ impl StartArgs {
         Ok(typed)
     }
 
-    /// Runs the steps that `add_steps` makes from the settings' table and what was typed.
-    fn run(
-        &self,
-        app: &App,
-        add_steps: impl FnOnce(&mut Graph, &Workspace, Table, ClusterArgs) -> Result<()>,
-    ) -> Result<()> {
+    /// The plan that `planner` makes from the services and the options that were typed.
+    fn work(
+        self,
+        planner: impl FnOnce(&[String], ClusterArgs, &Workspace) -> Result<Graph> + 'static,
+    ) -> Result<Work<'static>> {
         let typed = self.typed()?;
-        app.run(|workspace| {
+        Ok(Work::plan(Plan::new(move |workspace| {
             workspace.settings.cluster.kill_others |= self.kill_others;
-            let mut graph = Graph::default();
-            graph.add(plan::log_dirs());
-            add_steps(&mut graph, workspace, Table::of(workspace)?, typed)?;
-            Ok(graph)
-        })
+            planner(&self.services.names, typed, workspace)
+        })))
     }
 }
 
-pub fn start(app: &App, args: &StartArgs) -> Result<()> {
-    args.run(app, |graph, workspace, mut table, typed| {
-        let names = &args.services.names;
-        if table.select(names)?.iter().any(|it| it.name == IMPALA) {
-            let running = Launch::of_running(workspace, &RunningCluster::find(&table))?;
-            if !running.args.includes(&typed) && cluster::require(&table, IMPALA).is_ok() {
-                return Err(Error::failed(
-                    "Impala is already running, with another size or other flags",
-                )
-                .hint("give the same options to `buildall cluster restart impala`"));
-            }
-            let launch = running.next(typed, None, workspace)?;
-            table = Table::with_launch(workspace, launch)?;
-        } else if !typed.is_empty() {
-            return Err(without_impala());
-        }
-        plan::cluster::start(graph, &table, &table.select(names)?);
-        Ok(())
-    })
+pub fn start(args: StartArgs) -> Result<Work<'static>> {
+    args.work(launch::start)
 }
 
-pub fn restart(app: &App, args: &RestartArgs) -> Result<()> {
-    let names = &args.start.services.names;
-    args.start.run(app, |graph, workspace, table, typed| {
-        // A fork's table may have a service of that name.
-        let is_named = |role: &Role| {
-            names
-                .iter()
-                .any(|it| it == role.program() && table.get(it).is_none())
-        };
-        let only = Role::ESSENTIAL.into_iter().find(is_named);
-        let running = RunningCluster::find(&table);
-        let mut launch = Launch::of_running(workspace, &running)?;
-        let again = match only {
-            Some(role) => check_alone(role, names, &typed, running.missing(launch.args.size))
-                .map(|()| vec![IMPALA.into()])?,
-            None => to_start_again(&table, names)?,
-        };
-        if (args.reset || !typed.is_empty()) && !again.iter().any(|name| name == IMPALA) {
-            return Err(without_impala());
-        }
-        if args.reset {
-            launch = launch.reset(only);
-        }
-        let launch = launch.next(typed, only, workspace)?;
-        let table = Table::with_launch(workspace, launch)?;
-        match only {
-            Some(role) => plan::cluster::restart_daemon(graph, &table, role)?,
-            None => {
-                plan::cluster::restart(graph, &table, &table.select(names)?, &table.among(&again))
-            }
-        }
-        Ok(())
-    })
-}
-
-/// The named services, and those of their dependents that are running.
-fn to_start_again(table: &Table, names: &[String]) -> Result<Vec<String>> {
-    let services = table.select(names)?;
-    let statuses = cluster::status(table, &table.with_dependents(&services));
-    let running = statuses
-        .into_iter()
-        .filter(|status| !status.pids.is_empty());
-    let named = services.iter().map(|service| service.name.clone());
-    Ok(named.chain(running.map(|status| status.name)).collect())
-}
-
-fn check_alone(
-    role: Role,
-    names: &[String],
-    typed: &ClusterArgs,
-    mut missing: impl Iterator<Item = Role>,
-) -> Result<()> {
-    let name = role.program();
-    let error = if names.len() > 1 {
-        Error::usage(format!("{name} can only be restarted alone"))
-    } else if !typed.clone().part(|other| other != role).is_empty() {
-        Error::usage(format!(
-            "some of these options are for other daemons than {name}"
-        ))
-    } else if let Some(other) = missing.find(|other| *other != role) {
-        let other = other.program();
-        Error::failed(format!(
-            "{name} cannot be restarted alone, because the cluster lacks {other}"
-        ))
-    } else {
-        return Ok(());
-    };
-    Err(error.hint("`buildall cluster restart impala` restarts all of Impala's daemons"))
-}
-
-fn without_impala() -> Error {
-    Error::usage("the size and the daemons' flags are for Impala, which this would not start")
-        .hint("add `impala` to the services")
+pub fn restart(RestartArgs { start, reset }: RestartArgs) -> Result<Work<'static>> {
+    start.work(move |names, typed, workspace| launch::restart(names, typed, reset, workspace))
 }

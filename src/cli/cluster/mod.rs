@@ -10,15 +10,15 @@ use console::style;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{App, check, sql};
+use super::{App, Output, Work, check, sql};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
+use crate::driver::{Caller, Plan, Recovery};
 use crate::impala::cluster::{self, State, Status, Table};
-use crate::impala::plan::{self, Graph};
+use crate::impala::plan;
 use crate::services::logs::{self, Follower};
 use crate::ui;
 
-const STATUS_FORMAT: u32 = 1;
 const FOLLOW_EVERY: Duration = Duration::from_millis(250);
 
 /// Start, stop and inspect the minicluster.
@@ -77,45 +77,26 @@ struct Logs {
     lines: usize,
 }
 
-impl Args {
-    pub fn has_plan(&self) -> bool {
-        matches!(
-            self.command,
-            Command::Start(_) | Command::Stop(_) | Command::Restart(_)
-        )
-    }
-}
-
-pub fn run(app: &App, args: Args) -> Result<()> {
-    match args.command {
-        Command::Start(args) => launch::start(app, &args),
-        Command::Restart(args) => launch::restart(app, &args),
-        Command::Stop(services) => stop(app, &services),
-        Command::Status(services) => status(app, &services),
-        Command::Logs(args) => show_logs(app, &args),
-        Command::Stacks(args) => debug::stacks(app, &args),
-        Command::Attach(args) => debug::attach(app, &args),
-        Command::Check(args) => check::run(app, args),
-        Command::Sql(args) => sql::run(app, args),
-    }
-}
-
-fn stop(app: &App, services: &Services) -> Result<()> {
-    app.run_even_if_unrecovered(|workspace| {
-        let table = Table::of(workspace)?;
-        let mut graph = Graph::default();
-        graph.add(plan::log_dirs());
-        plan::cluster::stop(&mut graph, &table, &table.select(&services.names)?);
-        Ok(graph)
+pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
+    Ok(match args.command {
+        Command::Start(args) => launch::start(args)?,
+        Command::Restart(args) => launch::restart(args)?,
+        Command::Stop(services) => {
+            let plan = Plan::new(move |workspace| plan::launch::stop(&services.names, workspace));
+            Work::plan(plan.recovery(Recovery::Attempted))
+        }
+        Command::Status(services) => Work::without_plan(move || status(app, &services)),
+        Command::Logs(args) => Work::without_plan(move || show_logs(app, &args)),
+        Command::Stacks(args) => Work::without_plan(move || debug::stacks(app, &args)),
+        Command::Attach(args) => Work::without_plan(move || debug::attach(app, &args)),
+        Command::Check(_) => Work::without_plan(|| check::run(app)),
+        Command::Sql(args) => Work::without_plan(|| sql::run(app, args)),
     })
 }
 
-fn status(app: &App, services: &Services) -> Result<()> {
+fn status(app: &App, services: &Services) -> Result<Output> {
     let table = Table::of(&app.workspace()?)?;
     let statuses = cluster::status(&table, &table.select(&services.names)?);
-    if app.globals.json {
-        return ui::out_json(&json!({ "version": STATUS_FORMAT, "services": statuses }));
-    }
     let header = ["SERVICE", "STATE", "OWNER", "PORTS"].map(String::from);
     let rows: Vec<[String; 4]> = std::iter::once(header)
         .chain(statuses.iter().map(row))
@@ -133,16 +114,16 @@ fn status(app: &App, services: &Services) -> Result<()> {
         };
         row.iter().zip(widths).map(pad).join("  ")
     };
-    ui::out(line(&rows[0]));
+    let mut lines = vec![line(&rows[0])];
     for (row, status) in rows[1..].iter().zip(&statuses) {
-        ui::out(line(row));
+        lines.push(line(row));
         let up = matches!(status.state, State::Ready | State::Unready);
         let web = (up && !status.web.is_empty()).then(|| status.web.join(" "));
         for detail in status.reason.iter().chain(&web) {
-            ui::out(format!("{:1$}  {detail}", "", widths[0]));
+            lines.push(format!("{:1$}  {detail}", "", widths[0]));
         }
     }
-    Ok(())
+    Output::new(json!({ "services": statuses }), lines)
 }
 
 fn row(status: &Status) -> [String; 4] {
@@ -164,7 +145,7 @@ fn row(status: &Status) -> [String; 4] {
     ]
 }
 
-fn show_logs(app: &App, args: &Logs) -> Result<()> {
+fn show_logs(app: &App, args: &Logs) -> Result<Output> {
     let table = Table::of(&app.workspace()?)?;
     let services = table.select(&args.services.names)?;
     let files = || -> Vec<PathBuf> { services.iter().flat_map(|s| s.log_files()).collect() };
@@ -190,7 +171,7 @@ fn show_logs(app: &App, args: &Logs) -> Result<()> {
             }
         }
         if !args.follow || ui::out_is_closed() {
-            return Ok(());
+            return Ok(Output::default());
         }
         // A file that appears from now on is all news.
         follower.backlog = usize::MAX;

@@ -10,12 +10,13 @@ use clap::ValueHint;
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use super::App;
+use super::{App, Output, Work};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::base::files::Stored;
 use crate::base::settings::edit::{self, SettingKey};
 use crate::base::settings::parse_toml;
+use crate::driver::{Caller, Plan};
 use crate::engine::task::Task;
 use crate::impala::deps::probe::{self, Probe};
 use crate::impala::settings::Settings;
@@ -68,57 +69,40 @@ enum Action {
     },
 }
 
-impl Args {
-    pub fn has_plan(&self) -> bool {
-        matches!(
-            self.action,
-            Action::Use { .. } | Action::Sync(_) | Action::Publish(_)
-        )
-    }
-}
-
-pub fn run(app: &App, args: Args) -> Result<()> {
-    match args.action {
-        Action::List => list(app),
-        Action::Use { name } => choose(app, &name),
-        Action::Test => test(app),
+pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
+    Ok(match args.action {
+        Action::List => Work::without_plan(|| list(app)),
+        Action::Use { name } => choose(app, &name)?,
+        Action::Test => Work::without_plan(|| test(app)),
         Action::Sync(args) => write::sync(app, args),
-        Action::Publish(args) => write::publish(app, args),
-        Action::Serve { dir, bind, port } => serve(&dir, SocketAddr::new(bind, port)),
-    }
+        Action::Publish(args) => write::publish(app, args)?,
+        Action::Serve { dir, bind, port } => {
+            Work::without_plan(move || serve(&dir, SocketAddr::new(bind, port)))
+        }
+    })
 }
 
-fn list(app: &App) -> Result<()> {
+fn list(app: &App) -> Result<Output> {
     let chosen = app.settings()?.mirrors.preset.map(String::from);
-    let mut presets = Vec::new();
+    let (mut presets, mut lines) = (Vec::new(), Vec::new());
     for public in &PUBLIC {
         let mirrors = parse_toml::<Settings>(public.text, public.name)?.mirrors;
-        presets.push((public, chosen.as_deref() == Some(public.name), mirrors));
-    }
-    if app.globals.json {
-        let presets = presets.iter().map(|(public, chosen, mirrors)| {
-            json!({
-                "name": public.name, "description": public.description(), "chosen": chosen,
-                "apache": mirrors.apache, "pypi": mirrors.pypi, "maven": mirrors.maven,
-            })
-        });
-        return ui::out_json(&json!({ "version": 1, "presets": presets.collect::<Vec<_>>() }));
-    }
-    for (public, chosen, mirrors) in presets {
+        let chosen = chosen.as_deref() == Some(public.name);
+        presets.push(json!({
+            "name": public.name, "description": public.description(), "chosen": chosen,
+            "apache": mirrors.apache, "pypi": mirrors.pypi, "maven": mirrors.maven,
+        }));
         let mark = if chosen { " (in use)" } else { "" };
-        ui::out(format!("{}{mark}: {}", public.name, public.description()));
+        lines.push(format!("{}{mark}: {}", public.name, public.description()));
         for kind in MirrorKind::ALL {
-            mirrors
-                .urls(kind)
-                .iter()
-                .for_each(|url| ui::out(format!("  {kind:7} {url}")));
+            lines.extend((mirrors.urls(kind).iter()).map(|url| format!("  {kind:7} {url}")));
         }
     }
-    ui::out(format!("\n{NO_PUBLIC_TOOLCHAIN}"));
-    Ok(())
+    lines.push(format!("\n{NO_PUBLIC_TOOLCHAIN}"));
+    Output::new(json!({ "presets": presets }), lines)
 }
 
-fn choose(app: &App, name: &str) -> Result<()> {
+fn choose<'a>(app: &'a App, name: &str) -> Result<Work<'a>> {
     let dir = app.host.absolute(Path::new(name));
     let preset = match name.parse() {
         Err(_) if dir.is_dir() => dir.to_string_lossy().parse(),
@@ -129,10 +113,13 @@ fn choose(app: &App, name: &str) -> Result<()> {
     let key = SettingKey::parse("mirrors.preset")?;
     let what = format!("write the choice into {}", file.display());
     let save = move |_: &Task| edit::set(&file, &key, chosen.into());
-    app.change("choose", &what, save, |()| explain_choice(app, preset))
+    let plan = Plan::on_machine("choose", &what, save);
+    Ok(Work::plan_then(plan, |saved| {
+        saved.and_then(|()| explain_choice(app, preset))
+    }))
 }
 
-fn explain_choice(app: &App, preset: Preset) -> Result<()> {
+fn explain_choice(app: &App, preset: Preset) -> Result<Output> {
     let (file, name) = (app.host.config_file(), String::from(preset.clone()));
     ui::say(format!("{} now chooses {name}.", file.display()));
 
@@ -152,10 +139,10 @@ fn explain_choice(app: &App, preset: Preset) -> Result<()> {
     if matches!(preset, Preset::Public(_)) && layers.settings.mirrors.toolchain.is_empty() {
         ui::say(NO_PUBLIC_TOOLCHAIN);
     }
-    Ok(())
+    Ok(Output::default())
 }
 
-fn test(app: &App) -> Result<()> {
+fn test(app: &App) -> Result<Output> {
     let settings = app.settings()?;
     if MirrorKind::ALL
         .iter()
@@ -166,40 +153,20 @@ fn test(app: &App) -> Result<()> {
     }
     let workspace = app.find_checkout()?.map(|_| app.workspace()).transpose()?;
     let host = app.host.clone();
-    let probes = app.perform("mirror test", move |task| {
+    let probes = app.with_progress("mirror test", move |task| {
         let probes = match &workspace {
             Some(workspace) => probe::measure(workspace, task)?,
             None => probe::reach(&host, &settings, task),
         };
         task.cancel.check().map(|()| probes)
     })?;
-    if app.globals.json {
-        let rows: Vec<_> = probes.iter().map(probe_json).collect();
-        ui::out_json(&json!({ "version": 1, "mirrors": rows }))?;
-    } else {
-        let width = probes
-            .iter()
-            .map(|probe| probe.url.len())
-            .max()
-            .unwrap_or_default();
-        for probe in &probes {
-            ui::out(format!(
-                "{:9}  {:width$}  {}",
-                probe.kind,
-                probe.url,
-                verdict(probe)
-            ));
-        }
-    }
-    let works = |kind| {
-        probes
-            .iter()
-            .any(|probe| probe.kind == kind && probe.outcome.is_ok())
-    };
-    match probes.iter().find(|probe| !works(probe.kind)) {
-        Some(probe) => Err(Error::network(format!("no {} mirror works", probe.kind))),
-        None => Ok(()),
-    }
+    let rows: Vec<_> = probes.iter().map(probe_json).collect();
+    let width = probes.iter().map(|it| it.url.len()).max().unwrap_or(0);
+    let line = |it: &Probe| format!("{:9}  {:width$}  {}", it.kind, it.url, verdict(it));
+    let works = |kind| (probes.iter()).any(|it| it.kind == kind && it.outcome.is_ok());
+    let broken = probes.iter().find(|probe| !works(probe.kind));
+    let failure = broken.map(|it| Error::network(format!("no {} mirror works", it.kind)));
+    Ok(Output::new(json!({ "mirrors": rows }), probes.iter().map(line))?.failure(failure))
 }
 
 fn verdict(probe: &Probe) -> String {
@@ -228,7 +195,7 @@ fn probe_json(probe: &Probe) -> serde_json::Value {
     })
 }
 
-fn serve(dir: &Path, address: SocketAddr) -> Result<()> {
+fn serve(dir: &Path, address: SocketAddr) -> Result<Output> {
     let cancel = Cancel::on_signals()?;
     let server = Server::start(dir, address)?;
     ui::out(server.url());
@@ -241,5 +208,5 @@ fn serve(dir: &Path, address: SocketAddr) -> Result<()> {
         }
         ui::say(format!("To use it: {}", manifest.use_command(url.as_str())));
     }
-    cancel.sleep(Duration::MAX)
+    cancel.sleep(Duration::MAX).map(|()| Output::default())
 }

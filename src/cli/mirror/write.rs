@@ -10,20 +10,19 @@ use url::Url;
 
 use crate::base::error::{Error, Result};
 use crate::base::secret::{self, SafeUrl};
-use crate::cli::App;
+use crate::cli::{App, Output, Work};
+use crate::driver::{Caller, Plan};
 use crate::engine;
 use crate::engine::task::Task;
 use crate::fetch::address::Address;
 use crate::fetch::net::Client;
 use crate::fetch::settings::parse_size;
-use crate::impala::deps::Part;
 use crate::impala::deps::maven::user::UserSettings;
-use crate::impala::plan::{self, Facts, Graph};
-use crate::impala::workspace::Workspace;
+use crate::impala::deps::{Part, maven};
+use crate::impala::plan::{self, Graph};
 use crate::mirror::directory::Tally;
 use crate::mirror::publish::{self, Published};
 use crate::mirror::sync;
-use crate::ui;
 
 #[derive(clap::Args)]
 pub struct PublishArgs {
@@ -66,7 +65,7 @@ fn part_size(text: &str) -> Result<u64, String> {
     }
 }
 
-pub fn sync(app: &App, args: SyncArgs) -> Result<()> {
+pub fn sync(app: &App, args: SyncArgs) -> Work<'static> {
     let mut parts = Part::value_variants().to_vec();
     parts.retain(|part| args.only.is_empty() || args.only.contains(part));
     let options = sync::Options {
@@ -77,7 +76,7 @@ pub fn sync(app: &App, args: SyncArgs) -> Result<()> {
         from_installed: args.from_installed,
     };
     let dir = options.dir.clone();
-    let make_plan = |workspace: &mut Workspace| {
+    let plan = Plan::for_value(move |workspace| {
         if options.from_installed {
             // Nothing is downloaded, and nothing here claims the origin's checksum.
             (
@@ -85,14 +84,14 @@ pub fn sync(app: &App, args: SyncArgs) -> Result<()> {
                 workspace.settings.locked,
             ) = (true, false);
         }
-        let (facts, mut graph) = (Facts::gather(workspace)?, Graph::default());
+        let mut graph = Graph::default();
         if !options.from_installed
             && options.parts.contains(&Part::Maven)
-            && facts.deps.lacks_kudu_repository
+            && maven::missing_kudu_repository(workspace).is_some()
         {
-            graph = plan::deps::alone(graph, Some(Part::Toolchain), &facts)?;
+            graph = plan::deps::fetch(graph, Some(Part::Toolchain), workspace)?;
         }
-        let what = format!("add what is missing to {}", dir.display());
+        let what = format!("add what is missing to {}", options.dir.display());
         let mut step = plan::deps::asked_for("sync");
         step.needs_network = !options.from_installed;
         let (action, tally) = engine::closure(what, move |workspace, task| {
@@ -100,29 +99,23 @@ pub fn sync(app: &App, args: SyncArgs) -> Result<()> {
         });
         graph.then(step.does(action));
         Ok((graph, tally))
-    };
-    app.run_for(make_plan, |tally| show_tally(app, &dir, tally))
+    });
+    Work::plan_then(plan, move |tally| show_tally(&dir, tally?))
 }
 
-fn show_tally(app: &App, dir: &Path, tally: Tally) -> Result<()> {
+fn show_tally(dir: &Path, tally: Tally) -> Result<Output> {
     let Tally {
         added,
         added_bytes,
         kept,
     } = tally;
-    if app.globals.json {
-        return ui::out_json(
-            &json!({ "version": 1, "added": added, "added_bytes": added_bytes, "kept": kept }),
-        );
-    }
     let (dir, size) = (dir.display(), HumanBytes(added_bytes));
-    ui::out(format!(
-        "{dir}: {added} files added ({size}), {kept} already there"
-    ));
-    Ok(())
+    let line = format!("{dir}: {added} files added ({size}), {kept} already there");
+    let json = json!({ "added": added, "added_bytes": added_bytes, "kept": kept });
+    Output::new(json, [line])
 }
 
-pub fn publish(app: &App, args: PublishArgs) -> Result<()> {
+pub fn publish(app: &App, args: PublishArgs) -> Result<Work<'static>> {
     let settings = app.settings()?;
     let root = args.url.parse::<Address>().map_err(Error::usage)?.root();
     if !root.has_host() {
@@ -146,9 +139,10 @@ pub fn publish(app: &App, args: PublishArgs) -> Result<()> {
     let what = format!("upload what {address} lacks of {}", dir.display());
     let upload =
         move |task: &Task| publish::publish(&dir, &root, args.max_file_size, &client, task);
-    app.change("publish", &what, upload, |it| {
-        show_published(app, &address, it)
-    })
+    let plan = Plan::on_machine("publish", &what, upload);
+    Ok(Work::plan_then(plan, move |it| {
+        show_published(&address, it?)
+    }))
 }
 
 fn with_maven_login(app: &App, root: Url, server: Option<&str>) -> Result<Url> {
@@ -165,7 +159,7 @@ fn with_maven_login(app: &App, root: Url, server: Option<&str>) -> Result<Url> {
     ))
 }
 
-fn show_published(app: &App, address: &str, published: Published) -> Result<()> {
+fn show_published(address: &str, published: Published) -> Result<Output> {
     let Published {
         sent,
         sent_bytes,
@@ -173,15 +167,8 @@ fn show_published(app: &App, address: &str, published: Published) -> Result<()> 
         manifest,
     } = published;
     let command = manifest.use_command(address);
-    if app.globals.json {
-        return ui::out_json(
-            &json!({ "version": 1, "sent": sent, "sent_bytes": sent_bytes, "kept": kept, "use": command }),
-        );
-    }
     let size = HumanBytes(sent_bytes);
-    ui::out(format!(
-        "{address}: {sent} files sent ({size}), {kept} already there"
-    ));
-    ui::out(format!("To use it: {command}"));
-    Ok(())
+    let sum = format!("{address}: {sent} files sent ({size}), {kept} already there");
+    let json = json!({ "sent": sent, "sent_bytes": sent_bytes, "kept": kept, "use": command });
+    Output::new(json, [sum, format!("To use it: {command}")])
 }

@@ -1,13 +1,13 @@
 //! Finds the commit that broke a test. `git bisect run` picks the commits, and calls buildall
 //! itself for a [`trial`] of each.
 
-mod leash;
+mod cancel;
 pub mod trial;
 
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::Duration;
 
-use leash::Leash;
+use cancel::CancelOnDrop;
 use serde::Serialize;
 use trial::{Trial, Trials, Verdict};
 
@@ -53,7 +53,7 @@ pub struct Bisection {
 }
 
 #[derive(Serialize)]
-pub struct Outcome {
+pub struct Culprit {
     /// The id of the first commit at which the test fails.
     pub first_bad: String,
     pub title: String,
@@ -96,12 +96,12 @@ impl Bisection {
     /// One step, because each trial is a run with a plan of its own. `warnings` hears of trouble in
     /// putting HEAD back, and closes once that is over. The caller must wait for it: after Ctrl-C the
     /// engine gives a step less time than a checkout takes.
-    pub fn plan(self, warnings: Sender<String>) -> (Graph, Receiver<Outcome>) {
+    pub fn plan(self, warnings: Sender<String>) -> (Graph, Receiver<Culprit>) {
         let description = format!(
             "check out commits between {:.10} and {:.10}, build and test each, and return to HEAD",
             self.good, self.bad
         );
-        let (action, outcome) = engine::closure(description, move |workspace: &Workspace, task| {
+        let (action, culprit) = engine::closure(description, move |workspace: &Workspace, task| {
             // Each commit must source its own configuration, so a trial gets none of this one's.
             let env = workspace.host.env.clone();
             let task = Task {
@@ -113,10 +113,10 @@ impl Bisection {
         let step = Step::new("bisect", Stage::Test, "it was asked for");
         let mut graph = Graph::default();
         graph.add(step.does(action).needs_network().starts_service());
-        (graph, outcome)
+        (graph, culprit)
     }
 
-    fn run(&self, task: &Task, warnings: &Sender<String>) -> Result<Outcome> {
+    fn run(&self, task: &Task, warnings: &Sender<String>) -> Result<Culprit> {
         files::remove(&Trials::path(&self.git.root))?;
         // Git remembers where HEAD was from here on, whatever becomes of us.
         self.git.read(["bisect", "start"])?;
@@ -128,7 +128,7 @@ impl Bisection {
             return Err(error);
         }
         let first_bad = found?;
-        Ok(Outcome {
+        Ok(Culprit {
             title: self.git.title(&first_bad)?,
             first_bad,
             trials: Trials::read(&self.git.root)?.list,
@@ -217,22 +217,22 @@ impl Bisection {
             return Err(Error::interrupted());
         }
         let root = &self.git.root;
-        let mut told = Trials::read(root)?.news().len();
-        let mut leash = Some(Leash::hold(root)?);
+        let mut told = Trials::read(root)?.progress_lines().len();
+        let mut trials_may_run = Some(CancelOnDrop::new(root)?);
         // Git is never killed: halfway through a checkout it would leave a mix of two commits. Time
         // limits are for the steps of each trial.
-        let patient = Task {
+        let uncancellable = Task {
             cancel: Cancel::default(),
             ..task.clone()
         };
         let ran = std::thread::scope(|scope| {
-            let running = scope.spawn(|| patient.run(command));
+            let running = scope.spawn(|| uncancellable.run(command));
             loop {
                 let has_ended = running.is_finished();
-                leash.take_if(|_| task.cancel.signalled());
+                trials_may_run.take_if(|_| task.cancel.signalled());
                 for line in Trials::read(root)
                     .unwrap_or_default()
-                    .news()
+                    .progress_lines()
                     .iter()
                     .skip(told)
                 {

@@ -4,14 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::leash;
+use super::cancel;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::files::Stored;
 use crate::base::secret::scrubbed_json;
-use crate::engine::Record;
-use crate::engine::event::Status;
 use crate::impala::checkout::state_dir;
-use crate::impala::stage::Stage;
+use crate::impala::suite::Summary;
 use crate::tools::git::Git;
 
 /// The exit status that makes `git bisect run` give up.
@@ -30,6 +28,17 @@ pub enum Verdict {
     Stopped {
         why: Error,
     },
+}
+
+impl Verdict {
+    /// Of a run that ended with the error `why`, and in which these `tests` ran.
+    pub fn of_failure(why: Error, tests: Option<&Summary>) -> Verdict {
+        match why.kind {
+            Kind::Network | Kind::Interrupted => Verdict::Stopped { why },
+            _ if tests.is_some_and(|it| it.counts().failed > 0) => Verdict::Bad,
+            _ => Verdict::Skipped { why },
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,7 +78,7 @@ impl Trials {
     }
 
     /// A line for the start of each trial and one for its end. Later calls only add to them.
-    pub fn news(&self) -> Vec<String> {
+    pub fn progress_lines(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for trial in &self.list {
             lines.push(format!("trying {}", trial.title));
@@ -85,15 +94,10 @@ impl Trials {
     }
 }
 
-/// Makes a trial of HEAD, and returns the exit status that tells git its verdict. `test` builds and
-/// tests as a run in the journal; `found_failure` says whether that run saw a test fail.
-pub fn make(
-    git: &Git,
-    test: impl FnOnce() -> Result<()>,
-    found_failure: impl FnOnce() -> Result<bool>,
-) -> Result<i32> {
-    let (root, state_dir) = (&git.root, state_dir(&git.root));
-    leash::follow(root)?;
+/// Makes a trial of HEAD, and returns the exit status that tells git its verdict.
+pub fn make(git: &Git, test: impl FnOnce() -> Verdict) -> Result<i32> {
+    let root = &git.root;
+    cancel::listen(root)?;
     let mut trials = Trials::read(root)?;
     let mut trial = Trial {
         commit: git.resolve("HEAD")?,
@@ -103,22 +107,7 @@ pub fn make(
     trials.list.push(trial.clone());
     trials.save(&Trials::path(root))?;
 
-    let before = std::fs::read_link(state_dir.join("runs/latest")).ok();
-    let verdict = match test() {
-        Ok(()) => Verdict::Good,
-        Err(why) if matches!(why.kind, Kind::Network | Kind::Interrupted) => {
-            Verdict::Stopped { why }
-        }
-        Err(why) => {
-            // A run that is refused before its first step leaves no record.
-            let has_run = before != std::fs::read_link(state_dir.join("runs/latest")).ok();
-            let run = Record::last(&state_dir)?.filter(|_| has_run);
-            match run.is_some_and(|run| failed_in_test_stage(&run)) && found_failure()? {
-                true => Verdict::Bad,
-                false => Verdict::Skipped { why },
-            }
-        }
-    };
+    let verdict = test();
     let status = match verdict {
         Verdict::Good => 0,
         Verdict::Bad => 1,
@@ -130,9 +119,4 @@ pub fn make(
     trials.list.push(trial);
     trials.save(&Trials::path(root))?;
     Ok(status)
-}
-
-fn failed_in_test_stage(run: &Record) -> bool {
-    let stage = Stage::Test.to_string();
-    (run.steps.iter()).any(|step| step.status == Status::Failed && step.stage == stage)
 }

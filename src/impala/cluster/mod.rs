@@ -31,18 +31,6 @@ pub use crate::services::status::{State, Status, status};
 use crate::services::survey::{Survey, Taken};
 use crate::services::wire::Endpoint;
 
-/// What the planner needs to know. No process or port is looked at.
-#[derive(Clone, Debug)]
-pub struct Facts {
-    pub table: Table,
-}
-
-impl Facts {
-    pub fn gather(workspace: &Workspace) -> Result<Facts> {
-        Table::of(workspace).map(|table| Facts { table })
-    }
-}
-
 /// Variables that every child gets: they carry the daemons' flags into data load and tests.
 pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
     let args = Launch::from_settings(workspace)?.args;

@@ -13,13 +13,12 @@ pub mod python;
 pub mod toolchain;
 pub mod toolchain_file;
 
-use self::extras::{Extra, Purpose};
+use self::extras::Purpose;
 use self::python::script::Script;
 use crate::base::error::{self, Error, Result};
 use crate::base::parallel;
 use crate::engine::Action;
 use crate::engine::task::Task;
-use crate::impala::names::NATIVE_TOOLCHAIN_HOME;
 use crate::impala::workspace::Workspace;
 
 /// A share of the dependencies that can be asked for alone.
@@ -94,31 +93,6 @@ pub fn tolerate(error: Error, consequence: &str, task: &Task) -> Result<()> {
     let details: String = details.map(|line| format!("\n  {line}")).collect();
     task.warn(format!("{error}; {consequence}{details}"));
     Ok(())
-}
-
-/// What the planner needs to know. Gathered for every run, so it must cost next to nothing.
-#[derive(Clone, Debug)]
-pub struct Facts {
-    /// Whether `NATIVE_TOOLCHAIN_HOME` has been cloned.
-    pub has_native_toolchain: bool,
-    /// Whether the aarch64 Hadoop libraries that 4.3 and older use have been cloned.
-    pub has_arm_libraries: bool,
-    /// Whether Maven would miss the repository in the toolchain's Kudu package.
-    pub lacks_kudu_repository: bool,
-    pub extras: Vec<Extra>,
-}
-
-impl Facts {
-    pub fn gather(workspace: &Workspace) -> Result<Facts> {
-        let checkout = &workspace.checkout;
-        let native = checkout.var(NATIVE_TOOLCHAIN_HOME);
-        Ok(Facts {
-            has_native_toolchain: native.is_some_and(|dir| checkout.path(dir).is_dir()),
-            has_arm_libraries: checkout.path("../hadoopAarch64NativeLibs").is_dir(),
-            lacks_kudu_repository: maven::missing_kudu_repository(workspace).is_some(),
-            extras: extras::list(workspace),
-        })
-    }
 }
 
 /// Variables that every child gets. It writes nothing: `plan` calls it too.

@@ -1,6 +1,4 @@
-//! The Hive Metastore's database, and how it compares with Kudu.
-
-pub mod kudu;
+//! The Hive Metastore's database.
 
 use crate::base::error::{Error, Result};
 use crate::base::host::Env;

@@ -3,11 +3,13 @@
 
 use std::time::Duration;
 
-use super::{Facts, Graph, Step, cluster, log_dirs};
+use super::{Graph, Step, cluster, with_log_dirs};
 use crate::base::error::{Error, Result};
+use crate::engine::Finished;
 use crate::engine::process::quote;
 use crate::impala::checkpoint::{self, Job, Keep, Pending, Store};
 use crate::impala::cluster::{self as services, Launch, RunningCluster, Service, Table};
+use crate::impala::milestone::Milestone;
 use crate::impala::request::Request;
 use crate::impala::stage::Stage;
 use crate::impala::workspace::Workspace;
@@ -16,15 +18,22 @@ use crate::services::survey::Survey;
 pub const UNFINISHED: &str = "a save, a restore or a snapshot load has not ended; if it was cut \
     short, the next command that changes anything first makes the data whole";
 
-const SAVE: &str = "save-checkpoint";
-const BEGIN_LOAD: &str = "begin-snapshot-load";
-const END_LOAD: &str = "end-snapshot-load";
 const ASKED: &str = "it was asked for";
 /// After this long, the data that a killed run left may have been mended by hand and put to use.
 const MAY_BE_IN_USE: Duration = Duration::from_secs(3600);
 
 /// `buildall checkpoint save`.
-pub fn save(name: &str, workspace: &Workspace) -> Result<Graph> {
+pub fn save(
+    name: &str,
+    overwrites: bool,
+    finished: &Finished,
+    workspace: &Workspace,
+) -> Result<Graph> {
+    // A resumed run may have saved it itself.
+    if Store::of(workspace).has(name) && !overwrites && !finished.has(Milestone::CheckpointSaved) {
+        let message = format!("there is a checkpoint {} already", quote(name));
+        return Err(Error::usage(message).hint("choose another name, or add --overwrite"));
+    }
     let table = &as_running(workspace)?;
     let pending = Pending::new(&workspace.checkout, Store::of(workspace), running(table));
     let replaced = (pending.store.has(name)).then_some("the older checkpoint of that name");
@@ -34,15 +43,11 @@ pub fn save(name: &str, workspace: &Workspace) -> Result<Graph> {
         graph.warnings.push(warning.into());
     }
     stop(&mut graph, table);
-    let save = step(SAVE, ASKED).does(Job::Save(name.into()));
+    let save = step("save-checkpoint", ASKED).does(Job::Save(name.into()));
+    let save = save.achieves(Milestone::CheckpointSaved);
     graph.then(save.destroys(replaced).relies_on(graph.ids()));
     end(&mut graph, table, &pending);
     Ok(graph)
-}
-
-/// Whether the run that is resumed has saved its checkpoint.
-pub fn is_saved(workspace: &Workspace) -> bool {
-    workspace.has_finished(SAVE)
 }
 
 /// `buildall checkpoint restore`.
@@ -89,12 +94,11 @@ pub fn delete(name: &str, workspace: &Workspace) -> Result<Graph> {
 /// this command's own if it `has_just_failed`.
 pub fn recovery(workspace: &Workspace, has_just_failed: bool) -> Result<Graph> {
     let (table, root) = (&Table::of(workspace)?, &workspace.checkout.root);
-    let mut graph = Graph::default();
     let Some(pending) = Pending::read(root)? else {
-        return Ok(graph);
+        return Ok(Graph::default());
     };
     pending.check_same_data(&workspace.checkout)?;
-    graph.then(log_dirs());
+    let mut graph = with_log_dirs();
     if let Some(name) = &pending.restore {
         graph.warnings.push(format!(
             "the data was left half replaced, so the checkpoint {} is restored \
@@ -119,20 +123,28 @@ pub fn recovery(workspace: &Workspace, has_just_failed: bool) -> Result<Graph> {
 }
 
 /// The step that keeps what the pipeline's `request` destroys. The services must be stopped for it.
-pub fn keep(request: &Request, facts: &Facts) -> Option<Step> {
-    let table = &facts.cluster.table;
+pub fn keep(
+    request: &Request,
+    finished: &Finished,
+    table: &Table,
+    workspace: &Workspace,
+) -> Option<Step> {
     // A resumed run that is past this point would only keep its own half-done work.
     let destroys = (request.needs_services_down() || request.load_data)
-        && !facts.workspace.has_finished(cluster::CONFIG_STEP);
-    if !destroys || facts.settings.checkpoints.automatic == 0 || !checkpoint::has_data(table) {
+        && !finished.has(Milestone::ClusterReconfigured);
+    if !destroys || workspace.settings.checkpoints.automatic == 0 || !checkpoint::has_data(table) {
         return None;
     }
     let rollback = loads_snapshot(request).then(|| {
         let mut again = running(table);
         again.extend(table.minicluster().iter().map(|it| it.name.clone()));
-        Pending::new(facts.checkout, Store::of(facts.workspace), again)
+        Pending::new(&workspace.checkout, Store::of(workspace), again)
     });
-    let name = rollback.as_ref().map_or("keep-data", |_| BEGIN_LOAD);
+    let step = |name| Step::new(name, Stage::Cluster, "there is data to lose");
+    let step = match rollback {
+        Some(_) => step("begin-snapshot-load").achieves(Milestone::SnapshotLoadBegun),
+        None => step("keep-data"),
+    };
     let formats = request.format_cluster || request.format_metastore || request.format_ranger;
     let keep = Keep {
         before: match (request.load_data, formats) {
@@ -144,23 +156,15 @@ pub fn keep(request: &Request, facts: &Facts) -> Option<Step> {
         prunes: true,
         rollback,
     };
-    Some(Step::new(name, Stage::Cluster, "there is data to lose").does(keep))
+    Some(step.does(keep))
 }
 
 /// The end of the snapshot load that [`keep`] began. It also ends a job that stops after the cluster
 /// stage, whose work the next job must not undo.
 pub fn end_load(request: &Request) -> Option<Step> {
-    let end = step(END_LOAD, "the new data is whole").does(Job::End);
+    let end = step("end-snapshot-load", "the new data is whole").does(Job::End);
+    let end = end.achieves(Milestone::SnapshotLoadEnded);
     loads_snapshot(request).then(|| end.guards(&[Stage::Cluster, Stage::Data]))
-}
-
-/// The `finished` steps of a run, without those whose work a rollback undoes.
-pub fn not_undone(mut finished: Vec<String>) -> Vec<String> {
-    let position = |name: &str| finished.iter().position(|step| step == name);
-    if let (Some(begun), None) = (position(BEGIN_LOAD), position(END_LOAD)) {
-        finished.truncate(begun);
-    }
-    finished
 }
 
 fn loads_snapshot(request: &Request) -> bool {
@@ -168,8 +172,7 @@ fn loads_snapshot(request: &Request) -> bool {
 }
 
 fn begin(table: &Table, pending: &Pending) -> Graph {
-    let mut graph = Graph::default();
-    graph.then(log_dirs());
+    let mut graph = with_log_dirs();
     start_postgres(&mut graph, table);
     let mut begin = step("begin-checkpoint", "before anything stops");
     if !pending.running.is_empty() {

@@ -2,20 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::{Facts, Graph, Step};
+use super::{Graph, Step};
 use crate::base::error::Result;
-use crate::engine::StepId;
+use crate::engine::{Finished, StepId};
 use crate::impala::cluster::{
     ClusterArgs, IMPALA, Job, Launch, Launching, Role, RunningCluster, Service, Table,
 };
+use crate::impala::milestone::Milestone;
 use crate::impala::names::{CREATE_CONFIGURATION, KILL_ALL, RUN_ALL, START_IMPALA};
 use crate::impala::request::Request;
 use crate::impala::settings::cluster::Launcher;
 use crate::impala::stage::Stage;
+use crate::impala::workspace::Workspace;
 
-pub const CONFIG_STEP: &str = "cluster-config";
-const FORMAT_STEP: &str = "cluster-format";
-const RUN_ALL_STEP: &str = "run-all";
 const CLUSTER_DATA: &str = "all data in HDFS and Kudu";
 
 /// Like buildall.sh, this restarts every service but Impala, which it only stops. While they are
@@ -25,12 +24,12 @@ pub fn steps(
     request: &Request,
     keep: Option<Step>,
     restore: Option<Step>,
-    facts: &Facts,
-) -> Result<()> {
+    finished: &Finished,
+    table: &Table,
+) {
     if !request.minicluster {
-        return Ok(());
+        return;
     }
-    let table = &facts.cluster.table;
     let (external, own) = split_external(table, &table.minicluster());
     graph.warnings.extend(table.site.warning());
 
@@ -63,7 +62,8 @@ pub fn steps(
         .arg_if(request.format_ranger, "-create_ranger_policy_db")
         .arg_if(new_metastore, "-create_metastore")
         .arg_if(request.upgrade_metastore, "-upgrade_metastore_db");
-    let config = step(CONFIG_STEP, "the services read it");
+    let config = step("cluster-config", "the services read it");
+    let config = config.achieves(Milestone::ClusterReconfigured);
     let config = config.destroys(match (new_metastore, request.format_ranger) {
         (true, true) => Some("the metastore's database and Ranger's policies"),
         (true, false) => Some("the metastore's database"),
@@ -74,40 +74,25 @@ pub fn steps(
     restore.map(&mut while_stopped);
 
     // The run that is resumed may have formatted under the other launcher.
-    let formats = request.format_cluster
-        && !facts.workspace.has_finished(FORMAT_STEP)
-        && !facts.workspace.has_finished(RUN_ALL_STEP);
+    let formats = request.format_cluster && !finished.has(Milestone::ClusterFormatted);
+    let formatting =
+        |step: Step| (step.destroys(CLUSTER_DATA)).achieves(Milestone::ClusterFormatted);
     if let Some(why) = table.run_all {
         let run_all = table.command(&[RUN_ALL]).arg_if(formats, "-format");
-        let step = step(RUN_ALL_STEP, why).does(run_all).starts_service();
-        while_stopped(step.destroys(formats.then_some(CLUSTER_DATA)));
-        return Ok(());
+        let step = step("run-all", why).does(run_all).starts_service();
+        while_stopped(if formats { formatting(step) } else { step });
+        return;
     }
     if formats {
-        let format = step(FORMAT_STEP, "the cluster's data is formatted");
+        let format = step("cluster-format", "the cluster's data is formatted");
         let commands = table.format.iter().map(|argv| table.command(argv));
-        while_stopped(
-            format
-                .does_all(commands)
-                .replaces(RUN_ALL)
-                .destroys(CLUSTER_DATA),
-        );
+        while_stopped(formatting(format.does_all(commands).replaces(RUN_ALL)));
     }
     start_each(graph, table, &own);
-    Ok(())
-}
-
-/// The last stage of the pipeline.
-pub fn impala(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
-    if request.start_impala {
-        restart_impala(graph, facts)?;
-    }
-    Ok(())
 }
 
 /// After everything so far, restarts Impala alone, with the size and the flags of the settings.
-pub fn restart_impala(graph: &mut Graph, facts: &Facts) -> Result<()> {
-    let table = &facts.cluster.table;
+pub fn restart_impala(graph: &mut Graph, table: &Table) -> Result<()> {
     let impala = table.named(IMPALA)?;
     let step =
         impala_step("start-impala", "it was asked for").does_all(before_impala(table, impala));
@@ -119,9 +104,9 @@ pub fn restart_impala(graph: &mut Graph, facts: &Facts) -> Result<()> {
 }
 
 /// The same with the running cluster's size and flags, unless it is whole and has the newest code.
-pub fn restart_impala_if_changed(graph: &mut Graph, facts: &Facts) -> Result<()> {
-    let workspace = facts.workspace;
-    let running = Launch::of_running(workspace, &RunningCluster::find(&facts.cluster.table))?;
+pub fn restart_impala_if_changed(graph: &mut Graph, workspace: &Workspace) -> Result<()> {
+    let table = Table::of(workspace)?;
+    let running = Launch::of_running(workspace, &RunningCluster::find(&table))?;
     let launch = running.next(ClusterArgs::default(), None, workspace)?;
     let table = &Table::with_launch(workspace, launch)?;
     let impala = table.named(IMPALA)?;
@@ -132,7 +117,8 @@ pub fn restart_impala_if_changed(graph: &mut Graph, facts: &Facts) -> Result<()>
         "no program or jar has changed since the daemons started",
     )
     .does_all(jobs.map(|job| Launching::new(job, table).only_if_outdated()));
-    graph.then(step.skipped_if_unchanged(workspace, facts.force.then_some("--force was given")));
+    graph
+        .then(step.skipped_if_unchanged(workspace, workspace.force.then_some("--force was given")));
     Ok(())
 }
 
@@ -153,7 +139,9 @@ pub fn restart_daemon(graph: &mut Graph, table: &Table, role: Role) -> Result<()
 }
 
 fn impala_step(name: &str, why: &str) -> Step {
-    Step::new(name, Stage::Impala, why).starts_service()
+    Step::new(name, Stage::Impala, why)
+        .may_recur()
+        .starts_service()
 }
 
 fn before_impala(table: &Table, impala: &Service) -> impl Iterator<Item = Job> {
@@ -181,7 +169,7 @@ pub fn start(graph: &mut Graph, table: &Table, services: &[&Service]) {
     start_each(graph, table, &external);
     // A checkout that goes back to run-all.sh has the configuration generated by that.
     if !own.is_empty() && (table.run_all.is_none() || !table.site.is_empty()) {
-        let config = step(CONFIG_STEP, "the services read it");
+        let config = step("ensure-config", "the services read it").may_recur();
         graph.then(config.does_all(ensure_config(table, &own)));
     }
     if let Some(why) = table.run_all {
@@ -191,7 +179,7 @@ pub fn start(graph: &mut Graph, table: &Table, services: &[&Service]) {
             command: table.command(&[RUN_ALL]),
         });
         if let Some(job) = job {
-            graph.then(step(RUN_ALL_STEP, why).does(job).starts_service());
+            graph.then(step("run-all", why).may_recur().does(job).starts_service());
         }
     }
     start_each(graph, table, &own);
@@ -252,6 +240,7 @@ fn start_each(graph: &mut Graph, table: &Table, services: &[&Service]) {
             graph.add(
                 step.does(Launching::new(start_job(table, service), table))
                     .starts_service()
+                    .may_recur()
                     .repeated_on_resume(),
             ),
         );
@@ -280,7 +269,7 @@ fn preflight(table: &Table, services: &[&Service], restart: bool, scripts: &[&st
         restart,
         scripts: scripts.iter().map(|script| script.to_string()).collect(),
     };
-    let step = step("cluster-preflight", "before anything starts or stops");
+    let step = step("cluster-preflight", "before anything starts or stops").may_recur();
     step.does(Launching::new(job, table))
         .guards(&[Stage::Cluster])
 }

@@ -1,22 +1,22 @@
 //! The data stage, and the plan of `buildall data load`.
 
 use super::build::{self, Wanted};
-use super::{Facts, Graph, Step, log_dirs};
+use super::{Graph, Step, with_log_dirs};
 use crate::base::error::Result;
 use crate::impala::cluster;
 use crate::impala::data::Load;
 use crate::impala::metastore::CreateIfMissing;
+use crate::impala::milestone::Milestone;
 use crate::impala::names::{
     ALL_BUT_TESTS, CREATE_CONFIGURATION, CREATE_LOAD_DATA, GENERATE_DATA, LOAD_METASTORE_SNAPSHOT,
 };
 use crate::impala::request::Request;
 use crate::impala::snapshot::{Job, Snapshots};
 use crate::impala::stage::Stage;
-
-const LOAD_STEP: &str = "load-data";
+use crate::impala::workspace::Workspace;
 
 /// The first steps of the pipeline, which all others wait for: see [`Step::guards`].
-pub fn checks(graph: &mut Graph, request: &Request, facts: &Facts) {
+pub fn checks(graph: &mut Graph, request: &Request, workspace: &Workspace) {
     let snapshots = Snapshots {
         warehouse: request.warehouse_snapshot.clone(),
         metastore: request.metastore_snapshot.clone(),
@@ -32,7 +32,7 @@ pub fn checks(graph: &mut Graph, request: &Request, facts: &Facts) {
     }
     // A warehouse that is restored, or was loaded before, has the JDBC driver.
     let loads_anew = request.load_data && !has_snapshot;
-    if let Some(driver) = super::deps::for_data_load(facts).filter(|_| loads_anew) {
+    if let Some(driver) = super::deps::for_data_load(workspace).filter(|_| loads_anew) {
         graph.then(driver);
     }
 }
@@ -52,16 +52,16 @@ pub fn metastore_snapshot(request: &Request) -> Option<Step> {
     )
 }
 
-pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
+pub fn steps(graph: &mut Graph, request: &Request, table: &cluster::Table, workspace: &Workspace) {
     if !request.load_data {
-        return Ok(());
+        return;
     }
-    let generate = facts.checkout.script(GENERATE_DATA);
+    let generate = workspace.checkout.script(GENERATE_DATA);
     graph.then(Step::new("generate-data", Stage::Data, "data is loaded").does(generate));
-    let mut load = facts
+    let mut load = workspace
         .checkout
         .script(CREATE_LOAD_DATA)
-        .sparing(facts.cluster.table.daemon_patterns())
+        .sparing(table.daemon_patterns())
         .stdin("Y\n");
     if let Some(warehouse) = &request.warehouse_snapshot {
         load = load.arg("-snapshot_file").arg(warehouse);
@@ -75,20 +75,19 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
         scripts: vec![CREATE_LOAD_DATA.into()],
     };
     graph.then(
-        Step::new(LOAD_STEP, Stage::Data, "data is loaded")
+        Step::new("load-data", Stage::Data, "data is loaded")
+            .achieves(Milestone::DataLoaded)
             .destroys("the test tables and their files")
             .starts_service()
             .does(guard)
             .does(load),
     );
-    Ok(())
 }
 
 /// `buildall data load`: builds, unless told not to, starts what `load` needs, and runs it.
-pub fn part(load: Load, builds: bool, facts: &Facts) -> Result<Graph> {
-    let (checkout, table) = (facts.checkout, &facts.cluster.table);
-    let mut graph = Graph::default();
-    graph.then(log_dirs());
+pub fn part(load: Load, builds: bool, workspace: &Workspace) -> Result<Graph> {
+    let (checkout, table) = (&workspace.checkout, &cluster::Table::of(workspace)?);
+    let mut graph = with_log_dirs();
     if !load.additions.is_empty() {
         let additions = load.additions.join(", ");
         (graph.warnings).push(format!(
@@ -100,7 +99,7 @@ pub fn part(load: Load, builds: bool, facts: &Facts) -> Result<Graph> {
             targets: vec![ALL_BUT_TESTS.into()],
             ..Wanted::default()
         };
-        build::incremental(&mut graph, &wanted, facts)?;
+        build::incremental(&mut graph, &wanted, workspace)?;
     }
     if load.needs_generated_files {
         let generate = Step::new(
@@ -128,9 +127,4 @@ pub fn part(load: Load, builds: bool, facts: &Facts) -> Result<Graph> {
     let step = step.destroys("changes to the tables that it loads again");
     graph.then(step.does(load).relies_on(graph.ids()));
     Ok(graph)
-}
-
-/// Whether the load is among the steps that an earlier run `finished`.
-pub fn is_loaded(finished: &[String]) -> bool {
-    finished.iter().any(|step| step == LOAD_STEP)
 }

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Facts, Graph, Step};
+use super::{Graph, Step};
 use crate::engine::{Action, StepId};
+use crate::impala::milestone::Milestone;
 use crate::impala::stage::Stage;
 use crate::impala::tree::always_run::{Build, Group, Part, Share, Whole};
+use crate::impala::workspace::Workspace;
 
 /// The step that every build has.
 pub const BUILD: &str = "build";
-/// Of a pipeline's builds, only one in parts has this step.
-pub const GENERATE: &str = "generate";
+const GENERATE: &str = "generate";
 
 pub fn why(build: &Build) -> String {
     format!("{} decides what is stale", build.make.name())
@@ -24,9 +25,9 @@ pub fn steps(
     is_whole: bool,
     prepared: Vec<StepId>,
     finish: impl FnOnce(Step) -> Step,
-    facts: &Facts,
+    workspace: &Workspace,
 ) {
-    let (build, checkout) = (Arc::new(build), facts.checkout);
+    let (build, checkout) = (Arc::new(build), &workspace.checkout);
     let decides = why(&build);
     let groups = if is_whole {
         Vec::new()
@@ -35,7 +36,8 @@ pub fn steps(
     };
     if groups.is_empty() {
         let step = Step::new(BUILD, Stage::Build, decides).does(Whole(build));
-        graph.then(finish(step).relies_on(prepared));
+        let step = finish(step).achieves(Milestone::BuiltWhole);
+        graph.then(step.relies_on(prepared));
         return;
     }
     let part = |share| Part::new(checkout, &build, &groups, share);
@@ -44,7 +46,7 @@ pub fn steps(
         let step = Step::new(name, Stage::Build, group.why_skipped());
         let mut step = step
             .does(part(Share::Group(group)))
-            .skipped_if_unchanged(facts.workspace, None);
+            .skipped_if_unchanged(workspace, None);
         if group == Group::Maven
             && step.skip.is_none()
             && let Some(modules) = Part::maven_modules(checkout, &build)

@@ -1,22 +1,21 @@
-//! The planner: a request and the facts in, a graph of steps out. It changes nothing.
+//! The planner: a request and a workspace in, a graph of steps out. It looks at the checkout and at
+//! its daemons, and changes nothing.
 
 pub mod build;
 pub mod checkpoint;
 pub mod cluster;
 pub mod data;
 pub mod deps;
-mod facts;
-pub mod inputs;
-pub mod make;
+mod inputs;
+pub mod launch;
+mod make;
 mod native;
-mod pipeline;
+pub mod pipeline;
 pub mod snapshot;
 mod stages;
 pub mod test;
 
-pub use facts::Facts;
-pub use pipeline::pipeline;
-pub use stages::{Selection, check_timeouts};
+pub use stages::StageSelection;
 
 use crate::engine;
 use crate::impala::stage::Stage;
@@ -26,8 +25,15 @@ use crate::impala::workspace::Workspace;
 pub type Graph = engine::Graph<Workspace>;
 pub type Step = engine::Step<Workspace>;
 
+/// A plan that has only the step with which all plans begin.
+fn with_log_dirs() -> Graph {
+    let mut graph = Graph::default();
+    graph.add(log_dirs());
+    graph
+}
+
 /// Scripts of every later stage write into these directories without creating them.
-pub fn log_dirs() -> Step {
+fn log_dirs() -> Step {
     use Stage::{Build, Cluster, Configure, Data, Deps, Impala, Package, Test};
     Step::new("log-dirs", Deps, "the scripts expect them")
         .does(tree::Job::LogDirs)

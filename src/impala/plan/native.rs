@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use super::{Facts, Step};
+use super::Step;
 use crate::base::error::Result;
 use crate::engine::process::Command;
 use crate::impala::names::{
@@ -15,12 +15,13 @@ use crate::impala::names::{
 };
 use crate::impala::stage::Stage;
 use crate::impala::tree::Job;
+use crate::impala::workspace::Workspace;
 
 const ARM_LIBRARIES: &str = "hadoopAarch64NativeLibs";
 
 /// Builds the toolchain in `NATIVE_TOOLCHAIN_HOME`, cloning it first if it is not there.
-pub fn own_toolchain(facts: &Facts) -> Result<Option<Step>> {
-    let checkout = facts.checkout;
+pub fn own_toolchain(workspace: &Workspace) -> Result<Option<Step>> {
+    let checkout = &workspace.checkout;
     let builds = checkout.is_true(SKIP_TOOLCHAIN_BOOTSTRAP)
         && checkout.buildall_sh.contains(IMPALA_TOOLCHAIN_REPO);
     let Some(home) = checkout.var(NATIVE_TOOLCHAIN_HOME).filter(|_| builds) else {
@@ -32,7 +33,7 @@ pub fn own_toolchain(facts: &Facts) -> Result<Option<Step>> {
         Stage::Deps,
         "NATIVE_TOOLCHAIN_HOME is set",
     );
-    if !facts.deps.has_native_toolchain {
+    if !home.is_dir() {
         let repository = checkout.require(IMPALA_TOOLCHAIN_REPO)?;
         let branch = checkout.require(IMPALA_TOOLCHAIN_BRANCH)?;
         let commit = checkout.require(IMPALA_TOOLCHAIN_COMMIT_HASH)?;
@@ -53,23 +54,24 @@ pub fn own_toolchain(facts: &Facts) -> Result<Option<Step>> {
 }
 
 /// The scripts that patch the installed Apache Hive.
-pub fn hive_patches<'a>(facts: &'a Facts) -> impl Iterator<Item = Step> + 'a {
-    let checkout = facts.checkout;
+pub fn hive_patches<'a>(workspace: &'a Workspace) -> impl Iterator<Item = Step> + 'a {
+    let checkout = &workspace.checkout;
     let called = patch_scripts(&checkout.buildall_sh).filter(|(it, _)| checkout.is_true(it));
     called.map(|(variable, script)| {
         let name = script.rsplit('/').next().unwrap_or(script);
         let name = name.trim_end_matches(".sh").replace('_', "-");
-        Step::new(name, Stage::Deps, format!("{variable} is true")).does(checkout.script(script))
+        let step = Step::new(name, Stage::Deps, format!("{variable} is true"));
+        step.may_recur().does(checkout.script(script))
     })
 }
 
 /// Replaces the installed Hadoop's native libraries on aarch64.
-pub fn arm_libraries(facts: &Facts) -> Result<Option<Step>> {
-    if facts.checkout.arch != "aarch64" {
+pub fn arm_libraries(workspace: &Workspace) -> Result<Option<Step>> {
+    if workspace.checkout.arch != "aarch64" {
         return Ok(None);
     }
     let mut step = Step::new("arm-libraries", Stage::Deps, "Hadoop's own are for x86_64");
-    let checkout = facts.checkout;
+    let checkout = &workspace.checkout;
     let path = |name| checkout.require(name).map(PathBuf::from);
     let mentions = |text| checkout.buildall_sh.contains(text);
     let packages = path(IMPALA_TOOLCHAIN_PACKAGES_HOME)?;
@@ -111,7 +113,7 @@ pub fn arm_libraries(facts: &Facts) -> Result<Option<Step>> {
         });
     }
     let clone = checkout.path("..").join(ARM_LIBRARIES);
-    if !facts.deps.has_arm_libraries {
+    if !clone.is_dir() {
         step = step
             .needs_network()
             .does(Command::new("git").args(["clone", url]).arg(&clone));

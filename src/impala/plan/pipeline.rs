@@ -1,16 +1,61 @@
 //! All that buildall.sh does, as one graph.
 
-use super::deps::Slow;
-use super::{Facts, Graph, Step, build, checkpoint, cluster, data, deps, log_dirs, test};
-use crate::base::error::Result;
-use crate::impala::names::CLEAN;
-use crate::impala::request::{Extent, Request};
-use crate::impala::stage::Stage;
+use std::path::Path;
 
-pub fn pipeline(request: &Request, facts: &Facts) -> Result<Graph> {
+use super::deps::Slow;
+use super::{
+    Graph, StageSelection, Step, build, checkpoint, cluster, data, deps, inputs, log_dirs, test,
+};
+use crate::base::error::Result;
+use crate::engine::Finished;
+use crate::impala::cluster::{Job, Table, obstacles};
+use crate::impala::doctor;
+use crate::impala::milestone::Milestone;
+use crate::impala::names::CLEAN;
+use crate::impala::request::{Extent, Flags, Request};
+use crate::impala::stage::Stage;
+use crate::impala::workspace::Workspace;
+
+/// The checked `flags`, without those that a resumed run has no more use for.
+pub fn remaining_flags(mut flags: Flags, finished: &Finished, cwd: &Path) -> Result<Flags> {
+    if finished.has(Milestone::DataLoaded) {
+        // The snapshots have served, and may have been deleted.
+        flags.forget_data();
+    }
+    flags.checked(cwd)
+}
+
+/// The `stages` of the pipeline. Before they run, they are checked for what they will need.
+pub fn part(
+    request: &Request,
+    stages: &StageSelection,
+    finished: &Finished,
+    workspace: &Workspace,
+) -> Result<Graph> {
+    let mut graph = whole(request, finished, workspace)?;
+    let (planned, configure) = (graph.open_stages(), request.configure.clone());
+    stages.apply(&mut graph);
+    graph.before_run(move |graph, workspace| {
+        inputs::check(&planned, graph, &configure, workspace)?;
+        let stages = graph.open_stages();
+        graph.warnings.extend(doctor::preflight(workspace, &stages));
+        if stages.contains(&Stage::Cluster) && stages.contains(&Stage::Build) {
+            graph.warnings.extend(obstacles(&Table::of(workspace)?));
+        }
+        Ok(())
+    });
+    Ok(graph)
+}
+
+pub(super) fn whole(
+    request: &Request,
+    finished: &Finished,
+    workspace: &Workspace,
+) -> Result<Graph> {
+    let table = &Table::of(workspace)?;
     let mut graph = Graph::default();
     graph.warnings.clone_from(&request.warnings);
-    build::environment(&mut graph, &request.configure, facts);
+    build::environment(&mut graph, &request.configure, workspace);
     graph.env.extend(
         request
             .exports
@@ -19,7 +64,7 @@ pub fn pipeline(request: &Request, facts: &Facts) -> Result<Graph> {
     );
 
     if request.extent == Extent::Everything {
-        data::checks(&mut graph, request, facts);
+        data::checks(&mut graph, request, workspace);
     }
     let checks = graph.ends();
     if request.clean {
@@ -27,27 +72,29 @@ pub fn pipeline(request: &Request, facts: &Facts) -> Result<Graph> {
         graph.then(
             clean
                 .destroys("the build, the logs and the generated configuration")
-                .does(crate::impala::cluster::Job::WarnBeforeClean)
-                .does(facts.checkout.script(CLEAN)),
+                .does(Job::WarnBeforeClean)
+                .does(workspace.checkout.script(CLEAN)),
         );
     }
     graph.then(log_dirs());
     let overlap = request.clean.then_some(checks);
-    let downloads = deps::steps(&mut graph, overlap, Slow::Always, facts)?;
-    build::steps(&mut graph, request, &downloads, facts);
+    let downloads = deps::steps(&mut graph, overlap, Slow::Always, workspace)?;
+    build::steps(&mut graph, request, &downloads, finished, workspace);
     if request.extent == Extent::Everything {
         let (keep, restore) = (
-            checkpoint::keep(request, facts),
+            checkpoint::keep(request, finished, table, workspace),
             data::metastore_snapshot(request),
         );
         let end_load = keep.as_ref().and(checkpoint::end_load(request));
-        cluster::steps(&mut graph, request, keep, restore, facts)?;
-        data::steps(&mut graph, request, facts)?;
+        cluster::steps(&mut graph, request, keep, restore, finished, table);
+        data::steps(&mut graph, request, table, workspace);
         if let Some(end) = end_load {
             graph.then(end);
         }
-        test::steps(&mut graph, request, facts)?;
-        cluster::impala(&mut graph, request, facts)?;
+        test::steps(&mut graph, request, workspace);
+        if request.start_impala {
+            cluster::restart_impala(&mut graph, table)?;
+        }
     }
     Ok(graph)
 }

@@ -1,31 +1,45 @@
 //! The plans of `buildall snapshot`.
 
-use super::{Facts, Graph, Step};
-use crate::base::error::Result;
-use crate::impala::cluster;
-use crate::impala::request::Request;
+use super::{Graph, Step, cluster, pipeline, with_log_dirs};
+use crate::base::error::{Error, Result};
+use crate::engine::Finished;
+use crate::impala::cluster::Table;
+use crate::impala::request::{Flags, Request};
 use crate::impala::snapshot::{Job, Policies, Save};
 use crate::impala::stage::Stage;
+use crate::impala::workspace::Workspace;
+use crate::impala::{doctor, tree};
 
 /// `buildall snapshot load`: the pipeline's cluster and data stages, fitted to the tree as it is and
-/// to Ranger's `policies`, if there is a Ranger.
-pub fn load(mut request: Request, policies: Option<Policies>, facts: &Facts) -> Result<Graph> {
-    // The loader builds the UDFs with MAKE_CMD.
-    if let Some(last) = &facts.tree.last {
-        request.configure = last.clone();
+/// to Ranger's policies, if there is a Ranger.
+pub fn load(flags: &Flags, finished: &Finished, workspace: &Workspace) -> Result<Graph> {
+    let checkout = &workspace.checkout;
+    let (mut request, table) = (Request::new(flags, checkout)?, Table::of(workspace)?);
+    if !tree::built::is_built(checkout) {
+        return Err(
+            Error::usage("loading a snapshot needs the built frontend and impalad")
+                .hint("build them first, with `buildall -noclean -notests`"),
+        );
     }
+    // The loader builds the UDFs with MAKE_CMD.
+    request.configure = tree::configure::last(checkout).unwrap_or(request.configure);
+    let policies = table
+        .get("ranger")
+        .map(|_| Policies::of(checkout))
+        .transpose()?;
     request.format_ranger = policies == Some(Policies::NoDatabase);
     request.keep_ranger_setup = policies == Some(Policies::SetUp);
-    let mut graph = super::pipeline(&request, facts)?;
+    let mut graph = pipeline::whole(&request, finished, workspace)?;
     graph.keep_stages(|stage| matches!(stage, Stage::Cluster | Stage::Data));
+    let warnings = doctor::preflight(workspace, &graph.open_stages());
+    graph.warnings.extend(warnings);
     Ok(graph)
 }
 
 /// `buildall snapshot save`.
-pub fn save(save: Save, table: &cluster::Table) -> Graph {
-    let mut graph = Graph::default();
-    graph.then(super::log_dirs());
-    super::cluster::start(&mut graph, table, &table.among(&["postgres", "hdfs"]));
+pub fn save(save: Save, table: &Table) -> Graph {
+    let mut graph = with_log_dirs();
+    cluster::start(&mut graph, table, &table.among(&["postgres", "hdfs"]));
     graph.then(Step::new("save-snapshots", Stage::Data, "it was asked for").does(Job::Save(save)));
     graph
 }

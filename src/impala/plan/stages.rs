@@ -1,15 +1,14 @@
-//! The stages and steps that the user names: to run a part of the pipeline, or to limit its time.
+//! The stages that the user names, to run a part of the pipeline.
 
 use clap::ValueEnum;
 
 use super::Graph;
-use crate::base::error::{Error, Result, nearest};
-use crate::impala::settings::Settings;
+use crate::base::error::{Error, Result};
 use crate::impala::stage::Stage;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Stages")]
-pub struct Selection {
+pub struct StageSelection {
     /// Run only these stages.
     #[arg(long, value_name = "STAGE", value_delimiter = ',')]
     pub only: Vec<Stage>,
@@ -29,7 +28,7 @@ pub struct Selection {
     pub until: Option<Stage>,
 }
 
-impl Selection {
+impl StageSelection {
     pub fn includes(&self, stage: Stage) -> bool {
         (self.only.is_empty() || self.only.contains(&stage))
             && !self.skip.contains(&stage)
@@ -68,21 +67,4 @@ impl Selection {
                 .push("with these flags the chosen stages have nothing to do".into());
         }
     }
-}
-
-/// Refuses a name for a timeout that is a near miss of a step or a stage. Any other name may be a
-/// step of another job that is run with the same flags.
-pub fn check_timeouts(graph: &Graph, settings: &Settings) -> Result<()> {
-    let stages = Stage::value_variants().iter().map(Stage::to_string);
-    let steps = graph.steps().map(|step| step.name.clone());
-    let known: Vec<String> = stages.chain(["default".into()]).chain(steps).collect();
-    for name in settings.timeouts.keys() {
-        let near = (known.iter().map(String::as_str))
-            .filter(|known| strsim::damerau_levenshtein(name, known) <= 1);
-        if let Some(meant) = nearest(name, near).filter(|meant| meant != name) {
-            return Err(Error::usage(format!("there is no step or stage `{name}`"))
-                .hint(format!("did you mean `{meant}`?")));
-        }
-    }
-    Ok(())
 }

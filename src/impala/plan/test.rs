@@ -1,24 +1,24 @@
 //! The test stage, and the plan of `buildall test`.
 
 use super::build::Wanted;
-use super::{Facts, Graph, Step};
+use super::{Graph, Step};
 use crate::base::error::{Error, Result};
-use crate::engine::Action;
-use crate::impala::cluster;
+use crate::engine::{self, Action};
 use crate::impala::names::{ALL_BUT_TESTS, MAKE_CMD, RUN_ALL_TESTS};
 use crate::impala::request::Request;
 use crate::impala::stage::Stage;
-use crate::impala::suite::{Job, Needs, RESTARTERS, RequireNewCode, Services};
+use crate::impala::suite::{FailedList, Job, Needs, RESTARTERS, RequireNewCode, Services, Suite};
 use crate::impala::workspace::Workspace;
+use crate::impala::{cluster, tree};
 
-pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> {
+pub fn steps(graph: &mut Graph, request: &Request, workspace: &Workspace) {
     if let Some(tests) = &request.tests {
-        let run = facts
+        let run = workspace
             .checkout
             .script(RUN_ALL_TESTS)
             .args(["-e", &tests.strategy]);
         let job = Job::script(
-            facts.checkout,
+            &workspace.checkout,
             run.arg_if(tests.coverage, "-c"),
             &tests.strategy,
         );
@@ -26,7 +26,6 @@ pub fn steps(graph: &mut Graph, request: &Request, facts: &Facts) -> Result<()> 
         let killers = RESTARTERS.into_iter().chain([RUN_ALL_TESTS]);
         graph.then(test_step(job, killers, why));
     }
-    Ok(())
 }
 
 /// How the user overrules what the tests are thought to need.
@@ -50,13 +49,13 @@ impl Preparation {
 }
 
 /// Builds and starts what the tests need, then has `action` run them.
-pub fn alone(
+pub fn prepared(
     action: impl Action<Workspace>,
     needs: Needs,
     preparation: &Preparation,
-    facts: &Facts,
+    workspace: &Workspace,
 ) -> Result<Graph> {
-    let table = &facts.cluster.table;
+    let table = &cluster::Table::of(workspace)?;
     let mut services = match (&preparation.services[..], needs.services) {
         ([], Services::None) => Vec::new(),
         ([], Services::Storage) => table.among(&["hdfs", "metastore"]),
@@ -71,7 +70,7 @@ pub fn alone(
     let is_impala = |service: &&cluster::Service| service.name == cluster::IMPALA;
     let uses_impala = services.iter().any(is_impala);
 
-    let mut graph = Graph::default();
+    let mut graph = super::with_log_dirs();
     if preparation.services.is_empty() && needs.is_cautious && !services.is_empty() {
         let names: Vec<&str> = services.iter().map(|it| it.name.as_str()).collect();
         graph.warnings.push(format!(
@@ -79,22 +78,21 @@ pub fn alone(
             names.join(", ")
         ));
     }
-    graph.then(super::log_dirs());
     if preparation.builds() {
         let targets = targets(
             &needs,
             uses_impala || preparation.restart,
             &mut graph,
-            facts,
+            workspace,
         )?;
         let wanted = Wanted {
             frontend_only: needs.is_in_frontend && !targets.iter().any(|it| it == ALL_BUT_TESTS),
             targets,
             ..Wanted::default()
         };
-        super::build::incremental(&mut graph, &wanted, facts)?;
-    } else if let Some(configured) = &facts.tree.last {
-        graph.env.insert(MAKE_CMD.into(), configured.make.clone());
+        super::build::incremental(&mut graph, &wanted, workspace)?;
+    } else if let Some(configured) = tree::configure::last(&workspace.checkout) {
+        graph.env.insert(MAKE_CMD.into(), configured.make);
     }
 
     let left_by_tests = needs.fresh_impala && uses_impala;
@@ -110,9 +108,9 @@ pub fn alone(
     }
     super::cluster::start(&mut graph, table, &services);
     if restart {
-        super::cluster::restart_impala(&mut graph, facts)?;
+        super::cluster::restart_impala(&mut graph, table)?;
     } else if refresh {
-        super::cluster::restart_impala_if_changed(&mut graph, facts)?;
+        super::cluster::restart_impala_if_changed(&mut graph, workspace)?;
     } else if preparation.builds() && needs.services == Services::Impala && !needs.is_cautious {
         let why = "the tests query Impala, and --services leaves it as it is";
         graph.then(Step::new("check-impala", Stage::Test, why).does(RequireNewCode));
@@ -122,14 +120,29 @@ pub fn alone(
     Ok(graph)
 }
 
+/// `buildall test --failed --forget`, for one suite or all.
+pub fn forget(only: Option<Suite>) -> Graph {
+    let description = "take tests off the list of failures";
+    let (action, _) = engine::closure(description, move |workspace: &Workspace, _| {
+        let root = &workspace.checkout.root;
+        // This is also the way out of a list that cannot be read.
+        let mut list = FailedList::read(root).ok().flatten().unwrap_or_default();
+        (list.cases).retain(|case| only.is_some_and(|suite| suite != case.suite));
+        list.write(root)
+    });
+    let mut graph = Graph::default();
+    graph.add(Step::new("forget", Stage::Test, "it was asked for").does(action));
+    graph
+}
+
 /// No targets means everything.
 fn targets(
     needs: &Needs,
     runs_impala: bool,
     graph: &mut Graph,
-    facts: &Facts,
+    workspace: &Workspace,
 ) -> Result<Vec<String>> {
-    let lacks_tests = facts.tree.last.as_ref().is_some_and(|it| it.without_tests);
+    let lacks_tests = tree::configure::last(&workspace.checkout).is_some_and(|it| it.without_tests);
     let cure = "`buildall -noclean -skiptests -cmake_only`, with your usual flags, configures it with them";
     if lacks_tests && needs.has_backend {
         return Err(Error::usage(

@@ -84,8 +84,6 @@ pub struct Request {
     /// The second build of `-release_and_debug`.
     pub then_debug: Option<BuildType>,
     pub build_tests: bool,
-    /// The run that is resumed has finished its build, with one run of make.
-    pub is_built: bool,
     /// As given, for a flag that no rule is about.
     pub flags: Flags,
     /// Whether the services under Impala are configured and restarted.
@@ -182,7 +180,6 @@ impl Request {
             },
             then_debug: both.then(|| BuildType::half("DEBUG", coverage)),
             build_tests,
-            is_built: false,
             flags: flags.clone(),
             minicluster: flags.has(Flag::StartMinicluster) || run_tests || load_data,
             format_cluster: formats(Flag::FormatCluster),

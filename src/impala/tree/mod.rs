@@ -2,7 +2,7 @@
 
 pub mod always_run;
 pub mod built;
-mod configure;
+pub mod configure;
 mod generated;
 mod layout;
 mod make;
@@ -15,15 +15,12 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::Result;
-use crate::base::{files, memory};
+use crate::base::files;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::engine::{Action, Stamps};
 use crate::impala::checkout::Checkout;
-use crate::impala::names::{
-    CDP_BUILD_NUMBER, CDP_MARKER, HIVE_HOME, IMPALA_TOOLCHAIN_PACKAGES_HOME,
-};
-use crate::impala::request::Configure;
+use crate::impala::names::{CDP_BUILD_NUMBER, CDP_MARKER, IMPALA_TOOLCHAIN_PACKAGES_HOME};
 use crate::impala::workspace::Workspace;
 pub use crate::tools::cmake::Configured;
 use crate::tools::cmake::{cache, file_api};
@@ -153,41 +150,25 @@ impl Action<Workspace> for Job {
     }
 }
 
-/// What the planner needs to know of the tree.
-#[derive(Clone, Debug)]
-pub struct State {
-    /// How it was last configured, if it ever was.
-    pub last: Option<Configure>,
-    pub has_toolchain: bool,
-    pub has_hive: bool,
-    pub has_cache: bool,
-    pub is_built: bool,
-    /// Whether Maven has built against this `CDP_BUILD_NUMBER`.
-    pub cdp_current: bool,
-    /// `-DCACHELINESIZE_AARCH64`, unless the user sets it.
-    pub cache_line: u32,
-    /// The bytes that the compilers have between them.
-    pub memory: Option<u64>,
+pub fn has_toolchain(checkout: &Checkout) -> bool {
+    let packages = checkout.var(IMPALA_TOOLCHAIN_PACKAGES_HOME);
+    packages.is_some_and(|dir| files::entries(Path::new(dir)).next().is_some())
 }
 
-impl State {
-    pub fn gather(checkout: &Checkout) -> State {
-        let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default();
-        let cache_line =
-            read("/sys/devices/system/cpu/cpu0/cache/index3/coherency_line_size".into());
-        let packages = checkout.var(IMPALA_TOOLCHAIN_PACKAGES_HOME);
-        let packages = packages.and_then(|dir| std::fs::read_dir(dir).ok());
-        State {
-            last: configure::last(checkout),
-            has_toolchain: packages.is_some_and(|mut entries| entries.next().is_some()),
-            has_hive: (checkout.env.path(HIVE_HOME)).is_some_and(|dir| dir.is_dir()),
-            has_cache: checkout.path(cache::FILE).exists(),
-            is_built: built::is_built(checkout),
-            cdp_current: read(checkout.path(CDP_MARKER)) == cdp_text(checkout),
-            cache_line: cache_line.trim().parse().map_or(64, NonZeroU32::get),
-            memory: memory::total(Path::new("/")),
-        }
-    }
+pub fn has_cache(checkout: &Checkout) -> bool {
+    checkout.path(cache::FILE).exists()
+}
+
+/// Whether Maven has built against this `CDP_BUILD_NUMBER`.
+pub fn is_cdp_current(checkout: &Checkout) -> bool {
+    files::read_lossy(&checkout.path(CDP_MARKER)) == cdp_text(checkout)
+}
+
+/// `-DCACHELINESIZE_AARCH64`, unless the user sets it.
+pub fn cache_line() -> u32 {
+    let file = Path::new("/sys/devices/system/cpu/cpu0/cache/index3/coherency_line_size");
+    let size = files::read_lossy(file).trim().parse();
+    size.map_or(64, NonZeroU32::get)
 }
 
 fn cdp_text(checkout: &Checkout) -> String {

@@ -10,20 +10,20 @@ use crate::base::error::Result;
 use crate::impala::checkout::state_dir;
 
 /// The trials may run until this is dropped, or its process dies.
-pub struct Leash {
+pub struct CancelOnDrop {
     _locked: File,
 }
 
-impl Leash {
-    pub fn hold(root: &Path) -> Result<Leash> {
+impl CancelOnDrop {
+    pub fn new(root: &Path) -> Result<CancelOnDrop> {
         let file = open(root)?;
         file.lock()?;
-        Ok(Leash { _locked: file })
+        Ok(CancelOnDrop { _locked: file })
     }
 }
 
-/// Sends this process SIGTERM as soon as nobody holds the leash.
-pub fn follow(root: &Path) -> Result<()> {
+/// Sends this process SIGTERM as soon as the bisection has no [`CancelOnDrop`].
+pub fn listen(root: &Path) -> Result<()> {
     let file = open(root)?;
     std::thread::spawn(move || {
         let _ = file.lock();

@@ -2,9 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::base::error::Result;
+use super::checkout::Checkout;
+use super::cluster::{self, Table};
+use super::metastore;
+use super::names::{IMPALA_KUDU_HOME, KUDU_MASTER_HOSTS};
+use super::workspace::Workspace;
+use crate::base::error::{Context, Error, Result};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::tools::postgres::Database;
@@ -16,18 +21,19 @@ LEFT JOIN "TABLE_PARAMS" n ON n."TBL_ID" = t."TBL_ID" AND n."PARAM_KEY" = 'kudu.
 LEFT JOIN "TABLE_PARAMS" m ON m."TBL_ID" = t."TBL_ID" AND m."PARAM_KEY" = 'kudu.master_addresses'
 WHERE h."PARAM_VALUE" LIKE '%.KuduStorageHandler' ORDER BY 1, 2"#;
 
+const KUDU: &str = "kudu";
 const DEFAULT_MASTER_PORT: &str = "7051";
 const NAME_PREFIX: &str = "impala::";
 
 /// The minicluster's Kudu master.
-pub struct Master {
+struct Master {
     /// The names that it goes by besides those of loopback.
-    pub hosts: Vec<String>,
-    pub port: u16,
+    hosts: Vec<String>,
+    port: u16,
 }
 
 impl Master {
-    pub fn address(&self) -> String {
+    fn address(&self) -> String {
         format!(
             "{}:{}",
             self.hosts.first().map_or("localhost", String::as_str),
@@ -80,8 +86,26 @@ pub struct Orphan {
 }
 
 impl Comparison {
+    /// Of the running minicluster's metastore and Kudu.
+    pub fn of_cluster(workspace: &Workspace) -> Result<Self> {
+        let (checkout, table) = (&workspace.checkout, Table::of(workspace)?);
+        cluster::require(&table, KUDU)?;
+        let hosts = checkout.var(KUDU_MASTER_HOSTS).into_iter();
+        let hosts = hosts.flat_map(|hosts| hosts.split(','));
+        let port = table.port(KUDU, "rpc");
+        let master = Master {
+            hosts: hosts.chain([table.host.as_str()]).map(Into::into).collect(),
+            port: port.ok_or_else(|| Error::usage("kudu has no port named `rpc`"))?,
+        };
+        let task = Task::unobserved(checkout.env.clone(), checkout.root.clone());
+        let in_kudu =
+            kudu_tables(checkout, &table, &master).context("cannot list Kudu's tables")?;
+        let metastore = metastore::database(&checkout.env)?;
+        Comparison::of(&task, &metastore, &master, &in_kudu)
+    }
+
     /// Compares the metastore with `in_kudu`, the names of the tables that `master` has.
-    pub fn of(
+    fn of(
         task: &Task,
         metastore: &Database,
         master: &Master,
@@ -143,6 +167,39 @@ impl Orphan {
             kudu_table,
         }
     }
+}
+
+/// Kudu's own program is preferred, because the web page leaves out a table while it is altered.
+fn kudu_tables(checkout: &Checkout, table: &Table, master: &Master) -> Result<BTreeSet<String>> {
+    #[derive(Deserialize)]
+    struct Entities {
+        tables: Vec<Entity>,
+    }
+    #[derive(Deserialize)]
+    struct Entity {
+        table_name: String,
+    }
+
+    let program = checkout
+        .env
+        .path(IMPALA_KUDU_HOME)
+        .map(|home| home.join("release/bin/kudu"));
+    if let Some(program) = program.filter(|program| program.is_file()) {
+        let list = Command::new(program).args(["table", "list", &master.address()]);
+        let names = list.read(&checkout.env)?;
+        return Ok(names
+            .lines()
+            .filter(|name| !name.is_empty())
+            .map(Into::into)
+            .collect());
+    }
+    let page = cluster::http_get(table, KUDU, "/dump-entities")?;
+    let entities: Entities = serde_json::from_slice(&page)?;
+    Ok(entities
+        .tables
+        .into_iter()
+        .map(|table| table.table_name)
+        .collect())
 }
 
 /// Impala's names hold only letters, digits and underscores, even in backticks.

@@ -1,0 +1,227 @@
+//! Runs a plan, or shows it.
+
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+use std::time::SystemTime;
+
+use clap::ValueEnum;
+
+use super::outcome::{Outcome, Preview};
+use super::plan::{Locks, Plan, Planned, Planner, Recovery, Steps};
+use super::{Caller, Driver, Notice, RunKind};
+use crate::base::cancel::Cancel;
+use crate::base::error::{Error, Kind, Result};
+use crate::base::files;
+use crate::base::host::Host;
+use crate::engine::task::Task;
+use crate::engine::{Graph, Journal, Project, Run, junit};
+use crate::impala::settings::Settings;
+use crate::impala::stage::Stage;
+use crate::impala::suite::{self, Summary};
+use crate::impala::workspace::Workspace;
+use crate::impala::{checkout, checkpoint, deps, error_reports, failures, plan};
+
+impl Driver {
+    pub fn run<T>(&self, plan: Plan<T>, caller: &dyn Caller) -> Outcome<T> {
+        let mut outcome = self.try_run(plan, caller).unwrap_or_else(Outcome::Refused);
+        if let Outcome::Refused(error) | Outcome::Failed { error, .. } = &mut outcome {
+            self.suggest_resume(error);
+        }
+        outcome
+    }
+
+    /// What [`Driver::run`] would do. It takes no lock, and changes nothing.
+    pub fn preview<T>(&self, plan: Plan<T>, caller: &dyn Caller) -> Result<Preview> {
+        let planner = match plan.steps {
+            Steps::OnMachine((graph, _)) => return Ok(Preview::of(graph)),
+            Steps::InCheckout(planner) => planner,
+        };
+        let (workspace, (mut graph, _)) = self.make_plan(planner, caller)?;
+        let root = &workspace.checkout.root;
+        if checkpoint::is_unfinished(root) {
+            graph.warnings.push(plan::checkpoint::UNFINISHED.into());
+        }
+        let mut preview = Preview::of(graph);
+        preview.text = (preview.text).replace(&format!("{}/", root.display()), "$IMPALA_HOME/");
+        Ok(preview)
+    }
+
+    /// An error is a refusal.
+    fn try_run<T>(&self, plan: Plan<T>, caller: &dyn Caller) -> Result<Outcome<T>> {
+        if plan.locks == Locks::Checkout {
+            self.lock(caller)?;
+        }
+        let has_recovered = self.recover_first(plan.recovery, caller)?;
+        let outcome = match plan.steps {
+            Steps::InCheckout(planner) => {
+                self.run_in_checkout(planner, !plan.is_for_value, caller)?
+            }
+            Steps::OnMachine(planned) => self.run_on_machine(planned, caller),
+        };
+        if let Outcome::Failed { error, .. } = &outcome
+            && has_recovered
+            && error.kind != Kind::Interrupted
+            && let Err(error) = self.recover(true, caller)
+        {
+            caller.tell(Notice::Error(error));
+        }
+        Ok(outcome)
+    }
+
+    fn recover_first(&self, recovery: Recovery, caller: &dyn Caller) -> Result<bool> {
+        if recovery == Recovery::Never {
+            return Ok(false);
+        }
+        match self.recover(false, caller) {
+            Err(error) if recovery == Recovery::Attempted && error.kind != Kind::Interrupted => {
+                let warning = format!("the data is still not whole: {error}");
+                caller.tell(Notice::Warning(warning));
+                Ok(false)
+            }
+            recovered => recovered.map(|()| true),
+        }
+    }
+
+    /// Makes the cluster's data whole, if a save, a restore or a snapshot load did not end. That run
+    /// has no record, so that `--resume` passes over it.
+    fn recover(&self, has_just_failed: bool, caller: &dyn Caller) -> Result<()> {
+        if !checkpoint::is_unfinished(&caller.root()?) {
+            return Ok(());
+        }
+        let workspace = Arc::new(caller.workspace()?);
+        let graph = plan::checkpoint::recovery(&workspace, has_just_failed)?;
+        let journal = &mut Journal::in_memory(self.invocation.clone());
+        execute_in(&workspace, graph, journal, false, caller)
+    }
+
+    fn make_plan<T>(
+        &self,
+        planner: Planner<T>,
+        caller: &dyn Caller,
+    ) -> Result<(Workspace, Planned<Workspace, T>)> {
+        let mut workspace = caller.workspace()?;
+        let (mut graph, value) = planner(&mut workspace)?;
+        graph.check_timeouts(workspace.settings.timeouts.keys(), Stage::value_variants())?;
+        self.skip_finished(&mut graph, &workspace.checkout)?;
+        Ok((workspace, (graph, value)))
+    }
+
+    fn run_in_checkout<T>(
+        &self,
+        planner: Planner<T>,
+        is_the_output: bool,
+        caller: &dyn Caller,
+    ) -> Result<Outcome<T>> {
+        let state_dir = checkout::state_dir(&caller.root()?);
+        let mut journal = Journal::begin(&state_dir, self.invocation.clone())?;
+        let prepare = || -> Result<_> {
+            let (workspace, (mut graph, value)) = self.make_plan(planner, caller)?;
+            graph.run_checks(&workspace)?;
+            deps::prepare(&workspace)?;
+            Ok((Arc::new(workspace), graph, value))
+        };
+        let (workspace, graph, value) = match prepare() {
+            Ok(prepared) => prepared,
+            Err(error) => return journal.withdraw().and(Err(error)),
+        };
+        let (checkout, started) = (&workspace.checkout, SystemTime::now());
+        journal.set_data_places(checkout.data_places());
+        let result = execute_in(&workspace, graph, &mut journal, is_the_output, caller);
+        let tests = Summary::load(checkout).ok().flatten();
+        let tests = tests.filter(|summary| summary.started >= started);
+        // A CI job that runs the pipeline collects Impala's own reports of the same tests.
+        let reported = tests.as_ref().filter(|_| !self.invocation.pipeline);
+        let result = result
+            .and(self.write_junit(&journal, reported))
+            .and(error_reports::write(checkout, journal.record()));
+        Ok(outcome(result, &value, tests))
+    }
+
+    fn run_on_machine<T>(
+        &self,
+        (graph, value): Planned<Host, T>,
+        caller: &dyn Caller,
+    ) -> Outcome<T> {
+        let host = Arc::new(caller.host().clone());
+        let task = Task::unobserved(host.env.clone(), host.cwd.clone());
+        let journal = &mut Journal::in_memory(self.invocation.clone());
+        // The work may be to mend the settings.
+        let settings = &caller.settings().unwrap_or_default();
+        let result = execute(graph, host, task, settings, journal, false, caller);
+        outcome(result.and(self.write_junit(journal, None)), &value, None)
+    }
+
+    fn write_junit(&self, journal: &Journal, tests: Option<&Summary>) -> Result<()> {
+        let tests = tests.map(suite::test_suites).unwrap_or_default();
+        let xml = junit::of_run(journal.record(), tests)?;
+        let beside_logs = journal.dir().map(|dir| dir.join("junit.xml"));
+        let mut paths = beside_logs.iter().chain(&self.junit);
+        paths.try_for_each(|path| files::write_output(path, &xml))
+    }
+}
+
+fn outcome<T>(result: Result<()>, value: &Receiver<T>, tests: Option<Summary>) -> Outcome<T> {
+    let lost = |_| {
+        Error::failed(
+            "the work was finished by the run that is resumed, and its result was not kept",
+        )
+        .hint("type the command again to see it")
+    };
+    match result.and_then(|()| value.try_recv().map_err(lost)) {
+        Ok(value) => Outcome::Done(value),
+        Err(error) => Outcome::Failed {
+            error,
+            tests: tests.map(Box::new),
+        },
+    }
+}
+
+fn execute_in(
+    workspace: &Arc<Workspace>,
+    graph: Graph<Workspace>,
+    journal: &mut Journal,
+    is_the_output: bool,
+    caller: &dyn Caller,
+) -> Result<()> {
+    let checkout = &workspace.checkout;
+    let task = Task {
+        causes: Some(&failures::CAUSES),
+        state_dir: Some(checkout.state_dir()),
+        ..Task::unobserved(checkout.env.clone(), checkout.root.clone())
+    };
+    let (project, settings) = (Arc::clone(workspace), &workspace.settings);
+    execute(
+        graph,
+        project,
+        task,
+        settings,
+        journal,
+        is_the_output,
+        caller,
+    )
+}
+
+fn execute<P: Project>(
+    graph: Graph<P>,
+    project: Arc<P>,
+    mut template: Task,
+    settings: &Settings,
+    journal: &mut Journal,
+    is_the_output: bool,
+    caller: &dyn Caller,
+) -> Result<()> {
+    let kind = RunKind {
+        is_the_output,
+        is_brief: journal.dir().is_none() && graph.steps().count() == 1,
+    };
+    template.cancel = Cancel::on_signals()?;
+    let run = Run {
+        project,
+        template,
+        timeouts: &settings.timeouts,
+        output: &settings.output,
+        journal,
+        display: &mut *caller.display(kind),
+    };
+    run.execute(graph)
+}

@@ -1,0 +1,222 @@
+//! Which tests a command line means: those that it names, that failed, or that a change may break.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use serde::Serialize;
+
+use super::changed;
+use super::checkout::{Checkout, Location};
+use super::names::EXPLORATION_STRATEGY;
+use super::suite::sources::{self, Entry};
+use super::suite::{
+    Conditions, FailedList, Group, Includes, Selection, Services, Shard, Suite, Test,
+};
+use crate::base::error::{Error, Result};
+
+/// How many test files `--changed` runs, unless more than that were themselves edited.
+const BEST_FEW: usize = 5;
+/// How many it lists.
+const LISTED: usize = 40;
+
+pub enum ChosenBy {
+    Name,
+    Failure,
+    /// What differs from this revision, or from HEAD.
+    Change(Option<String>),
+}
+
+pub struct TestChoice {
+    pub by: ChosenBy,
+    /// A suite and the names of its tests, or paths.
+    pub words: Vec<String>,
+    pub shard: Option<Shard>,
+    pub strategy: Option<String>,
+    /// For the runner.
+    pub args: Vec<String>,
+    pub location: Location,
+    /// Where the paths start.
+    pub cwd: PathBuf,
+    /// These two tell the user how the choice came about.
+    pub say: fn(String),
+    pub warn: fn(String),
+}
+
+/// A line of `--list`.
+#[derive(Serialize)]
+pub struct Listed {
+    #[serde(flatten)]
+    pub entry: Entry,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// With `--changed`, whether a run takes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selected: Option<bool>,
+    /// Without `--changed`, what a run of it alone starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    services: Option<Services>,
+}
+
+impl TestChoice {
+    /// `None` if there is nothing to run, which has then been said.
+    pub fn select(&self, checkout: &Checkout) -> Result<Option<Selection>> {
+        let strategy = (self.strategy.as_deref()).or(checkout.var(EXPLORATION_STRATEGY));
+        let conditions = Conditions::new(strategy.unwrap_or("core"), self.args.clone());
+        let groups = match &self.by {
+            ChosenBy::Name => vec![Group::new(self.named()?, conditions)],
+            ChosenBy::Change(rev) => {
+                let group = |it: &Listed| Group::new([it.entry.test()], conditions.clone());
+                self.best_few(rev.as_deref())?.iter().map(group).collect()
+            }
+            ChosenBy::Failure => {
+                let selection = self.failures()?;
+                if selection.groups.is_empty() {
+                    selection.refused.map_or(Ok(()), Err)?;
+                    (self.say)("there is no failure to run again".into());
+                    return Ok(None);
+                }
+                return Ok(Some(selection));
+            }
+        };
+        Ok(Some(Selection {
+            groups,
+            shard: self.shard,
+            ..Selection::default()
+        }))
+    }
+
+    /// From the sources alone.
+    pub fn list(&self) -> Result<Vec<Listed>> {
+        let tests = match &self.by {
+            ChosenBy::Name if self.words.is_empty() => Suite::all().map(Test::whole).collect(),
+            ChosenBy::Name => Group::new(self.named()?, Conditions::default()).tests,
+            ChosenBy::Failure => {
+                let groups = self.failures()?.groups.into_iter();
+                groups.flat_map(|group| group.tests).collect()
+            }
+            ChosenBy::Change(rev) => {
+                let mut listed = self.ranked(rev.as_deref())?;
+                let taken = listed.iter().filter(|it| it.selected == Some(true)).count();
+                listed.truncate(LISTED.max(taken));
+                return Ok(listed);
+            }
+        };
+        self.in_sources(tests)
+    }
+
+    /// The suite that `--failed` or `--changed` is to keep to.
+    pub fn only_suite(&self) -> Result<Option<Suite>> {
+        match (self.words.first(), self.suite()) {
+            (Some(word), None) => Err(Error::usage(format!("`{word}` is not a suite"))
+                .hint("--failed and --changed choose the tests; only a suite can narrow them")),
+            (_, suite) => Ok(suite),
+        }
+    }
+
+    fn suite(&self) -> Option<Suite> {
+        Suite::from_str(self.words.first()?, false).ok()
+    }
+
+    /// The tests that the words name; none for every suite.
+    fn named(&self) -> Result<Vec<Test>> {
+        let root = &self.location.root;
+        if let Some(suite) = self.suite() {
+            return Group::typed(root, suite, &self.words[1..]);
+        }
+        let mut tests = Vec::new();
+        let all = self
+            .words
+            .first()
+            .map(|_| sources::all(root))
+            .unwrap_or_default();
+        for path in &self.words {
+            let entries = sources::at_path(root, &self.cwd, &all, path)?;
+            tests.extend(entries.iter().map(Entry::test));
+        }
+        tests.sort_by_key(|test| test.suite);
+        let runner = |test: &Test| test.suite.tool();
+        if !self.args.is_empty() && tests.iter().any(|it| runner(it) != runner(&tests[0])) {
+            let message = "these tests have different runners, which take different arguments";
+            let hint = "give the arguments after `--` to the tests of one suite at a time";
+            return Err(Error::usage(message).hint(hint));
+        }
+        Ok(tests)
+    }
+
+    fn failures(&self) -> Result<Selection> {
+        let only = self.only_suite()?;
+        let mut list = FailedList::read(&self.location.root)?.ok_or_else(|| {
+            Error::usage("no tests have run in this checkout yet").hint("run them without --failed")
+        })?;
+        (list.cases).retain(|case| only.is_none_or(|suite| suite == case.suite));
+        Ok(Selection::failures(&list.cases, &self.args))
+    }
+
+    fn best_few(&self, rev: Option<&str>) -> Result<Vec<Listed>> {
+        let (taken, left): (Vec<Listed>, Vec<Listed>) =
+            (self.ranked(rev)?.into_iter()).partition(|it| it.selected == Some(true));
+        if taken.is_empty() {
+            return Err(Error::failed("no test ran: nothing differs")
+                .hint("name the commit to compare with, as in `--changed HEAD~1` or `--changed origin/master`"));
+        }
+        for Listed { entry, reason, .. } in &taken {
+            let reason = reason.as_deref().unwrap_or_default();
+            (self.say)(format!("{}: {reason}", entry.file));
+        }
+        (self.say)(format!(
+            "this is a first check, which leaves out {} test files; --list shows the next best",
+            left.len()
+        ));
+        Ok(taken)
+    }
+
+    /// Every test file that can be run, best first.
+    fn ranked(&self, rev: Option<&str>) -> Result<Vec<Listed>> {
+        let (Location { root, env, .. }, only) = (&self.location, self.only_suite()?);
+        let ranking = changed::rank(root, env, rev)?;
+        ranking.notes.into_iter().for_each(self.warn);
+        let all = sources::all(root);
+        let mut listed: Vec<Listed> = Vec::new();
+        for test in ranking.tests {
+            let found = all.iter().find(|entry| entry.file == test.file);
+            if let Some(entry) = found.filter(|it| only.is_none_or(|suite| suite == it.suite)) {
+                listed.push(Listed {
+                    entry: entry.clone(),
+                    reason: Some(test.reason),
+                    selected: Some(test.is_changed || listed.len() < BEST_FEW),
+                    services: None,
+                });
+            }
+        }
+        Ok(listed)
+    }
+
+    fn in_sources(&self, mut tests: Vec<Test>) -> Result<Vec<Listed>> {
+        tests.retain(|test| self.shard.is_none_or(|shard| shard.includes(test.suite)));
+        let root = &self.location.root;
+        let all = sources::all(root);
+        let (mut listed, mut includes) = (Vec::new(), Includes::new(root));
+        for test in &tests {
+            let mut entries = match sources::of_test(root, &all, test) {
+                // It is on the list, even if its source has gone.
+                Err(_) if matches!(self.by, ChosenBy::Failure) => vec![Entry {
+                    suite: test.suite,
+                    name: test.name.clone().unwrap_or_default(),
+                    file: String::new(),
+                }],
+                entries => entries?,
+            };
+            // The frontend's run includes the JDBC class, which is listed once.
+            entries.retain(|entry| {
+                entry.suite == test.suite || !tests.contains(&Test::whole(entry.suite))
+            });
+            listed.extend(entries.into_iter().map(|entry| Listed {
+                services: Some(Services::of(&entry, &mut includes)),
+                entry,
+                reason: None,
+                selected: None,
+            }));
+        }
+        Ok(listed)
+    }
+}
