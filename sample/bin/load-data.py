@@ -35,7 +35,8 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.INFO)
 
     tables = read_tables()
-    names = options.table_names.split(",") if options.table_names else list(tables)
+    wanted = options.table_names.split(",") if options.table_names else tables
+    names = [name for name in tables if name in wanted]
     for name in names:
         logging.info("load-%s.sql", name)
     if "functional" not in sql("show databases"):
@@ -44,7 +45,7 @@ def main() -> None:
     for name in names:
         if name not in existing:
             sql(tables[name]["CREATE"])
-        if name not in existing or options.force_reload:
+        if "LOAD" in tables[name] and (name not in existing or options.force_reload):
             files = Path(tables[name]["LOAD"]).iterdir()
             target = f"/test-warehouse/functional.db/{name}"
             subprocess.check_call(["hdfs", "dfs", "-put", "-f", *map(str, files), target])

@@ -47,6 +47,7 @@ pub const RESOLVE_MINIDUMPS: &str = "bin/resolve_minidumps.py";
 pub const GENERATE_DATA: &str = "bin/create_testdata.sh";
 pub const CREATE_LOAD_DATA: &str = "testdata/bin/create-load-data.sh";
 pub const LOAD_DATA: &str = "bin/load-data.py";
+pub const GENERATE_STATEMENTS: &str = "testdata/bin/generate-schema-statements.py";
 pub const LOAD_METASTORE_SNAPSHOT: &str = "testdata/bin/load-metastore-snapshot.sh";
 
 // Scripts that run tests. A bare file name is in `tests/`.
@@ -99,6 +100,7 @@ pub const SHELL_VERSION_FILE: &str = "impala_build_version.py";
 pub const FRONTEND_TARGET_DIR: &str = "fe/target";
 pub const FRONTEND_DEPENDENCIES: &str = "fe/target/dependency";
 pub const GENERATED_DATA: &str = "testdata/target";
+pub const WAREHOUSE: &str = "/test-warehouse";
 pub const CDP_MARKER: &str = ".cdp";
 pub const BUILD_TYPE_FILE: &str = ".cmake_build_type";
 pub const DEFAULT_LOGS_DIR: &str = "logs";
@@ -188,6 +190,7 @@ names! {
     IMPALA_KUDU_VERSION,
     IMPALA_POSTGRES_JDBC_DRIVER_VERSION,
     IMPALA_RANGER_VERSION,
+    IMPALA_HIVE_MAJOR_VERSION,
 }
 
 // Variables of the minicluster and its data.

@@ -4,6 +4,7 @@ mod debugging;
 mod failures;
 mod guard;
 mod lifecycle;
+mod loading;
 mod mini;
 mod native;
 mod plans;

@@ -37,8 +37,13 @@ elif $load_files && $load_metadata; then
   hdfs dfs -put -f target/functional.db /test-warehouse
 fi
 
-read -ra cluster_arguments <<<"${START_CLUSTER_ARGS-}"
-start-impala-cluster.py --log_dir="$IMPALA_DATA_LOADING_LOGS_DIR" "${cluster_arguments[@]}"
+start_daemons() {
+  # The table flock reads the files of birds, which catalogd allows only with this flag.
+  local flag=-allow_table_locations=true more
+  read -ra more <<<"${START_CLUSTER_ARGS-}"
+  start-impala-cluster.py --log_dir="$IMPALA_DATA_LOADING_LOGS_DIR" --catalogd_args="$flag" "${more[@]}"
+}
+start_daemons
 
 if $load_metadata; then
   echo "Creating the tables"

@@ -1,19 +1,22 @@
 //! A dataset's tables, as its schema template and its constraints define them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use regex::regex;
+use itertools::Itertools;
 
+use super::definition::Definition;
 use super::format::Format;
 use super::workload::field;
 use crate::base::files;
 use crate::impala::checkout::Checkout;
-use crate::impala::names::{DATASETS, GENERATED_DATA, IMPALA_DATASET_DIR};
+use crate::impala::names::{
+    DATASETS, GENERATED_DATA, IMPALA_DATASET_DIR, IMPALA_HIVE_MAJOR_VERSION,
+};
 
 pub struct Dataset {
-    name: String,
-    /// Each table's section of the template.
-    sections: BTreeMap<String, String>,
+    pub name: String,
+    /// Those for this checkout's version of Hive.
+    pub definitions: Vec<Definition>,
     constraints: Vec<Constraint>,
 }
 
@@ -28,13 +31,10 @@ impl Dataset {
         let top =
             (checkout.env.path(IMPALA_DATASET_DIR)).unwrap_or_else(|| checkout.path(DATASETS));
         let read = |file: &str| files::read_lossy(&top.join(name).join(file));
-        let mut sections = BTreeMap::<String, String>::new();
-        for section in read(&format!("{name}_schema_template.sql")).split("\n====") {
-            let table_name = regex!(r"(?m)^---- BASE_TABLE_NAME\s+(?:--.*\s+)*(\w+)");
-            if let Some(found) = table_name.captures(section) {
-                *sections.entry(found[1].to_lowercase()).or_default() += section;
-            }
-        }
+        let template = read(&format!("{name}_schema_template.sql"));
+        let definitions = (template.split("\n===="))
+            .filter_map(Definition::parse)
+            .filter(|it| it.suits_hive(checkout.var(IMPALA_HIVE_MAJOR_VERSION)));
         let constraint = |line: &str| {
             Some(Constraint {
                 table: field(line, "table_name")?.to_lowercase(),
@@ -44,7 +44,7 @@ impl Dataset {
         };
         Dataset {
             name: name.to_owned(),
-            sections,
+            definitions: definitions.collect(),
             constraints: (read("schema_constraints.csv")
                 .lines()
                 .filter_map(constraint))
@@ -53,15 +53,20 @@ impl Dataset {
     }
 
     pub fn tables(&self) -> impl Iterator<Item = &str> {
-        self.sections.keys().map(String::as_str)
+        self.definitions.iter().map(|it| it.table.as_str()).unique()
     }
 
     pub fn has(&self, table: &str) -> bool {
-        self.sections.contains_key(table)
+        self.definitions.iter().any(|it| it.table == table)
     }
 
-    /// The loader passes over a table in a format that its constraints forbid, and still succeeds.
-    pub fn allows(&self, table: &str, format: &Format) -> bool {
+    /// The loader passes over a table that it cannot make in a format, and still succeeds.
+    pub fn makes(&self, table: &str, format: &Format) -> bool {
+        let creates = |it: &Definition| it.table == table && it.creates(format);
+        self.definitions.iter().any(creates) && self.allows(table, format)
+    }
+
+    fn allows(&self, table: &str, format: &Format) -> bool {
         let of_kind = |kind| self.constraints.iter().filter(move |it| it.kind == kind);
         let is_it = |it: &Constraint| it.table == table && it.format == *format;
         let is_limited = |kind, applies: &dyn Fn(&Constraint) -> bool| {
@@ -77,32 +82,9 @@ impl Dataset {
         self.constraints.iter().map(|it| &it.format)
     }
 
-    /// `tables`, and all that their statements read. Also the databases that those are read from.
-    pub fn with_sources(&self, tables: &[String]) -> (BTreeSet<String>, BTreeSet<String>) {
-        let (mut found, mut databases) = (BTreeSet::new(), BTreeSet::new());
-        let mut unread = tables.to_vec();
-        while let Some(table) = unread.pop() {
-            let Some(section) = self.sections.get(&table).filter(|_| found.insert(table)) else {
-                continue;
-            };
-            // `{db_name}{db_suffix}.alltypes` or `functional_parquet.alltypes`.
-            let qualified = regex!(r"([\w{}]+)\.(\w+)");
-            for name in qualified.captures_iter(section) {
-                let database = name[1].replace("{db_name}", &self.name);
-                let table = name[2].to_lowercase();
-                if database.starts_with(&self.name) && self.has(&table) {
-                    databases.insert(database);
-                    unread.push(table);
-                }
-            }
-        }
-        (found, databases)
-    }
-
     /// Whether one of `tables` is filled from the files that bin/create_testdata.sh generates.
     pub fn reads_generated_files(&self, tables: &BTreeSet<String>) -> bool {
-        (self.sections.iter())
-            .filter(|(table, _)| tables.is_empty() || tables.contains(*table))
-            .any(|(_, section)| section.contains(GENERATED_DATA))
+        (self.definitions.iter())
+            .any(|it| tables.contains(&it.table) && it.mentions(GENERATED_DATA))
     }
 }

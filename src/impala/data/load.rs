@@ -1,35 +1,34 @@
-//! One call of bin/load-data.py: the names that the user typed, checked and completed.
+//! What `data load` is to do: the names that the user typed, checked and completed.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use itertools::Itertools;
-use regex::regex;
 
 use super::dataset::Dataset;
 use super::format::Format;
+use super::loader::{CheckTables, Loader};
+use super::selection::Selection;
 use super::workload::Workload;
-use crate::base::error::{Error, Result};
-use crate::base::files;
-use crate::engine::Action;
-use crate::engine::event::Unit;
-use crate::engine::process::Command;
-use crate::engine::task::Task;
+use crate::base::error::{Context, Error, Result};
 use crate::impala::checkout::Checkout;
+use crate::impala::cluster::Table;
 use crate::impala::names::LOAD_DATA;
 use crate::impala::workspace::Workspace;
 
 /// Above this many, the known names are no help in a hint.
 const MOST_LISTED: usize = 30;
-const LOG_LINES: usize = 12;
+/// Each of these formats is stored by the service of its name.
+const SERVED_FORMATS: [&str; 2] = ["kudu", "hbase"];
 
-#[derive(Clone, Debug)]
 pub struct Load {
-    command: Command,
-    formats: Vec<Format>,
+    /// In the order in which they must run.
+    pub loaders: Vec<Loader>,
+    pub check: CheckTables,
+    /// Those that store some of the formats.
+    pub services: Vec<&'static str>,
     pub needs_generated_files: bool,
-    /// What is loaded besides what was asked for, and why.
-    pub additions: Vec<String>,
+    /// How it differs from what was asked for.
+    pub warnings: Vec<String>,
 }
 
 impl Load {
@@ -41,125 +40,129 @@ impl Load {
         formats: &[String],
     ) -> Result<Load> {
         let checkout = &workspace.checkout;
-        let workload = find_workload(checkout, workload)?;
-        let dataset = Dataset::read(checkout, &workload.dataset);
-        if dataset.tables().next().is_none() {
-            let message = format!("{LOAD_DATA} has no tables for {}", workload.name);
-            return Err(Error::usage(message).hint("only the full load makes them: `-testdata`"));
-        }
-        let mut known = workload.formats();
-        known.extend(dataset.special_formats().cloned());
-
         for (option, words) in [("--tables", tables), ("--formats", formats)] {
             if !words.is_empty() && typed(words).next().is_none() {
                 let hint = format!("name some, or leave {option} out to load all the usual ones");
                 return Err(Error::usage(format!("{option} is empty")).hint(hint));
             }
         }
-        let asked = typed(tables).map(|it| find_table(&dataset, &it));
-        let asked: Vec<String> = asked.collect::<Result<_>>()?;
-        let named = typed(formats).map(|it| find_format(&known, &it));
-        let named: Vec<Format> = named.collect::<Result<_>>()?;
-        let mut formats = match named.is_empty() {
-            true => workload.core_formats(),
-            false => named.clone(),
+        let workload = find_workload(checkout, workload)?;
+        let mut selection = Selection::empty(checkout, &workload);
+        if selection.dataset.tables().next().is_none() {
+            let message = format!("{LOAD_DATA} has no tables for {}", workload.name);
+            return Err(Error::usage(message).hint("only the full load makes them: `-testdata`"));
+        }
+        let named = typed(tables).map(|it| find_table(&selection.dataset, &it));
+        let named_tables: BTreeSet<String> = named.collect::<Result<_>>()?;
+        let named = typed(formats).map(|it| find_format(&selection.known_formats, &it));
+        let named_formats: Vec<Format> = named.collect::<Result<_>>()?;
+
+        let (services, mut warnings) = (Table::of(workspace)?, Vec::new());
+        selection.tables = match named_tables.is_empty() {
+            true => selection.dataset.tables().map(Into::into).collect(),
+            false => named_tables.clone(),
         };
-        for table in &asked {
-            if formats.iter().any(|it| dataset.allows(table, it)) {
-                continue;
-            }
-            let mut allowed = known.iter().filter(|it| dataset.allows(table, it));
-            match allowed.next() {
-                Some(format) if named.is_empty() => formats.push(format.clone()),
-                other => {
-                    let error = Error::usage(format!("{table} is not made in these formats"));
-                    return Err(match other {
-                        Some(format) => error.hint(format!("add {format} to --formats")),
-                        None => error,
-                    });
-                }
-            }
+        selection.formats = named_formats.iter().unique().cloned().collect();
+        if named_formats.is_empty() {
+            selection.formats = workload.core_formats();
+            warnings.extend(drop_unserved(&mut selection, &services));
         }
-
-        let (tables, mut databases) = dataset.with_sources(&asked);
-        let mut additions: Vec<String> = (tables.iter().filter(|it| !asked.contains(it)))
-            .map(|table| format!("table {table}"))
-            .collect();
-        databases.insert(Format::text().database(&workload.dataset));
-        for source in [Format::text()].iter().chain(&known) {
-            if databases.contains(&source.database(&workload.dataset)) && !formats.contains(source)
-            {
-                additions.push(format!("format {source}"));
-                formats.insert(0, source.clone());
-            }
+        for table in &named_tables {
+            find_a_format(&mut selection, table, !named_formats.is_empty())?;
         }
-        // Naming a format in which there is nothing to load would start its service for nothing.
-        formats.retain(|it| tables.is_empty() || tables.iter().any(|t| dataset.allows(t, it)));
+        let unmade = (named_tables.iter().cartesian_product(&named_formats))
+            .filter(|(table, format)| !selection.dataset.makes(table, format));
+        warnings.extend(unmade.map(|(table, it)| format!("{table} is not made in {it}")));
 
-        Ok(Load {
-            command: command(workspace, &workload.name, &tables, &formats),
-            needs_generated_files: dataset.reads_generated_files(&tables),
-            formats,
-            additions,
-        })
+        let (tables, formats) = (selection.tables.clone(), selection.formats.clone());
+        selection.drop_idle_formats();
+        let calls = selection.complete(checkout);
+        warnings.extend(additions(&calls, &workload, &tables, &formats));
+        let load = Load::of(&calls, &workload, workspace, warnings);
+        for service in &load.services {
+            (services.named(service)).context(format!("tables would be made in {service}"))?;
+        }
+        Ok(load)
     }
 
-    /// Whether a table is stored in this way, such as `kudu`.
-    pub fn stores_in(&self, file_format: &str) -> bool {
-        self.formats.iter().any(|format| format.file == file_format)
+    fn of(
+        calls: &[Selection],
+        workload: &Workload,
+        workspace: &Workspace,
+        warnings: Vec<String>,
+    ) -> Load {
+        let loader = |call: &Selection| {
+            let force = workspace.force && call.workload == workload.name;
+            Loader::new(&workspace.checkout, call, force)
+        };
+        let mut made = BTreeSet::new();
+        for call in calls {
+            let database = |format: &Format| format.database(&call.dataset.name);
+            made.extend((call.made()).map(|(table, it)| format!("{}.{table}", database(it))));
+        }
+        let formats = || calls.iter().flat_map(|call| &call.formats);
+        Load {
+            loaders: calls.iter().map(loader).collect(),
+            check: CheckTables(made),
+            services: (SERVED_FORMATS.into_iter())
+                .filter(|service| formats().any(|it| it.file == *service))
+                .collect(),
+            needs_generated_files: (calls.iter())
+                .any(|call| call.dataset.reads_generated_files(&call.tables)),
+            warnings,
+        }
     }
 }
 
-impl Action<Workspace> for Load {
-    fn commands(&self) -> Vec<Command> {
-        vec![self.command.clone()]
-    }
+/// Drops the formats whose service this cluster lacks, with a warning for each that had a table.
+fn drop_unserved(selection: &mut Selection, services: &Table) -> Vec<String> {
+    let is_unserved = |it: &Format| {
+        SERVED_FORMATS.contains(&it.file.as_str()) && services.get(&it.file).is_none()
+    };
+    let unserved = selection.made().map(|(_, format)| format);
+    let warnings = (unserved.filter(|it| is_unserved(it)).unique())
+        .map(|it| format!("leaving out {it}: this cluster has no {}", it.file))
+        .collect();
+    selection.formats.retain(|it| !is_unserved(it));
+    warnings
+}
 
-    fn perform(&self, _: &Workspace, task: &Task) -> Result<()> {
-        let meter = task.progress(None, Unit::Items);
-        let (mut listed, mut finished, mut failed_log) = (0, BTreeSet::new(), None);
-        // The loader first lists its files of SQL, a name to a line, and then reports on each.
-        let listed_file = regex!(r"^[\d:]+ [^\s/]+\.sql$");
-        let finished_file = regex!(r"Finished execution of \w+ SQL: (.+)");
-        let failed_file = regex!(r"Error executing \w+ SQL: .* See: (.+)");
-        let loaded = task.watch(&self.command, |line| {
-            if listed_file.is_match(line) {
-                listed += 1;
-                meter.set_total(listed);
-            } else if let Some(found) = finished_file.captures(line) {
-                finished.insert(found[1].to_owned());
-                meter.set(finished.len() as u64);
-            } else if let Some(found) = failed_file.captures(line) {
-                failed_log.get_or_insert(found[1].to_owned());
-            }
-        });
-        loaded.map_err(|error| match failed_log {
-            // The loader prints only the name of the file that has the cause.
-            Some(log) => {
-                let text = files::read_lossy(Path::new(&log));
-                let lines: Vec<&str> = text.lines().collect();
-                let end = &lines[lines.len().saturating_sub(LOG_LINES)..];
-                let end = end.iter().map(|line| crate::base::secret::scrub(line));
-                error.evidence([format!("the end of {log}:")]).evidence(end)
-            }
-            None => error,
-        })
+/// Adds a format for a table that is made in none of the usual ones. Named formats are final.
+fn find_a_format(selection: &mut Selection, table: &str, are_named: bool) -> Result<()> {
+    if selection.is_made(table) {
+        return Ok(());
+    }
+    let error = Error::usage(format!("{table} is not made in these formats"));
+    match selection.first_format(table).cloned() {
+        None => Err(error),
+        Some(format) if are_named => Err(error.hint(format!("add {format} to --formats"))),
+        Some(format) => {
+            selection.formats.push(format);
+            Ok(())
+        }
     }
 }
 
-fn command(
-    workspace: &Workspace,
-    workload: &str,
+/// Names what `calls` load besides `tables` and `formats` of `workload`.
+fn additions(
+    calls: &[Selection],
+    workload: &Workload,
     tables: &BTreeSet<String>,
     formats: &[Format],
-) -> Command {
-    let mut command = (workspace.checkout.script(LOAD_DATA)).args(["--workloads", workload]);
-    if !tables.is_empty() {
-        command = command.args(["--table_names", &tables.iter().join(",")]);
+) -> Option<String> {
+    let mut added = Vec::new();
+    for call in calls {
+        if call.workload == workload.name {
+            added.extend((call.tables.difference(tables)).map(|it| format!("table {it}")));
+            let others = call.formats.iter().filter(|it| !formats.contains(it));
+            added.extend(others.map(|it| format!("format {it}")));
+        } else {
+            let (dataset, tables) = (&call.dataset.name, call.tables.iter().join(" "));
+            added.push(format!("{tables} of {dataset}"));
+        }
     }
-    (command.args(["--table_formats", &formats.iter().join(",")]))
-        .arg_if(workspace.force, "--force_reload")
-        .env("PYTHONUNBUFFERED", "1")
+    let added = Some(added.join(", ")).filter(|it| !it.is_empty())?;
+    Some(format!("also loading what these are made from: {added}"))
 }
 
 /// The words of a list, whatever their case and the blanks around them.

@@ -56,7 +56,7 @@ fn supply(
             Some(database) => format.database(&workload.dataset) == database,
             None => vector.is_none_or(|vector| vector == *format),
         };
-        is_meant && table.is_none_or(|it| dataset.has(it) && dataset.allows(it, format))
+        is_meant && table.is_none_or(|it| dataset.makes(it, format))
     })?;
     dataset.tables().next()?;
     let tables = table.map(|table| format!(" --tables {table}"));

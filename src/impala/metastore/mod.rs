@@ -5,6 +5,8 @@ pub mod kudu;
 
 pub use database::{Database, quoted_name};
 
+use std::collections::BTreeSet;
+
 use crate::base::error::Result;
 use crate::engine::Action;
 use crate::engine::process::Command;
@@ -38,4 +40,11 @@ pub fn count_tables(task: &Task, database: &Database) -> u64 {
         .concat()
         .parse()
         .unwrap_or(0)
+}
+
+/// Each as `database.table`. Views are among them.
+pub fn table_names(task: &Task, database: &Database) -> Result<BTreeSet<String>> {
+    let select = r#"SELECT "NAME", "TBL_NAME" FROM "TBLS" JOIN "DBS" USING ("DB_ID")"#;
+    let rows = database.query(task, select)?;
+    Ok(rows.iter().map(|row| row.join(".")).collect())
 }

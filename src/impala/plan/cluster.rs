@@ -124,16 +124,26 @@ pub fn restart_impala_if_changed(graph: &mut Graph, facts: &Facts) -> Result<()>
     let running = Launch::of_running(workspace, &RunningCluster::find(&facts.cluster.table))?;
     let launch = running.next(ClusterArgs::default(), None, workspace)?;
     let table = &Table::with_launch(workspace, launch)?;
-    let impala = table.named(IMPALA)?;
-    let jobs =
-        before_impala(table, impala).chain([stop_job(table, &[impala]), start_job(table, impala)]);
     let step = impala_step(
         "start-impala",
         "no program or jar has changed since the daemons started",
     )
-    .does_all(jobs.map(|job| Launching::new(job, table).only_if_outdated()));
+    .does_all(relaunch(table)?.map(Launching::only_if_outdated));
     graph.then(step.skipped_if_unchanged(workspace, facts.force.then_some("--force was given")));
     Ok(())
+}
+
+/// After everything so far, restarts Impala alone, with the size and the flags that `table` has.
+pub fn restart_impala_as(graph: &mut Graph, table: &Table, why: &str) -> Result<()> {
+    graph.then(impala_step("start-impala", why).does_all(relaunch(table)?));
+    Ok(())
+}
+
+fn relaunch(table: &Table) -> Result<impl Iterator<Item = Launching>> {
+    let impala = table.named(IMPALA)?;
+    let jobs =
+        before_impala(table, impala).chain([stop_job(table, &[impala]), start_job(table, impala)]);
+    Ok(jobs.map(|job| Launching::new(job, table)))
 }
 
 /// After everything so far, restarts one kind of Impala's daemons.

@@ -3,11 +3,13 @@
 use super::build::{self, Wanted};
 use super::{Facts, Graph, Step, log_dirs};
 use crate::base::error::Result;
-use crate::impala::cluster;
-use crate::impala::data::Load;
+use crate::engine::process::Command;
+use crate::impala::cluster::{self, IMPALA, Launch, RunningCluster, Table};
+use crate::impala::data::{self, Load};
 use crate::impala::metastore::CreateIfMissing;
 use crate::impala::names::{
     ALL_BUT_TESTS, CREATE_CONFIGURATION, CREATE_LOAD_DATA, GENERATE_DATA, LOAD_METASTORE_SNAPSHOT,
+    WAREHOUSE,
 };
 use crate::impala::request::Request;
 use crate::impala::snapshot::{Job, Snapshots};
@@ -89,12 +91,7 @@ pub fn part(load: Load, builds: bool, facts: &Facts) -> Result<Graph> {
     let (checkout, table) = (facts.checkout, &facts.cluster.table);
     let mut graph = Graph::default();
     graph.then(log_dirs());
-    if !load.additions.is_empty() {
-        let additions = load.additions.join(", ");
-        (graph.warnings).push(format!(
-            "also loading what these are made from: {additions}"
-        ));
-    }
+    graph.warnings.extend(load.warnings);
     if builds {
         let wanted = Wanted {
             targets: vec![ALL_BUT_TESTS.into()],
@@ -116,18 +113,40 @@ pub fn part(load: Load, builds: bool, facts: &Facts) -> Result<Graph> {
         let create = CreateIfMissing(table.command(&[CREATE_CONFIGURATION, "-create_metastore"]));
         graph.then(Step::new("create-metastore", Stage::Cluster, "tables need it").does(create));
     }
-    let mut services = vec!["hdfs", "metastore", "hiveserver2", cluster::IMPALA];
-    services.extend(
-        ["kudu", "hbase"]
-            .into_iter()
-            .filter(|it| load.stores_in(it)),
-    );
-    super::cluster::start(&mut graph, table, &table.among(&services));
+    let mut services = vec!["hdfs", "metastore", "hiveserver2"];
+    services.extend(load.services);
+    start_for_load(&mut graph, services, facts)?;
 
-    let step = Step::new("load-tables", Stage::Data, "it was asked for");
-    let step = step.destroys("changes to the tables that it loads again");
-    graph.then(step.does(load).relies_on(graph.ids()));
+    // The commands in the schema templates take it for granted, as the full load has made it.
+    let make_warehouse = Command::new("hadoop").args(["fs", "-mkdir", "-p", WAREHOUSE]);
+    let step = Step::new("load-tables", Stage::Data, "it was asked for")
+        .destroys("changes to the tables that it loads again")
+        .does(make_warehouse)
+        .does_all(load.loaders)
+        .does_all(table.get("metastore").map(|_| load.check));
+    graph.then(step.relies_on(graph.ids()));
     Ok(graph)
+}
+
+/// Starts `services`, and Impala with the flags of the full load. A running Impala that lacks them
+/// is restarted, and keeps its size and its other flags.
+fn start_for_load(graph: &mut Graph, mut services: Vec<&str>, facts: &Facts) -> Result<()> {
+    let (workspace, table) = (facts.workspace, &facts.cluster.table);
+    let mut flags = data::daemon_flags(&workspace.checkout)?;
+    // In the full load the settings' flags come last, and win.
+    for (role, flag) in &table.launch.args.flags {
+        flags.forget(*role, flag);
+    }
+    let running = RunningCluster::find(table);
+    let launch = Launch::of_running(workspace, &running)?;
+    let must_restart = !running.daemons.is_empty() && !launch.args.includes(&flags);
+    let table = &Table::with_launch(workspace, launch.next(flags, None, workspace)?)?;
+    services.extend((!must_restart).then_some(IMPALA));
+    super::cluster::start(graph, table, &table.among(&services));
+    if must_restart {
+        super::cluster::restart_impala_as(graph, table, "it lacks flags that the load needs")?;
+    }
+    Ok(())
 }
 
 /// Whether the load is among the steps that an earlier run `finished`.

@@ -25,7 +25,7 @@ use crate::engine::Action;
 use crate::engine::task::Task;
 use crate::impala::metastore::Database;
 use crate::impala::names::{
-    DEFAULT_FS, FILESYSTEM_PREFIX, TEST_WAREHOUSE_DIR, WAREHOUSE_LOCATION_PREFIX,
+    DEFAULT_FS, FILESYSTEM_PREFIX, TEST_WAREHOUSE_DIR, WAREHOUSE, WAREHOUSE_LOCATION_PREFIX,
 };
 use crate::impala::workspace::Workspace;
 
@@ -211,7 +211,7 @@ fn restore_metastore(task: &Task, file: &Path) -> Result<()> {
 
 fn warehouse_dir(env: &Env) -> &str {
     env.get(TEST_WAREHOUSE_DIR)
-        .unwrap_or("/test-warehouse")
+        .unwrap_or(WAREHOUSE)
         .trim_end_matches('/')
 }
 

@@ -52,7 +52,8 @@ fn every_row_comes_back_twice_in_a_row() {
     let run = |args: &str| sample.buildall(args).succeeds();
 
     // From a checkout in which nothing was ever built or started.
-    run("data load functional-query --tables birds");
+    run("data load functional-query --tables flock").says("table birds");
+    assert!(shell("sql 'select * from functional.flock'").contains("wren"));
     run("cluster start");
     shell(WRITE);
     let rows = shell(READ);

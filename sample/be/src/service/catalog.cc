@@ -28,17 +28,29 @@ Value NewTable(const Strings& words) {
   Value columns{Value::LIST};
   Value properties{Value::MAP, "", {String("EXTERNAL"), String("TRUE")}};
   size_t i = 3;
+  std::string location;
   for (; i + 1 < words.size() && words[i] != "tblproperties"; i += 2) {
+    if (words[i] == "location") {
+      location = words[i + 1];
+      continue;
+    }
     columns.children.push_back(
         Struct({Field(COLUMN_NAME, String(words[i])), Field(COLUMN_TYPE, String(words[i + 1]))}));
   }
   while (++i < words.size()) properties.children.push_back(String(words[i]));
   Value serde = Struct({Field(SERDE_LIBRARY, String("org.apache.hadoop.hive.serde2.OpenCSVSerde"))});
+  Value storage = Struct({Field(STORAGE_COLUMNS, columns), Field(STORAGE_SERDE, serde)});
+  if (!location.empty()) {
+    if (Flag("allow_table_locations") != "true") {
+      throw std::runtime_error("a table with a location needs catalogd's -allow_table_locations");
+    }
+    storage.children.push_back(Field(STORAGE_LOCATION, String(Flag("default_fs") + location)));
+  }
   return Struct({
       Field(TABLE_DATABASE, Name(words[2])[0]),
       Field(TABLE_NAME, Name(words[2])[1]),
       Field(TABLE_OWNER, String(Flag("user"))),
-      Field(TABLE_STORAGE, Struct({Field(STORAGE_COLUMNS, columns), Field(STORAGE_SERDE, serde)})),
+      Field(TABLE_STORAGE, storage),
       Field(TABLE_PARAMETERS, properties),
       Field(TABLE_TYPE, String("EXTERNAL_TABLE")),
   });

@@ -13,3 +13,8 @@ create table {db_name}{db_suffix}.squares (n int, square int);
 ---- LOAD
 {impala_home}/testdata/target/functional.db/squares
 ====
+---- BASE_TABLE_NAME
+flock
+---- CREATE
+create table {db_name}{db_suffix}.flock (id int, name string, wingspan_cm int) location '/test-warehouse/functional.db/birds';
+====
