@@ -171,6 +171,20 @@ fn a_download_that_pip_loses_is_the_networks_failure() {
 }
 
 #[test]
+fn a_package_that_pip_cannot_compile_is_shown_with_the_compilers_error() {
+    let cause = "  src/gss.h:17:10: fatal error: gssapi/gssapi.h: No such file or directory";
+    let lines = [
+        cause,
+        "  error: subprocess-exited-with-error",
+        "  ╰─> See above for output.",
+        &"  adding 'another/package.py'\n".repeat(500),
+        "ERROR: Could not build wheels for kerberos",
+        MAKE_GIVES_UP,
+    ];
+    failing("make", &lines, 1).says(format!("  | {cause}"));
+}
+
+#[test]
 fn the_watchdogs_end_is_a_timeout_with_its_limit_and_its_stacks() {
     for (script, limit) in [
         ("testdata/bin/create-load-data.sh", "CREATE_LOAD_DATA"),

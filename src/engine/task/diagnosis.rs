@@ -156,6 +156,11 @@ impl<'a> Diagnosis<'a> {
             }
             self.phase = Phase::Past;
         }
+        // `pip -v` has failed to build a package. It builds all the others before it gives up.
+        if line.trim_end().ends_with("> See above for output.") {
+            self.forget_before(self.count.saturating_sub(NEARBY));
+            self.phase = Phase::Past;
+        }
     }
 
     fn note(&mut self, line: &str, shown: &str) {
