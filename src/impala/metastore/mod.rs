@@ -1,5 +1,7 @@
 //! The Hive Metastore's database.
 
+use std::collections::BTreeSet;
+
 use crate::base::error::{Error, Result};
 use crate::base::host::Env;
 use crate::engine::Action;
@@ -47,4 +49,11 @@ pub fn count_tables(task: &Task, database: &Database) -> u64 {
         .concat()
         .parse()
         .unwrap_or(0)
+}
+
+/// Each as `database.table`. Views are among them.
+pub fn table_names(task: &Task, database: &Database) -> Result<BTreeSet<String>> {
+    let select = r#"SELECT "NAME", "TBL_NAME" FROM "TBLS" JOIN "DBS" USING ("DB_ID")"#;
+    let rows = database.query(task, select)?;
+    Ok(rows.iter().map(|row| row.join(".")).collect())
 }
