@@ -10,3 +10,4 @@ pub mod parallel;
 pub mod paths;
 pub mod secret;
 pub mod settings;
+pub mod xml;

@@ -17,12 +17,12 @@ use crate::engine::task::Task;
 use crate::fetch::address::Address;
 use crate::fetch::net::Client;
 use crate::fetch::settings::parse_size;
-use crate::impala::deps::maven::user::UserSettings;
 use crate::impala::deps::{Part, maven};
 use crate::impala::plan::{self, Graph};
 use crate::mirror::directory::Tally;
 use crate::mirror::publish::{self, Published};
 use crate::mirror::sync;
+use crate::tools::maven::settings::UserSettings;
 
 #[derive(clap::Args)]
 pub struct PublishArgs {

@@ -1,12 +1,11 @@
 //! A project's page in a simple package index (PEP 503).
 
-use std::borrow::Cow;
-
 use percent_encoding::percent_decode_str;
-use regex::{Captures, regex};
+use regex::regex;
 use url::Url;
 
 use super::requirements::Requirement;
+use crate::base::xml::unescape;
 use crate::fetch::checksum::Digest;
 
 /// Pages of projects with many thousands of wheels reach a few MiB.
@@ -92,13 +91,6 @@ fn href(mut attributes: &str) -> Option<&str> {
         }
         attributes = rest;
     }
-}
-
-/// Resolves character references and, as browsers do, leaves a stray `&` alone.
-fn unescape(text: &str) -> Cow<'_, str> {
-    regex!("&#?[0-9A-Za-z]+;").replace_all(text, |found: &Captures| {
-        quick_xml::escape::unescape(&found[0]).map_or_else(|_| found[0].into(), Cow::into_owned)
-    })
 }
 
 #[cfg(test)]

@@ -1,14 +1,12 @@
 //! Merges `[cluster.site.<file>]` into the generated Hadoop-style XML, leaving all other text as it is.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use quick_xml::Reader;
 use quick_xml::escape::partial_escape;
-use quick_xml::events::Event;
 
 use crate::base::error::{Context, Error, Result};
+use crate::base::xml::{self, Element};
 use crate::base::{files, secret};
 use crate::engine::task::Task;
 use crate::impala::names::SITE_DIR;
@@ -154,68 +152,25 @@ fn flatten(name: &str, value: &toml::Value, into: &mut Properties) -> Result<()>
 }
 
 /// Replaces each property of the same name, and adds the others at the end.
-fn merge(xml: &str, properties: &Properties) -> Result<String> {
-    let outline = Outline::of(xml)?;
-    let mut merged = String::new();
-    let mut copied = 0;
-    for (name, span) in &outline.properties {
-        if let Some(value) = properties.get(name) {
-            merged += &xml[copied..span.start];
-            merged += &element(name, value);
-            copied = span.end;
-        }
-    }
-    merged += &xml[copied..outline.end];
+fn merge(text: &str, properties: &Properties) -> Result<String> {
+    let root = Element::parse(text, "configuration").map_err(Error::failed)?;
+    let present = root.find_all("property");
+    let (mut edits, mut added) = (Vec::new(), String::new());
     for (name, value) in properties {
-        if !outline.properties.iter().any(|(old, _)| old == name) {
-            merged += &format!("  {}\n", element(name, value));
+        let same = present.iter().filter(|it| it.field("name") == Some(name));
+        let before = edits.len();
+        edits.extend(same.map(|old| (old.whole.clone(), element(name, value))));
+        if edits.len() == before {
+            added += &format!("  {}\n", element(name, value));
         }
     }
-    Ok(merged + &xml[outline.end..])
+    edits.push(root.append(added));
+    Ok(xml::edited(text, edits))
 }
 
 fn element(name: &str, value: &str) -> String {
     let (name, value) = (partial_escape(name), partial_escape(value));
     format!("<property>\n    <name>{name}</name>\n    <value>{value}</value>\n  </property>")
-}
-
-/// Where things are in the text of a site file.
-struct Outline {
-    properties: Vec<(String, Range<usize>)>,
-    /// Where `</configuration>` begins.
-    end: usize,
-}
-
-impl Outline {
-    fn of(xml: &str) -> Result<Outline> {
-        let mut reader = Reader::from_str(xml);
-        let mut properties = Vec::new();
-        let (mut property_start, mut name_start, mut name) = (0, 0, String::new());
-        loop {
-            let before = reader.buffer_position() as usize;
-            let event = reader.read_event()?;
-            let after = reader.buffer_position() as usize;
-            let tag = xml[before..after].trim_matches(['<', '/', '>']);
-            match (event, tag.split_whitespace().next().unwrap_or_default()) {
-                (Event::Start(_), "property") => property_start = before,
-                (Event::Start(_), "name") => name_start = after,
-                (Event::End(_), "name") => {
-                    name = quick_xml::escape::unescape(xml[name_start..before].trim())?.into();
-                }
-                (Event::End(_), "property") => {
-                    properties.push((std::mem::take(&mut name), property_start..after));
-                }
-                (Event::End(_), "configuration") => {
-                    return Ok(Outline {
-                        properties,
-                        end: before,
-                    });
-                }
-                (Event::Eof, _) => return Err(Error::failed("</configuration> is missing")),
-                _ => {}
-            }
-        }
-    }
 }
 
 #[cfg(test)]

@@ -124,7 +124,7 @@ fn maven_urls(workspace: &Workspace) -> Vec<Url> {
         let mut extras = extras::list(workspace).into_iter();
         let driver = extras.find(|it| it.purpose == Purpose::Configuration)?;
         let theirs = maven::settings::of_user(workspace).ok()?;
-        let local = theirs.local_repository(&workspace.host, &workspace.checkout.env);
+        let local = maven::settings::local_repository(&theirs, workspace);
         let is_direct = workspace.settings.mirrors.maven.is_empty();
         if local.join(&driver.path).exists() || is_direct && theirs.has_mirror_or_proxy() {
             return None;

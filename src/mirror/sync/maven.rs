@@ -36,7 +36,7 @@ pub fn sync(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()
 /// The CDP artifacts in the user's own repository. Public mirrors have the others.
 pub fn sync_installed(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
     let theirs = settings::of_user(workspace)?;
-    let repository = theirs.local_repository(&workspace.host, &workspace.checkout.env);
+    let repository = settings::local_repository(&theirs, workspace);
     match settings::cdp_path(workspace).filter(|_| repository.is_dir()) {
         None => Ok(()),
         cdp_path => copy(
@@ -99,7 +99,7 @@ fn copy(
         for Download { file, name, from } in downloads(entry.path(), &name)? {
             let source = dir.join(file);
             if from == "local"
-                || from == maven::KUDU_REPOSITORY
+                || from == settings::KUDU_REPOSITORY
                 || !is_wanted(&from)
                 || !source.is_file()
             {

@@ -1,5 +1,7 @@
-//! Maven: its poms, its settings and its errors.
+//! Maven: its poms, its settings, its errors and its daemon.
 
+pub mod mirrors;
+pub mod mvnd;
 pub mod reactor;
+pub mod settings;
 pub mod unresolved;
-pub mod xml;

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use quick_xml::events::Event;
-
 use crate::base::error::{Error, Result};
 use crate::base::paths::resolve;
+use crate::base::xml::{self, Element};
 
 #[derive(Debug, Default)]
 pub struct Module {
@@ -64,6 +63,17 @@ impl Reactor {
 }
 
 impl Module {
+    fn note_names(&mut self, element: &Element, only_manages: bool) {
+        let only_manages = only_manages || element.name == "dependencyManagement";
+        for child in &element.children {
+            match child.name.as_str() {
+                "artifactId" => self.names.push((child.text().into(), only_manages)),
+                "exclusion" => {}
+                _ => self.note_names(child, only_manages),
+            }
+        }
+    }
+
     fn names(&self, other: &Module) -> bool {
         self.names.iter().any(|(name, only_manages)| {
             // A property in a name may stand for any text.
@@ -80,44 +90,26 @@ impl Module {
 }
 
 fn read_pom(path: &Path) -> Result<Module> {
-    let bytes = fs_err::read(path)?;
-    let text = String::from_utf8_lossy(&bytes);
+    let text = xml::read(path)?.ok_or_else(|| Error::failed("it is missing"))?;
+    let project = Element::parse(&text, "project").map_err(Error::failed)?;
+    let artifact = project.field("artifactId").filter(|it| !it.is_empty());
+    let artifact = artifact.ok_or_else(|| Error::failed("it has no artifactId"))?;
+    let profiles = project.entries("profiles").iter();
+    let optional: Vec<&Element> = profiles.flat_map(|it| it.entries("modules")).collect();
     let mut module = Module {
+        artifact: artifact.into(),
+        is_pom: project.field("packaging") == Some("pom"),
         variables: variables_in(&text),
+        has_optional_children: !optional.is_empty(),
+        children: (project.entries("modules").iter().chain(optional))
+            .map(|child| child.text().into())
+            .collect(),
         ..Module::default()
     };
-    let mut reader = quick_xml::Reader::from_reader(text.as_bytes());
-    let mut open: Vec<String> = Vec::new();
-    loop {
-        match reader.read_event()? {
-            Event::Start(tag) => open.push(tag.local_name().as_ref().to_owned()),
-            Event::End(_) => _ = open.pop(),
-            Event::Text(text) => {
-                let text = text.xml10_content().trim().to_owned();
-                let path: Vec<&str> = open.iter().map(String::as_str).collect();
-                match path[..] {
-                    _ if text.is_empty() => {}
-                    ["project", "artifactId"] => module.artifact = text,
-                    ["project", "packaging"] => module.is_pom = text == "pom",
-                    ["project", "modules", "module"] => module.children.push(text),
-                    [.., "profile", "modules", "module"] => {
-                        module.has_optional_children = true;
-                        module.children.push(text);
-                    }
-                    [.., "exclusion", "artifactId"] => {}
-                    [.., "artifactId"] => module
-                        .names
-                        .push((text, path.contains(&"dependencyManagement"))),
-                    _ => {}
-                }
-            }
-            Event::Eof if module.artifact.is_empty() => {
-                return Err(Error::failed("it has no artifactId"));
-            }
-            Event::Eof => return Ok(module),
-            _ => {}
-        }
+    for section in &project.children {
+        module.note_names(section, false);
     }
+    Ok(module)
 }
 
 /// The `NAME` of each `env.NAME` in a pom or a settings file.

@@ -4,20 +4,18 @@
 //! sources. `dependency:go-offline` would miss what plugins fetch as they run, and trip over
 //! modules that depend on each other.
 
-mod merge;
 pub mod settings;
-pub mod user;
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 
-pub use merge::KUDU_REPOSITORY;
 use regex::Regex;
 use walkdir::WalkDir;
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Context, Error, Result};
 use crate::base::files;
+use crate::base::xml::{self, Element};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::names::{
@@ -25,7 +23,7 @@ use crate::impala::names::{
     IMPALA_TOOLCHAIN_KUDU_MAVEN_REPOSITORY, JAVA_DIR,
 };
 use crate::impala::workspace::Workspace;
-use crate::tools::maven::{unresolved, xml};
+use crate::tools::maven::unresolved;
 
 /// The directory in which the build runs Maven.
 pub fn project(workspace: &Workspace) -> PathBuf {
@@ -157,11 +155,11 @@ fn copy_projects(checkout: &Path, stage: &Path) -> Result<()> {
     let path = checkout.join(JAVA_DIR).join("pom.xml");
     let pom =
         xml::read(&path)?.ok_or_else(|| Error::failed(format!("{} is missing", path.display())))?;
-    let outside = Regex::new(r"<module>\s*\.\./([^./<\s][^/<\s]*)")?;
-    let modules = outside
-        .captures_iter(&pom)
-        .map(|found| found.extract::<1>().1[0]);
-    for module in modules.chain([JAVA_DIR]) {
+    let project = Element::parse(&pom, "project").map_err(Error::failed);
+    let project = project.context(path.display())?;
+    let modules = project.find_all("module").into_iter();
+    let beside = modules.filter_map(|it| it.text().strip_prefix("../")?.split('/').next());
+    for module in beside.filter(|it| !it.starts_with('.')).chain([JAVA_DIR]) {
         let entries = WalkDir::new(checkout.join(module))
             .into_iter()
             .filter_entry(|entry| {

@@ -1,10 +1,10 @@
 //! The settings file and the options that point Maven at the mirrors.
 
+use std::path::PathBuf;
+
 use quick_xml::escape::escape;
 use url::Url;
 
-use super::merge::{self, Mirror};
-use super::user::{self, UserSettings};
 use crate::base::error::{Error, Result};
 use crate::base::secret;
 use crate::fetch::net::{Client, Credentials};
@@ -12,8 +12,12 @@ use crate::impala::deps::generated::Generated;
 use crate::impala::names::{CDP_MAVEN_REPOSITORY, IMPALA_MAVEN_OPTIONS, IMPALA_TOOLCHAIN_HOST};
 use crate::impala::settings::mirrors::MirrorKind;
 use crate::impala::workspace::Workspace;
+use crate::tools::maven::mirrors::{Mirror, merge};
+use crate::tools::maven::settings::{UserSettings, global_settings, split_settings};
 
 pub const CDP_REPOSITORY: &str = "impala.cdp.repo";
+/// A directory of the toolchain: no mirror has its artifacts.
+pub const KUDU_REPOSITORY: &str = "impala.toolchain.kudu.repo";
 
 /// Remembers the user's own file once ours has taken its place in the options.
 const THEIR_FILE: &str = "BUILDALL_MAVEN_SETTINGS";
@@ -90,6 +94,14 @@ pub fn of_user(workspace: &Workspace) -> Result<UserSettings> {
     their_settings(workspace, named.as_deref().or(env.get(THEIR_FILE)))
 }
 
+pub fn local_repository(theirs: &UserSettings, workspace: &Workspace) -> PathBuf {
+    theirs.local_repository(
+        &workspace.host,
+        &workspace.checkout.env,
+        IMPALA_MAVEN_OPTIONS,
+    )
+}
+
 fn our_file(workspace: &Workspace, text: String) -> Generated {
     Generated::new(&workspace.checkout, OUR_FILE, "xml", text)
 }
@@ -103,8 +115,8 @@ fn merged(workspace: &Workspace, named: Option<&str>) -> Result<String> {
         mirror.url = secret::without_login(&mirror.url);
     }
     let theirs = their_settings(workspace, named)?;
-    let global = user::global_settings(&workspace.checkout.env).unwrap_or_default();
-    merge::merge(&theirs.text, &global, &mirrors).map_err(|cause| theirs.malformed(cause))
+    let global = global_settings(&workspace.checkout.env).unwrap_or_default();
+    merge(&theirs.text, &global, &mirrors, KUDU_REPOSITORY).map_err(|cause| theirs.malformed(cause))
 }
 
 /// Maven takes one mirror for a repository.
@@ -158,27 +170,11 @@ pub fn cdp_path(workspace: &Workspace) -> Option<&str> {
         .strip_prefix('/')
 }
 
-/// The settings file that the options name, and the other options.
-fn split_settings<'a>(mut words: impl Iterator<Item = &'a str>) -> (Option<String>, Vec<String>) {
-    let (mut file, mut others) = (None, Vec::new());
-    while let Some(word) = words.next() {
-        let attached = ["--settings=", "-s=", "-s"]
-            .iter()
-            .find_map(|flag| word.strip_prefix(flag));
-        let named = match word {
-            "-s" | "--settings" => words.next(),
-            _ => attached.filter(|rest| !["trict-checksums", "how-version"].contains(rest)),
-        };
-        match named {
-            // Maven takes the first.
-            Some(path) => drop(file.get_or_insert_with(|| path.to_string())),
-            None => others.push(word.to_string()),
-        }
-    }
-    (file, others)
-}
-
 fn their_settings(workspace: &Workspace, named: Option<&str>) -> Result<UserSettings> {
     let named = named.map(|file| super::project(workspace).join(file));
+    if let Some(missing) = named.as_ref().filter(|file| !file.exists()) {
+        let hint = format!("{IMPALA_MAVEN_OPTIONS} names it with -s; give its full path");
+        return Err(Error::usage(format!("{} does not exist", missing.display())).hint(hint));
+    }
     UserSettings::read(&workspace.host, &workspace.checkout.env, named)
 }

@@ -7,7 +7,6 @@ mod build;
 mod group;
 mod maven;
 mod maven_scan;
-mod mvnd;
 mod scripts;
 mod snapshot;
 mod thrift;
@@ -27,6 +26,7 @@ use crate::engine::{Action, Stamps};
 use crate::impala::checkout::Checkout;
 use crate::impala::names::JAVA_TARGET;
 use crate::impala::workspace::Workspace;
+use crate::tools::maven::mvnd;
 
 /// One run of make, as buildall.sh makes it.
 pub struct Whole(pub Arc<Build>);
@@ -156,7 +156,7 @@ impl Part {
         task.log(format!("Maven builds {}", survey.describe(&selected)));
         let mut command = survey.narrow(command, &selected, task);
         if workspace.settings.build.mvnd {
-            command = mvnd::stand_in(command, survey.variables(), checkout, task)?;
+            command = mvnd::stand_in(command, survey.variables(), &checkout.state_dir(), task)?;
         }
         task.run(&command)?;
         survey.record(&selected)

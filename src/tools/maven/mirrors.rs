@@ -3,10 +3,7 @@
 use quick_xml::escape::escape;
 use url::Url;
 
-use crate::tools::maven::xml::Element;
-
-/// A directory of the toolchain: no mirror has its artifacts.
-pub const KUDU_REPOSITORY: &str = "impala.toolchain.kudu.repo";
+use crate::base::xml::{self, Element};
 
 /// A `<mirror>` to add.
 pub struct Mirror {
@@ -22,11 +19,16 @@ pub struct Mirror {
 /// The user's settings with `mirrors` ahead of their own, which makes Maven prefer them.
 ///
 /// Everything else keeps its text, so elements that only a later Maven knows survive. `global` is
-/// the settings file of Maven's installation.
-pub fn merge(theirs: &str, global: &str, mirrors: &[Mirror]) -> Result<String, String> {
-    let root = Element::parse(theirs)?;
+/// the settings file of Maven's installation. No mirror of `*` covers the repository `spared`.
+pub fn merge(
+    theirs: &str,
+    global: &str,
+    mirrors: &[Mirror],
+    spared: &str,
+) -> Result<String, String> {
+    let root = Element::parse(theirs, "settings")?;
     let entries = |list: &str| root.entries(list);
-    let field = |entry: &Element, name: &str| entry.field(name, theirs);
+    let field = |entry: &Element, name: &str| entry.field(name).map(String::from);
     let mut edits = Vec::new();
     let (mut new_mirrors, mut new_servers) = (String::new(), String::new());
     let (mut taken, mut relogged) = (Vec::new(), Vec::new());
@@ -44,7 +46,7 @@ pub fn merge(theirs: &str, global: &str, mirrors: &[Mirror]) -> Result<String, S
         new_mirrors += &format!(
             "\n    <mirror><id>{}</id><mirrorOf>{}</mirrorOf><url>{}</url></mirror>",
             escape(id),
-            escape(spare_kudu(&of)),
+            escape(sparing(spared, &of)),
             escape(url)
         );
         match (&mirror.login, &known) {
@@ -82,7 +84,7 @@ pub fn merge(theirs: &str, global: &str, mirrors: &[Mirror]) -> Result<String, S
         if let Some(of) = entry.child("mirrorOf").filter(|of| !of.inside.is_empty()) {
             edits.push((
                 of.inside.clone(),
-                escape(spare_kudu(&of.text(theirs))).into_owned(),
+                escape(sparing(spared, of.text())).into_owned(),
             ));
         }
     }
@@ -107,31 +109,23 @@ pub fn merge(theirs: &str, global: &str, mirrors: &[Mirror]) -> Result<String, S
     // The result is UTF-8, whatever the original declared.
     let declaration = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
     edits.push((0..root.whole.start, declaration.into()));
-
-    edits.sort_by_key(|(span, _)| (span.start, span.end));
-    let mut merged = theirs.to_string();
-    for (span, text) in edits.into_iter().rev() {
-        merged.replace_range(span, &text);
-    }
-    Ok(merged)
+    Ok(xml::edited(theirs, edits))
 }
 
 /// The id and the `mirrorOf` of the mirror that `settings` has at `url`.
 fn mirror_at(settings: &str, url: &str) -> Option<(String, String)> {
-    let root = Element::parse(settings).ok()?;
+    let root = Element::parse(settings, "settings").ok()?;
     root.entries("mirrors").iter().find_map(|entry| {
-        let address = Url::parse(&entry.field("url", settings)?).ok()?;
-        let found = entry
-            .field("id", settings)
-            .zip(entry.field("mirrorOf", settings));
-        found.filter(|_| address.as_str().trim_end_matches('/') == url)
+        let address = Url::parse(entry.field("url")?).ok()?;
+        let found = (entry.field("id")?.into(), entry.field("mirrorOf")?.into());
+        (address.as_str().trim_end_matches('/') == url).then_some(found)
     })
 }
 
-fn spare_kudu(pattern: &str) -> String {
+fn sparing(repository: &str, pattern: &str) -> String {
     let ids: Vec<_> = pattern.split(',').map(str::trim).collect();
-    if ids.contains(&"*") && !pattern.contains(KUDU_REPOSITORY) {
-        format!("{},!{KUDU_REPOSITORY}", ids.join(","))
+    if ids.contains(&"*") && !pattern.contains(repository) {
+        format!("{},!{repository}", ids.join(","))
     } else {
         ids.join(",")
     }

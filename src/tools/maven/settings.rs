@@ -6,9 +6,8 @@ use url::Url;
 
 use crate::base::error::{Error, Result};
 use crate::base::host::{Env, Host};
+use crate::base::xml::{self, Element};
 use crate::base::{files, secret};
-use crate::impala::names::IMPALA_MAVEN_OPTIONS;
-use crate::tools::maven::xml::{self, Element};
 
 pub struct UserSettings {
     pub path: PathBuf,
@@ -18,19 +17,14 @@ pub struct UserSettings {
 impl UserSettings {
     /// The file that Maven reads: the `named` one, else ~/.m2/settings.xml.
     pub fn read(host: &Host, env: &Env, named: Option<PathBuf>) -> Result<UserSettings> {
-        let is_named = named.is_some();
         let path = named.unwrap_or_else(|| m2(host, env).join("settings.xml"));
-        let text = xml::read(&path)?;
-        if text.is_none() && is_named {
-            return Err(
-                Error::usage(format!("{} does not exist", path.display())).hint(format!(
-                    "{IMPALA_MAVEN_OPTIONS} names it with -s; give its full path"
-                )),
-            );
-        }
-        let text = text.filter(|text| !text.trim().is_empty());
+        let text = xml::read(&path)?.filter(|text| !text.trim().is_empty());
         let text = text.unwrap_or_else(|| "<settings>\n</settings>\n".into());
         Ok(UserSettings { path, text })
+    }
+
+    fn root(&self) -> Result<Element, String> {
+        Element::parse(&self.text, "settings")
     }
 
     pub fn malformed(&self, cause: String) -> Error {
@@ -42,13 +36,13 @@ impl UserSettings {
     pub fn register_passwords(&self, env: &Env) {
         // A child that prints the file prints its bytes, whatever their encoding.
         for text in [&self.text, &files::read_lossy(&self.path)] {
-            let lists = Element::parse(text).map_or(Vec::new(), |root| root.children);
+            let lists = Element::parse(text, "settings").map_or(Vec::new(), |root| root.children);
             let entries = lists.iter().flat_map(|list| &list.children);
             for field in entries.flat_map(|entry| &entry.children) {
                 if field.name == "password" || field.name == "passphrase" {
                     let written = text[field.inside.clone()].trim();
                     secret::register(interpolate(written, env));
-                    secret::register(interpolate(&field.text(text), env));
+                    secret::register(interpolate(field.text(), env));
                 }
             }
         }
@@ -62,10 +56,9 @@ impl UserSettings {
         id: Option<&str>,
         env: &Env,
     ) -> Result<Option<(String, String)>> {
-        let root = Element::parse(&self.text).map_err(|cause| self.malformed(cause))?;
-        let field = |entry: &Element, name: &str| {
-            Some(interpolate(&entry.field(name, &self.text)?, env).to_owned())
-        };
+        let root = self.root().map_err(|cause| self.malformed(cause))?;
+        let field =
+            |entry: &Element, name: &str| Some(interpolate(entry.field(name)?, env).to_owned());
         let holds_url = |entry: &&Element| {
             let root = field(entry, "url").map(|it| format!("{}/", it.trim_end_matches('/')));
             root.is_some_and(|root| url.as_str().starts_with(&root))
@@ -100,7 +93,7 @@ impl UserSettings {
 
     /// Whether Maven reaches its repositories by a way of the user's own.
     pub fn has_mirror_or_proxy(&self) -> bool {
-        let root = Element::parse(&self.text);
+        let root = self.root();
         root.is_ok_and(|root| {
             ["mirrors", "proxies"]
                 .iter()
@@ -108,14 +101,13 @@ impl UserSettings {
         })
     }
 
-    pub fn local_repository(&self, host: &Host, env: &Env) -> PathBuf {
-        let mut options = env
-            .words(IMPALA_MAVEN_OPTIONS)
-            .chain(env.words("MAVEN_OPTS"));
+    /// `options` is the variable that holds the options on Maven's command line.
+    pub fn local_repository(&self, host: &Host, env: &Env, options: &str) -> PathBuf {
+        let mut options = env.words(options).chain(env.words("MAVEN_OPTS"));
         let option = options.find_map(|option| option.strip_prefix("-Dmaven.repo.local="));
-        let root = Element::parse(&self.text).ok();
-        let setting = root.and_then(|root| root.field("localRepository", &self.text));
-        let (m2, chosen) = (m2(host, env), option.map(String::from).or(setting));
+        let root = self.root().ok();
+        let setting = root.as_ref().and_then(|root| root.field("localRepository"));
+        let (m2, chosen) = (m2(host, env), option.or(setting));
         let home = m2.parent().unwrap_or(&m2).to_string_lossy();
         chosen.map_or(m2.join("repository"), |dir| {
             dir.replace("${user.home}", &home).into()
@@ -127,6 +119,28 @@ impl UserSettings {
 pub fn global_settings(env: &Env) -> Option<String> {
     let mvn = env.which("mvn")?.canonicalize().ok()?;
     xml::read(&mvn.ancestors().nth(2)?.join("conf/settings.xml")).ok()?
+}
+
+/// The settings file that the options name, and the other options.
+pub fn split_settings<'a>(
+    mut words: impl Iterator<Item = &'a str>,
+) -> (Option<String>, Vec<String>) {
+    let (mut file, mut others) = (None, Vec::new());
+    while let Some(word) = words.next() {
+        let attached = ["--settings=", "-s=", "-s"]
+            .iter()
+            .find_map(|flag| word.strip_prefix(flag));
+        let named = match word {
+            "-s" | "--settings" => words.next(),
+            _ => attached.filter(|rest| !["trict-checksums", "how-version"].contains(rest)),
+        };
+        match named {
+            // Maven takes the first.
+            Some(path) => drop(file.get_or_insert_with(|| path.to_string())),
+            None => others.push(word.to_string()),
+        }
+    }
+    (file, others)
 }
 
 fn m2(host: &Host, env: &Env) -> PathBuf {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
-use crate::impala::checkout::Checkout;
 
 /// One module at a time and plain lines, as mvn does it. With its cache of poms, mvnd would miss
 /// an edit to one whose version is a release.
@@ -17,7 +17,7 @@ const OPTIONS: &str = r#"--serial --raw-streams -Dmvnd.noModelCache=true ${MAVEN
 pub fn stand_in(
     command: Command,
     variables: BTreeSet<&str>,
-    checkout: &Checkout,
+    state_dir: &Path,
     task: &Task,
 ) -> Result<Command> {
     if task.env.which("mvnd").is_none() {
@@ -35,7 +35,7 @@ pub fn stand_in(
         .map(|name| format!(r#" ${{{name}+"-Denv.{name}=${name}"}}"#))
         .collect();
 
-    let dir = checkout.state_dir().join("mvnd");
+    let dir = state_dir.join("mvnd");
     let mvn = dir.join("mvn");
     files::write_atomic(
         &mvn,
