@@ -3,5 +3,6 @@
 pub mod cmake;
 pub mod cpp;
 pub mod git;
+pub mod junit;
 pub mod maven;
 pub mod postgres;

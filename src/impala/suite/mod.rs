@@ -20,7 +20,6 @@ mod goals;
 mod googletest;
 mod group;
 mod job;
-mod junit;
 mod junit_output;
 mod needs;
 mod policy;

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use super::case::{Case, Suite};
+use super::case::{Case, Outcome, Suite};
 use super::table::Tool;
-use super::{frontend, googletest, junit, pytest};
+use super::{frontend, googletest, pytest};
 use crate::base::error::Result;
 use crate::base::files::{self, FileState};
 use crate::impala::checkout::Checkout;
+use crate::tools::junit::{self, Status};
 
 /// Added to the name of an earlier report while an attempt runs.
 const SET_ASIDE: &str = "earlier";
@@ -150,7 +151,19 @@ impl Drop for Reports {
 }
 
 fn read(path: &Path, suite: Suite, cases: &mut Vec<Case>) -> Result<()> {
-    junit::read(BufReader::new(std::fs::File::open(path)?), suite, cases)
+    junit::read(BufReader::new(std::fs::File::open(path)?), |test| {
+        let outcome = match test.status {
+            Status::Passed if test.is_uncounted && suite.tool() == Tool::Pytest => return,
+            Status::Passed => Outcome::Passed,
+            Status::Skipped => Outcome::Skipped,
+            Status::Failed => Outcome::Failed,
+        };
+        let case = Case {
+            seconds: test.seconds,
+            ..Case::new(suite, &test.class, &test.name, outcome)
+        };
+        cases.push(case.with_message(&test.message));
+    })
 }
 
 /// Works out how a case can be run by itself.

@@ -5,21 +5,36 @@ use std::io::{self, BufRead, Read};
 use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 
-use super::case::{Case, Outcome, Suite};
-use super::table::Tool;
 use crate::base::error::{Error, Result};
+use crate::base::xml::unescape;
 
-/// Appends a report's cases to `cases`; those before a flaw in the XML are kept.
-pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result<()> {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Status {
+    Passed,
+    Skipped,
+    Failed,
+}
+
+#[derive(Debug)]
+pub struct TestCase {
+    pub class: String,
+    pub name: String,
+    pub status: Status,
+    pub seconds: f64,
+    pub message: String,
+    /// Its suite says that it has no tests, as pytest's does under `--setup-plan`.
+    pub is_uncounted: bool,
+}
+
+/// Gives `each` the report's cases as they end, so it gets those before a flaw in the XML.
+pub fn read(report: impl BufRead, mut each: impl FnMut(TestCase)) -> Result<()> {
     let mut reader = quick_xml::Reader::from_reader(io::BufReader::new(Lossy::new(report)));
     reader.config_mut().expand_empty_elements = true;
     let mut buffer = Vec::new();
     let mut depth = 0_usize;
     let mut whole = false;
-    let mut case: Option<Case> = None;
-    let mut group = String::new();
-    // Under `--setup-plan`, pytest writes an empty case for each test and counts none.
-    let mut ran_none = false;
+    let mut case: Option<TestCase> = None;
+    let (mut suite, mut is_uncounted) = (String::new(), false);
     // The text of the case's first failure, and whether the reader is inside that.
     let (mut details, mut wants_text) = (String::new(), false);
     loop {
@@ -29,17 +44,17 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
                 depth += 1;
                 match (tag.name().as_ref(), &mut case) {
                     ("testsuite", _) => {
-                        group = attribute(&tag, "name");
-                        ran_none = suite.tool() == Tool::Pytest && attribute(&tag, "tests") == "0";
+                        suite = attribute(&tag, "name");
+                        is_uncounted = attribute(&tag, "tests") == "0";
                     }
-                    ("testcase", _) => case = start_case(&tag, suite, &group),
-                    ("failure" | "error", Some(case)) if case.outcome != Outcome::Failed => {
-                        case.outcome = Outcome::Failed;
+                    ("testcase", _) => case = start_case(&tag, &suite, is_uncounted),
+                    ("failure" | "error", Some(case)) if case.status != Status::Failed => {
+                        case.status = Status::Failed;
                         case.message = attribute(&tag, "message");
                         wants_text = true;
                     }
-                    ("skipped", Some(case)) if case.outcome == Outcome::Passed => {
-                        case.outcome = Outcome::Skipped;
+                    ("skipped", Some(case)) if case.status == Status::Passed => {
+                        case.status = Status::Skipped;
                         case.message = attribute(&tag, "message");
                     }
                     _ => {}
@@ -51,10 +66,9 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
                 whole = depth == 0;
                 wants_text = false;
                 if tag.name().as_ref() == "testcase" {
-                    let case = case
-                        .take()
-                        .filter(|it| !ran_none || it.outcome != Outcome::Passed);
-                    cases.extend(case.map(|case| finish(case, &details)));
+                    if let Some(case) = case.take() {
+                        each(finish(case, &details));
+                    }
                     details.clear();
                 }
                 continue;
@@ -62,7 +76,7 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
             Event::Text(text) if wants_text => text.xml10_content().into_owned(),
             Event::CData(text) if wants_text => text.xml10_content().into_owned(),
             Event::GeneralRef(name) if wants_text => {
-                unescaped(&format!("&{};", name.xml10_content()))
+                unescape(&format!("&{};", name.xml10_content())).into_owned()
             }
             Event::Eof if whole => return Ok(()),
             Event::Eof => return Err(Error::failed("it is cut short")),
@@ -74,7 +88,7 @@ pub fn read(report: impl BufRead, suite: Suite, cases: &mut Vec<Case>) -> Result
 
 /// None for the tests that GoogleTest only lists: those that its filter left out, and all of them
 /// under `--gtest_list_tests`.
-fn start_case(tag: &BytesStart, suite: Suite, group: &str) -> Option<Case> {
+fn start_case(tag: &BytesStart, suite: &str, is_uncounted: bool) -> Option<TestCase> {
     let [name, class, status, time] =
         ["name", "classname", "status", "time"].map(|name| attribute(tag, name));
     let not_run = status == "notrun";
@@ -82,19 +96,23 @@ fn start_case(tag: &BytesStart, suite: Suite, group: &str) -> Option<Case> {
     if is_listed || (not_run && !name.starts_with("DISABLED_")) {
         return None;
     }
-    let outcome = if not_run || attribute(tag, "result") == "skipped" {
-        Outcome::Skipped
+    let status = if not_run || attribute(tag, "result") == "skipped" {
+        Status::Skipped
     } else {
-        Outcome::Passed
+        Status::Passed
     };
     // GoogleTest reports a failure outside any test, as in SetUpTestSuite, with neither name.
     let is_nameless = name.is_empty() && class.is_empty();
-    let class = if is_nameless { group } else { &class };
+    let class = if is_nameless { suite } else { &class };
     // Surefire groups digits: "1,234.5".
     let seconds = time.replace(',', "").parse::<f64>().ok();
-    Some(Case {
+    Some(TestCase {
         seconds: seconds.filter(|it| (0.0..1e9).contains(it)).unwrap_or(0.0),
-        ..Case::new(suite, class, &name, outcome)
+        class: class.into(),
+        name,
+        status,
+        message: String::new(),
+        is_uncounted,
     })
 }
 
@@ -108,20 +126,17 @@ fn attribute(tag: &BytesStart, name: &str) -> String {
     }
 }
 
-fn unescaped(text: &str) -> String {
-    quick_xml::escape::unescape(text).map_or_else(|_| text.to_owned(), Into::into)
-}
-
 /// pytest's message can be as vague as "collection failure", or a whole traceback on one line. In
 /// the details it marks the exception's own lines with `E`.
-fn finish(mut case: Case, details: &str) -> Case {
+fn finish(mut case: TestCase, details: &str) -> TestCase {
     let marked = details.lines().filter_map(|line| line.strip_prefix("E   "));
     let exception = marked.collect::<Vec<_>>().join("\n");
     let message = std::mem::take(&mut case.message);
     let best = [exception.as_str(), &message, details]
         .into_iter()
         .find(|it| !it.is_empty());
-    case.with_message(best.unwrap_or_default())
+    case.message = best.unwrap_or_default().into();
+    case
 }
 
 /// Replaces bytes that are not UTF-8, which failing tests do print, a line at a time.
@@ -154,12 +169,12 @@ impl<R: BufRead> Read for Lossy<R> {
 mod tests {
     use super::*;
 
-    fn outcomes(xml: &[u8]) -> Vec<(String, Outcome, String)> {
+    fn outcomes(xml: &[u8]) -> Vec<(String, Status, String)> {
         let mut cases = Vec::new();
-        read(xml, Suite::Other, &mut cases).unwrap();
+        read(xml, |case| cases.push(case)).unwrap();
         cases
             .into_iter()
-            .map(|case| (case.name, case.outcome, case.message))
+            .map(|case| (case.name, case.status, case.message))
             .collect()
     }
 
@@ -174,8 +189,8 @@ mod tests {
         assert_eq!(
             found,
             [
-                ("DISABLED_Old".into(), Outcome::Skipped, String::new()),
-                ("Bad".into(), Outcome::Failed, "a.cc:1\n\u{fffd} < 2".into()),
+                ("DISABLED_Old".into(), Status::Skipped, String::new()),
+                ("Bad".into(), Status::Failed, "a.cc:1\n\u{fffd} < 2".into()),
             ]
         );
     }
@@ -189,17 +204,17 @@ mod tests {
         );
         assert_eq!(
             found[0],
-            ("a".into(), Outcome::Failed, "at <init> <x>".into())
+            ("a".into(), Status::Failed, "at <init> <x>".into())
         );
-        assert_eq!(found[1].1, Outcome::Passed);
+        assert_eq!(found[1].1, Status::Passed);
     }
 
     #[test]
     fn a_cut_report_is_an_error_and_keeps_its_first_cases() {
         let mut cases = Vec::new();
         let cut = b"<testsuite><testcase name='a' time='1,234.5'/><testcase name='b'>";
-        assert!(read(&cut[..], Suite::Fe, &mut cases).is_err());
+        assert!(read(&cut[..], |case| cases.push(case)).is_err());
         assert_eq!((cases.len(), cases[0].seconds), (1, 1234.5));
-        assert!(read(&b""[..], Suite::Fe, &mut cases).is_err());
+        assert!(read(&b""[..], |case| cases.push(case)).is_err());
     }
 }
