@@ -3,6 +3,7 @@
 mod dump;
 pub mod links;
 mod ranger;
+mod rewrite;
 pub mod room;
 mod save;
 mod schema;
@@ -13,8 +14,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 pub use dump::Dump;
-use dump::Rewrite;
 pub use ranger::Policies;
+use rewrite::Rewrite;
 pub use save::Save;
 pub use schema::Schema;
 pub use warehouse::Warehouse;
@@ -28,6 +29,7 @@ use crate::impala::names::{
     DEFAULT_FS, FILESYSTEM_PREFIX, TEST_WAREHOUSE_DIR, WAREHOUSE, WAREHOUSE_LOCATION_PREFIX,
 };
 use crate::impala::workspace::Workspace;
+use crate::tools::postgres::dump::{is_dump, script};
 
 const WAREHOUSE_FILE: &str = "test-warehouse-SNAPSHOT.tar.gz";
 const METASTORE_FILE: &str = "hive-metastore-SNAPSHOT.txt";
@@ -144,7 +146,7 @@ pub fn check_warehouse(task: &Task, file: &Path) -> Result<Warehouse> {
 }
 
 pub fn check_metastore(task: &Task, file: &Path) -> Result<Dump> {
-    source::read(task, file, |file| dump::check(dump::script(file)?))
+    source::read(task, file, |file| dump::check(script(file)?))
         .map_err(|error| refusal(error, "metastore", file))
 }
 
@@ -152,8 +154,8 @@ pub fn check_metastore(task: &Task, file: &Path) -> Result<Dump> {
 fn is_archive(file: &Path) -> Result<bool> {
     let mut file = BufReader::new(fs_err::File::open(file)?);
     let is_gzipped = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
-    let is_dump = dump::script(file).is_ok_and(|mut it| it.fill_buf().is_ok_and(dump::is_dump));
-    Ok(is_gzipped && !is_dump)
+    let holds_dump = script(file).is_ok_and(|mut it| it.fill_buf().is_ok_and(is_dump));
+    Ok(is_gzipped && !holds_dump)
 }
 
 fn refusal(error: Error, kind: &str, file: &Path) -> Error {
@@ -193,17 +195,15 @@ fn restore_metastore(task: &Task, file: &Path) -> Result<()> {
     let rewrite = Rewrite {
         user: var("USER")
             .or_else(|| var("LOGNAME"))
-            .unwrap_or_else(|| dump::BUILD_USER.into()),
+            .unwrap_or_else(|| rewrite::BUILD_USER.into()),
         filesystem: (var(FILESYSTEM_PREFIX).or_else(|| var(DEFAULT_FS)))
-            .unwrap_or_else(|| dump::BUILD_FILESYSTEM.into()),
+            .unwrap_or_else(|| rewrite::BUILD_FILESYSTEM.into()),
         location_prefix: var(WAREHOUSE_LOCATION_PREFIX).unwrap_or_default(),
         warehouse: warehouse_dir(&task.env).into(),
     };
     metastore::database(&task.env)?.replace(task, |psql| {
         let mut psql = std::io::BufWriter::new(psql);
-        source::read(task, file, |file| {
-            rewrite.stream(dump::script(file)?, &mut psql)
-        })?;
+        source::read(task, file, |file| rewrite.stream(script(file)?, &mut psql))?;
         psql.write_all(FORGET_CACHING.as_bytes())?;
         Ok(psql.flush()?)
     })

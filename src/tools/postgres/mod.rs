@@ -1,7 +1,6 @@
 //! PostgreSQL: its databases, and the scripts that pg_dump writes.
 
 mod database;
-pub mod insert;
-pub mod reader;
+pub mod dump;
 
 pub use database::{Database, Role, quoted_name};

@@ -8,9 +8,8 @@ use std::sync::LazyLock;
 use regex::bytes::{Captures, NoExpand, Regex};
 
 use crate::base::error::Result;
-use crate::tools::postgres::insert;
+use crate::tools::postgres::dump::{Piece, Reader, Table, insert, without_line_end};
 use crate::tools::postgres::quoted_name;
-use crate::tools::postgres::reader::{Piece, Reader, Table, without_line_end};
 
 /// The user and the filesystem that Impala's published snapshots were made with.
 pub const BUILD_USER: &str = "jenkins";

@@ -1,51 +1,25 @@
-//! The metastore snapshot: a plain pg_dump script, checked and rewritten as a stream.
+//! The plain scripts that pg_dump writes, read as streams.
 
-mod rewrite;
+pub mod insert;
+mod reader;
 
 use std::io::{BufRead, BufReader, Read};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use serde::Serialize;
 
-use super::source;
 use crate::base::error::{Error, Result};
 use crate::fetch::gzip::Gunzip;
-use crate::tools::postgres::insert;
-use crate::tools::postgres::reader::{Piece, Reader, Table, without_line_end};
-pub use rewrite::{BUILD_FILESYSTEM, BUILD_USER, Rewrite};
+pub use reader::{Piece, Reader, Table, without_line_end};
 
 const FIRST_COMMENT: &[u8] = b"-- PostgreSQL database dump";
 const LAST_COMMENT: &[u8] = b"-- PostgreSQL database dump complete";
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-const METASTORE_TABLES: [&str; 2] = ["DBS", "TBLS"];
+const BUFFER: usize = 256 << 10;
 
 static ON_A_DATABASE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)^\s*(CREATE|ALTER|DROP)\s+DATABASE\b").expect("a valid pattern")
 });
-
-/// What a whole dump holds.
-#[derive(Debug, Default, Serialize)]
-pub struct Dump {
-    pub databases: u64,
-    pub tables: u64,
-    pub hive_schema: Option<String>,
-}
-
-impl Dump {
-    fn count<'a>(&mut self, table: &Table, mut fields: impl Iterator<Item = &'a [u8]>) {
-        match table.name.as_str() {
-            "DBS" => self.databases += 1,
-            "TBLS" => self.tables += 1,
-            "VERSION" => {
-                let index = table.columns.iter().position(|it| it == "SCHEMA_VERSION");
-                let version = index.and_then(|index| fields.nth(index));
-                self.hive_schema = version.map(|it| String::from_utf8_lossy(it).into_owned());
-            }
-            _ => {}
-        }
-    }
-}
 
 /// The script in a dump's file: gunzipped if need be, and without a byte order mark.
 pub fn script<'a>(mut file: impl BufRead + 'a) -> Result<impl BufRead + 'a> {
@@ -54,7 +28,7 @@ pub fn script<'a>(mut file: impl BufRead + 'a) -> Result<impl BufRead + 'a> {
         _ => Box::new(file),
     };
     // The buffer is outside the box, so that reading a line takes no indirect call.
-    let mut script = BufReader::with_capacity(source::BUFFER, bytes);
+    let mut script = BufReader::with_capacity(BUFFER, bytes);
     if script.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
         script.consume(BYTE_ORDER_MARK.len());
     }
@@ -66,11 +40,14 @@ pub fn is_dump(start: &[u8]) -> bool {
     memchr::memmem::find(start, FIRST_COMMENT).is_some_and(|at| !start[..at].contains(&0))
 }
 
-/// Reads a script to its end, and refuses one that is cut short or is not a metastore's.
-pub fn check(mut source: impl BufRead) -> Result<Dump> {
+/// Reads a script to its end, and refuses one that is cut short or reaches outside its database.
+/// `on_row` is given the fields of each row.
+pub fn check<R: BufRead>(
+    mut source: R,
+    mut on_row: impl FnMut(&Table, &mut dyn Iterator<Item = &[u8]>),
+) -> Result<Reader<R>> {
     check_format(source.fill_buf()?)?;
     let mut reader = Reader::new(source);
-    let mut dump = Dump::default();
     let mut complete = false;
     loop {
         let line = reader.line() + 1;
@@ -87,13 +64,13 @@ pub fn check(mut source: impl BufRead) -> Result<Dump> {
             }
             Piece::Statement(_) => complete = false,
             Piece::Row(table, text) => {
-                dump.count(table, without_line_end(text).split(|&b| b == b'\t'));
+                on_row(table, &mut without_line_end(text).split(|&b| b == b'\t'));
             }
             Piece::Insert(table, text, rows) => {
                 complete = false;
                 for row in rows {
                     let values = row.into_iter().map(|range| &text[range]);
-                    dump.count(&table, values.map(|it| insert::text(it).unwrap_or(it)));
+                    on_row(&table, &mut values.map(|it| insert::text(it).unwrap_or(it)));
                 }
             }
             Piece::EndOfRows(_) => {}
@@ -104,12 +81,7 @@ pub fn check(mut source: impl BufRead) -> Result<Dump> {
             "it is cut short: pg_dump's closing comment is missing",
         ));
     }
-    match METASTORE_TABLES.iter().find(|it| !reader.has_created(it)) {
-        Some(table) => Err(Error::failed(format!(
-            "it is not a dump of a Hive metastore: it creates no table \"{table}\""
-        ))),
-        None => Ok(dump),
-    }
+    Ok(reader)
 }
 
 fn check_format(start: &[u8]) -> Result<()> {
@@ -141,35 +113,4 @@ fn reaches_outside(line: u64, text: &[u8]) -> Error {
         "line {line} (`{text}`) reaches outside the database that is being restored: \
          dump one database with pg_dump, without --create"
     ))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const WHOLE: &str = "--\n-- PostgreSQL database dump\n--\n\\restrict key\n\
-        CREATE TABLE public.\"DBS\" (\n  \"NAME\" text\n);\nCREATE TABLE \"TBLS\" ();\n\
-        COPY public.\"DBS\" (\"NAME\") FROM stdin;\ndefault\n-- PostgreSQL database dump complete\n\\.\n\
-        --\n-- PostgreSQL database dump complete";
-
-    #[test]
-    fn a_dump_that_is_cut_at_any_byte_is_refused() {
-        assert_eq!(check(WHOLE.as_bytes()).unwrap().databases, 2);
-        for length in 0..WHOLE.len() {
-            assert!(
-                check(&WHOLE.as_bytes()[..length]).is_err(),
-                "cut at {length}"
-            );
-        }
-    }
-
-    #[test]
-    fn windows_line_ends_change_nothing() {
-        assert_eq!(
-            check(WHOLE.replace('\n', "\r\n").as_bytes())
-                .unwrap()
-                .databases,
-            2
-        );
-    }
 }
