@@ -7,8 +7,6 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 
 use crate::base::error::{Error, Result};
 use crate::base::files;
-use crate::engine::process::Command;
-use crate::engine::task::Task;
 
 /// Marks a directory as one that the demo made. It holds the layout's version.
 const MARKER: &str = ".buildall-sample";
@@ -76,29 +74,4 @@ pub fn write(root: &Path, number: u16) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Makes the first commit, whatever identity, hooks and signing the user has set up.
-pub fn commit(root: &Path, task: &Task) -> Result<()> {
-    let git = Command::new("git")
-        .args([
-            "-c",
-            "user.name=buildall",
-            "-c",
-            "user.email=buildall@sample.invalid",
-        ])
-        .env("GIT_CONFIG_GLOBAL", "/dev/null")
-        .env("GIT_CONFIG_NOSYSTEM", "1")
-        .dir(root);
-    let git = |args: &[&str]| git.clone().args(args);
-    task.run(&git(&["init", "--quiet", "--initial-branch=master"]))?;
-    if task
-        .capture(&git(&["rev-parse", "--verify", "HEAD"]))?
-        .status
-        .success()
-    {
-        return Ok(());
-    }
-    task.run(&git(&["add", "--all"]))?;
-    task.run(&git(&["commit", "--quiet", "--message=Add the sample"]))
 }

@@ -19,6 +19,7 @@ use crate::base::host::{Env, Host};
 use crate::engine::process::{Child, Command, Streams};
 use crate::engine::task::Task;
 use crate::mirror::serve::Server;
+use crate::tools::git;
 
 /// The whole pipeline: clean, download, build, start an empty minicluster, load data, test.
 pub const PIPELINE: [&str; 2] = ["-format", "-testdata"];
@@ -92,7 +93,7 @@ impl Sample {
         layout::write(&self.root, ports::of(&self.root)?)?;
         settings::choose(&self.root, services)?;
         settings::use_mirror(&self.root, &self.file_url()?)?;
-        layout::commit(&self.root, task)?;
+        git::commit_first(&self.root, "Add the sample", task)?;
         // Through `exec`, so that Maven follows the user's mirrors.
         let fill = self.root.join("infra/mirror/fill_mirror.py");
         let fill = self

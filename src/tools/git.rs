@@ -1,11 +1,13 @@
-//! The checkout as a git repository.
+//! Every call of git.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use crate::base::error::{Error, Result};
+use crate::base::files;
 use crate::base::host::Env;
 use crate::engine::process::{Command, last_lines};
+use crate::engine::task::Task;
 
 #[derive(Clone, Debug)]
 pub struct Git {
@@ -33,8 +35,7 @@ impl Git {
     }
 
     pub fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        Command::new("git")
-            .args(args)
+        git(args)
             .dir(&self.root)
             // A question must not rewrite the index.
             .env("GIT_OPTIONAL_LOCKS", "0")
@@ -76,4 +77,54 @@ impl Git {
         let format = "--format=%h %s";
         self.read(["log", "-1", "--no-show-signature", format, commit, "--"])
     }
+}
+
+/// The repository's own directory, if `root` is the top of a work tree.
+pub fn dir(root: &Path) -> Option<PathBuf> {
+    let dot_git = root.join(".git");
+    // In a worktree or a submodule, it is a file that names the directory.
+    match files::read_lossy(&dot_git).strip_prefix("gitdir: ") {
+        Some(dir) => Some(root.join(dir.trim_end())),
+        None => dot_git.is_dir().then_some(dot_git),
+    }
+}
+
+/// The commit that is checked out at `root`, whoever owns it; `None` for a source release.
+pub fn head(root: &Path, env: &Env) -> Option<String> {
+    let git = git(["--git-dir"]).arg(dir(root)?);
+    git.args(["rev-parse", "HEAD"]).read(env).ok()
+}
+
+pub fn clone(url: &str, into: &Path) -> Command {
+    git(["clone", url]).arg(into)
+}
+
+/// The commands that fill an empty directory with `commit`, from one branch of `url`.
+pub fn clone_branch(remote: &str, url: &str, branch: &str, commit: &str) -> Vec<Command> {
+    vec![
+        git(["init"]),
+        git(["remote", "add", remote, url]),
+        git(["fetch", remote, branch]),
+        git(["checkout", commit, "-b", branch]),
+    ]
+}
+
+/// Puts `root` under git unless it has a commit, whatever identity, hooks and signing the user has.
+pub fn commit_first(root: &Path, message: &str, task: &Task) -> Result<()> {
+    let run = |args: &[&str]| {
+        let identity = ["user.name=buildall", "user.email=buildall@sample.invalid"];
+        let git = git(identity.iter().flat_map(|it| ["-c", it])).args(args);
+        let git = git.env("GIT_CONFIG_GLOBAL", "/dev/null");
+        task.run(&git.env("GIT_CONFIG_NOSYSTEM", "1").dir(root))
+    };
+    if head(root, &task.env).is_some() {
+        return Ok(());
+    }
+    run(&["init", "--quiet", "--initial-branch=master"])?;
+    run(&["add", "--all"])?;
+    run(&["commit", "--quiet", "--message", message])
+}
+
+fn git(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+    Command::new("git").args(args)
 }

@@ -13,6 +13,7 @@ use crate::base::files;
 use crate::base::host::{Env, Host};
 use crate::engine::process::Command;
 use crate::impala::names::{ARCH_NAME, BUILDALL_SH, DEFAULT_LOGS_DIR, IMPALA_LOGS_DIR};
+use crate::tools::git;
 
 #[derive(Clone, Debug)]
 pub struct Checkout {
@@ -99,8 +100,7 @@ impl Checkout {
 
     /// The commit that is checked out; `None` for a source release.
     pub fn head(&self) -> Option<String> {
-        let git = Command::new("git").arg("--git-dir").arg(self.path(".git"));
-        git.args(["rev-parse", "HEAD"]).read(&self.env).ok()
+        git::head(&self.root, &self.env)
     }
 }
 

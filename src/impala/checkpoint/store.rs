@@ -18,6 +18,7 @@ use crate::engine::task::Task;
 use crate::impala::checkout;
 use crate::impala::metastore::HIVE_USER;
 use crate::impala::workspace::Workspace;
+use crate::tools::git;
 use crate::tools::postgres::Database;
 
 const LONGEST_NAME: usize = 200;
@@ -239,13 +240,7 @@ pub fn check_name(name: &str) -> Result<()> {
 
 /// A directory of this checkout's own that `git clean -xdf` leaves alone.
 pub(super) fn lasting_dir(root: &Path) -> PathBuf {
-    let git = root.join(".git");
-    // In a worktree or a submodule, it is a file that names the directory.
-    match files::read_lossy(&git).strip_prefix("gitdir: ") {
-        Some(dir) => root.join(dir.trim_end()).join("buildall"),
-        None if git.is_dir() => git.join("buildall"),
-        None => checkout::state_dir(root),
-    }
+    git::dir(root).map_or_else(|| checkout::state_dir(root), |dir| dir.join("buildall"))
 }
 
 fn database_prefix(id: &str) -> String {

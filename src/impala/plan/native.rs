@@ -16,6 +16,7 @@ use crate::impala::names::{
 use crate::impala::stage::Stage;
 use crate::impala::tree::Job;
 use crate::impala::workspace::Workspace;
+use crate::tools::git;
 
 const ARM_LIBRARIES: &str = "hadoopAarch64NativeLibs";
 
@@ -37,15 +38,9 @@ pub fn own_toolchain(workspace: &Workspace) -> Result<Option<Step>> {
         let repository = checkout.require(IMPALA_TOOLCHAIN_REPO)?;
         let branch = checkout.require(IMPALA_TOOLCHAIN_BRANCH)?;
         let commit = checkout.require(IMPALA_TOOLCHAIN_COMMIT_HASH)?;
-        let git = |args: &[&str]| Command::new("git").args(args);
         step = step.needs_network().does(Job::Clone {
             into: home.clone(),
-            commands: vec![
-                git(&["init"]),
-                git(&["remote", "add", "toolchain", repository]),
-                git(&["fetch", "toolchain", branch]),
-                git(&["checkout", commit, "-b", branch]),
-            ],
+            commands: git::clone_branch("toolchain", repository, branch, commit),
         });
     }
     Ok(Some(
@@ -114,9 +109,7 @@ pub fn arm_libraries(workspace: &Workspace) -> Result<Option<Step>> {
     }
     let clone = checkout.path("..").join(ARM_LIBRARIES);
     if !clone.is_dir() {
-        step = step
-            .needs_network()
-            .does(Command::new("git").args(["clone", url]).arg(&clone));
+        step = step.needs_network().does(git::clone(url, &clone));
     }
     Ok(Some(step.does(copy(clone, "lib")?)))
 }

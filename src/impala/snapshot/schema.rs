@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::base::error::{Context, Result};
-use crate::engine::process::Command;
+use crate::base::error::{Error, Result};
 use crate::engine::task::Task;
 use crate::impala::names::{AVRO_SCHEMAS, DATASETS};
+use crate::tools::git::Git;
 
 /// What testdata/bin/check-schema-diff.sh compares.
 const SCHEMA_DIRS: [&str; 2] = [DATASETS, AVRO_SCHEMAS];
@@ -21,11 +21,11 @@ pub enum Schema {
 impl Schema {
     /// Asks the git repository in the task's directory, and fetches nothing.
     pub fn since(task: &Task, commit: &str) -> Result<Self> {
-        if commit.is_empty() || !commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        let git = Git::open(&task.dir, &task.env);
+        let Some(git) = git.ok().filter(|_| is_hash(commit)) else {
             return Ok(Self::UnknownCommit);
-        }
-        let diff =
-            Command::new("git").args(["diff", "--name-only", &format!("{commit}..HEAD"), "--"]);
+        };
+        let diff = git.command(["diff", "--name-only", &format!("{commit}..HEAD"), "--"]);
         let changed = match task.capture(&diff.args(SCHEMA_DIRS)) {
             Ok(output) if output.status.success() => output.text(),
             _ => return task.cancel.check().map(|()| Self::UnknownCommit),
@@ -50,11 +50,19 @@ impl Schema {
     }
 }
 
-/// The full hash of a revision.
+/// The full hash of a revision. A source release has no history, so there it must be one already.
 pub fn commit(task: &Task, revision: &str) -> Result<String> {
-    let resolve =
-        Command::new("git").args(["rev-parse", "--verify", &format!("{revision}^{{commit}}")]);
-    task.read(&resolve)
-        .context(format!("cannot find the commit {revision}"))
-        .hint("a snapshot records the commit that its data was loaded at; name it with --commit")
+    let found = match Git::open(&task.dir, &task.env) {
+        Err(_) if is_hash(revision) && revision.len() >= 40 => Ok(revision.to_owned()),
+        git => git.and_then(|git| git.resolve(revision)),
+    };
+    found.map_err(|error| {
+        Error::failed(format!("cannot find the commit {revision}: {error}")).hint(
+            "a snapshot records the commit that its data was loaded at; give its full hash with --commit",
+        )
+    })
+}
+
+fn is_hash(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -7,7 +7,7 @@ use crate::support::data::{built, checkout, connect, dump, read, with_services};
 use crate::support::postgres::Postgres;
 use crate::support::process;
 use crate::support::stub::Stub;
-use crate::support::{wait_until, write, write_script};
+use crate::support::{git, wait_until, write, write_script};
 
 const LOAD: &str = "snapshot load ../dump.sql";
 const OLD_DATA: &str = "CREATE TABLE precious AS SELECT 'old' AS value";
@@ -155,6 +155,26 @@ fn a_kill_during_the_restore_leaves_the_old_database_and_the_next_restore_works(
     stub.buildall(LOAD).succeeds();
     assert_eq!(server.sql("HMS", "SELECT count(*) FROM \"TBLS\""), "2");
     assert_eq!(server.databases(), ["HMS"]);
+}
+
+#[test]
+fn a_source_release_inside_another_repository_does_not_take_its_commit() {
+    let (stub, _server) = with_old_data("HMS");
+    write(stub.path("dump.sql"), dump(""));
+    stub.buildall(LOAD).succeeds();
+    let hadoop = "case $2 in -du) echo 0;; -get) mkdir $4; echo > $4/file;; esac";
+    write_script(stub.path("tools/hadoop"), hadoop);
+    std::fs::rename(stub.file(".git"), stub.path(".git")).unwrap();
+    let outer = git(&stub.root, &["rev-parse", "HEAD"]);
+
+    let refused = stub.buildall("snapshot save ../out").exits(1);
+    refused.says("no git history of its own").says("--commit");
+    let save = stub.buildall("snapshot save ../out --commit");
+    save.arg(outer.trim()).succeeds();
+    let found = stub.buildall("snapshot inspect ../out --json");
+    let found = found.succeeds().json();
+    assert_eq!(found["warehouse"]["commit"], outer.trim());
+    assert_eq!(found["schema"]["state"], "unknown_commit");
 }
 
 #[test]

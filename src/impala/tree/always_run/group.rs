@@ -6,7 +6,6 @@ use walkdir::WalkDir;
 
 use super::snapshot::{Role, Scanner};
 use super::thrift;
-use crate::engine::process::Command;
 use crate::impala::names::{
     BUILD_VERSION, CMAKE_SCRIPTS, CSCOPE, DEFAULT_LOGS_DIR, DIST_DIR, GEN_BACKEND_TEST_SCRIPT,
     IMPALA_EXTRA_PACKAGE_PYTHONS, IMPALA_SYSTEM_PYTHON2, IMPALA_SYSTEM_PYTHON3,
@@ -14,6 +13,7 @@ use crate::impala::names::{
     PACKAGE_TYPE, PYTHON_INFRA, SHELL_DIR, SHELL_VERSION_FILE, THRIFT_PY_HOME,
     VALIDATE_TEST_FILTERS, VERSION_INFO, VIRTUALENV, VIRTUALENV3,
 };
+use crate::tools::git::Git;
 
 /// What bin/gen-cscope.sh lists.
 const CSCOPE_EXTENSIONS: [&str; 8] = ["cc", "c", "hh", "h", "java", "thrift", "flex", "y"];
@@ -93,8 +93,8 @@ impl Group {
                 });
             }
             Group::PomVersions => {
-                let git = Command::new("git").args(["ls-files", "-z", "*pom.xml"]);
-                let poms = git.dir(&scanner.checkout.root).read(&scanner.checkout.env);
+                let git = Git::open(&scanner.checkout.root, &scanner.checkout.env);
+                let poms = git.and_then(|git| git.read(["ls-files", "-z", "*pom.xml"]));
                 for pom in poms
                     .map_err(|_| "git cannot list the pom.xml files")?
                     .split('\0')
