@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Context, Error, Result};
+use crate::base::paths::behind_links;
 
 /// Far more than any settings, requirements or script file holds.
 pub const TEXT_LIMIT: u64 = 4 << 20;
@@ -79,15 +80,14 @@ pub fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// Replaces `path` so that a kill leaves the old content or the new. It keeps the old file's mode
-/// and creates missing directories.
+/// and group, and creates missing directories.
 pub fn write_atomic(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let mode = path.metadata().map_or(0o666, |old| old.mode() & 0o7777);
-    write_with_mode(path, content.as_ref(), mode)
+    replace(path, content.as_ref(), false)
 }
 
 /// Like [`write_atomic`], for a file that only its owner may read.
 pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    write_with_mode(path, content.as_ref(), 0o600)
+    replace(path, content.as_ref(), true)
 }
 
 /// Writes to a path that the user named. A pipe, a device or a link is written through, never
@@ -105,9 +105,15 @@ pub fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     Ok(file.write_all(content.as_ref())?)
 }
 
-fn write_with_mode(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+fn replace(path: &Path, content: &[u8], is_private: bool) -> Result<()> {
     // A dotfile is often a link into a repository: replace what it points at.
-    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let path = &behind_links(path);
+    let old = path.metadata().ok();
+    let mode = if is_private || old.is_some() {
+        0o600
+    } else {
+        0o666
+    };
     let write = || -> std::io::Result<()> {
         let dir = path.parent().unwrap_or(Path::new("."));
         std::fs::create_dir_all(dir)?;
@@ -116,6 +122,11 @@ fn write_with_mode(path: &Path, content: &[u8], mode: u32) -> Result<()> {
             .permissions(std::fs::Permissions::from_mode(mode))
             .tempfile_in(dir)?;
         file.write_all(content)?;
+        if let Some(old) = old.filter(|_| !is_private) {
+            // Only a member of the group may give a file to it, and some file systems have no modes.
+            let _ = std::os::unix::fs::fchown(&file, None, Some(old.gid()));
+            let _ = file.as_file().set_permissions(old.permissions());
+        }
         file.persist(path)?;
         Ok(())
     };

@@ -41,3 +41,12 @@ pub fn physical(path: &Path) -> PathBuf {
     });
     resolved.as_deref().unwrap_or(path).components().collect()
 }
+
+/// What to replace so that `path`, if it is a link, stays one. Its target need not exist.
+pub fn behind_links(path: &Path) -> PathBuf {
+    /// As many as the kernel follows.
+    const MOST_LINKS: usize = 40;
+    let next = |path: &PathBuf| Some(path.parent()?.join(path.read_link().ok()?));
+    let chain = std::iter::successors(Some(path.to_owned()), next);
+    physical(&chain.take(MOST_LINKS).last().unwrap_or_default())
+}

@@ -41,6 +41,28 @@ fn values_take_their_settings_type_and_comments_stay() {
 }
 
 #[test]
+fn a_file_that_the_group_may_write_stays_so_under_any_umask() {
+    let stub = Stub::new();
+    stub.configure("locked = false\n");
+    let change = r#"chmod 664 "$1" && umask 077 && "$0" config set locked true"#;
+    let shell = stub
+        .program("sh")
+        .args(["-c", change, env!("CARGO_BIN_EXE_buildall")]);
+    shell.arg(stub.path(FILE)).succeeds();
+    assert_eq!(stub.path(FILE).metadata().unwrap().mode() & 0o777, 0o664);
+}
+
+#[test]
+fn a_link_to_a_file_that_does_not_exist_yet_stays_a_link() {
+    let stub = Stub::new();
+    std::fs::create_dir_all(stub.path(FILE).parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink("../../dotfiles/buildall.toml", stub.path(FILE)).unwrap();
+    stub.buildall("config set locked true").succeeds();
+    assert!(stub.path(FILE).is_symlink());
+    assert_eq!(text(&stub), "locked = true\n");
+}
+
+#[test]
 fn hosts_and_flags_keep_their_own_commas() {
     let stub = Stub::new();
     for (key, typed, stored) in [

@@ -9,11 +9,10 @@ use super::pending::Pending;
 use super::store::{Checkpoint, Part};
 use crate::base::error::{Context, Error, Result};
 use crate::base::files;
-use crate::base::paths::physical;
+use crate::base::paths::{behind_links, physical};
 use crate::engine::process::quote;
 use crate::engine::task::Task;
 use crate::impala::cluster::{Service, Table};
-use crate::impala::snapshot::links::behind_links;
 use crate::impala::snapshot::room;
 use crate::tools::postgres::Database;
 

@@ -1,7 +1,6 @@
 //! Snapshots of the warehouse and the metastore: checked whole, restored safely, and saved.
 
 mod dump;
-pub mod links;
 mod ranger;
 mod rewrite;
 pub mod room;

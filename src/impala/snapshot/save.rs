@@ -8,12 +8,12 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use walkdir::WalkDir;
 
-use super::links::behind_links;
 use super::source::Metered;
 use super::warehouse::COMMIT_FILE;
 use super::{METASTORE_FILE, WAREHOUSE_FILE, room, schema, warehouse_dir, warehouse_top};
 use crate::base::error::{Context, Error, Result};
 use crate::base::files;
+use crate::base::paths::behind_links;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::metastore;
