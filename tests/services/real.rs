@@ -45,7 +45,9 @@ fn real_services_start_answer_crash_and_stop() {
     assert_eq!(status(&sample, "metastore")["state"], "stopped");
     sample.shell("dropdb -U hiveuser $METASTORE_DB").succeeds();
     let start = sample.buildall("cluster start metastore").exits(1);
-    start.says("metastore has no database");
+    start
+        .says("metastore has no database")
+        .says("`buildall snapshot load DIR`");
 
     sample.buildall("cluster stop hdfs").succeeds();
     sample.edit_settings(|settings| {

@@ -48,7 +48,7 @@ fn check_database(table: &Table, service: &Service, task: &Task) -> Result<()> {
         ));
         return Err(error.hint(
             "`buildall -noclean -notests -format_metastore` creates an empty one, and \
-             `buildall snapshot restore` one with tables",
+             `buildall snapshot load DIR` one with tables",
         ));
     }
     Ok(())
