@@ -195,21 +195,28 @@ pub trait Stored: Serialize + DeserializeOwned {
         serde_json::from_slice(bytes).map_err(damaged)
     }
 
+    /// The version that this value is written as.
+    fn version(&self) -> u32 {
+        Self::VERSION
+    }
+
+    fn to_json(&self) -> Result<Vec<u8>> {
+        Ok(serde_json::to_vec_pretty(&Versioned::new(
+            self.version(),
+            self,
+        ))?)
+    }
+
     fn save(&self, path: &Path) -> Result<()> {
-        let versioned = Versioned {
-            version: Self::VERSION,
-            body: self,
-        };
-        write_atomic(path, serde_json::to_vec_pretty(&versioned)?)
+        write_atomic(path, self.to_json()?)
     }
 
     /// For a large file that no person reads.
     fn save_compact(&self, path: &Path) -> Result<()> {
-        let versioned = Versioned {
-            version: Self::VERSION,
-            body: self,
-        };
-        write_atomic(path, serde_json::to_vec(&versioned)?)
+        write_atomic(
+            path,
+            serde_json::to_vec(&Versioned::new(self.version(), self))?,
+        )
     }
 }
 
@@ -219,4 +226,10 @@ pub struct Versioned<T> {
     pub version: u32,
     #[serde(flatten)]
     pub body: T,
+}
+
+impl<T> Versioned<T> {
+    pub fn new(version: u32, body: T) -> Self {
+        Versioned { version, body }
+    }
 }

@@ -13,7 +13,7 @@ use url::Url;
 
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
-use crate::base::files::{self, Stored, Versioned};
+use crate::base::files::{self, Stored};
 use crate::engine::task::Task;
 use crate::fetch::checksum::{Digest, Hashing, Sums};
 use crate::fetch::fault::{Fault, disk_error};
@@ -42,6 +42,11 @@ pub struct Piece {
 impl Stored for Index {
     /// Version 2 added `repacked`.
     const VERSION: u32 = 2;
+
+    /// The oldest that can say it, so that older releases read all that they can trust.
+    fn version(&self) -> u32 {
+        if self.repacked { Index::VERSION } else { 1 }
+    }
 }
 
 impl Index {
@@ -76,15 +81,6 @@ impl Index {
     /// The list of the file `dest`, if that is stored in parts.
     pub fn of(dest: &Path) -> Option<Index> {
         Index::load(&suffixed(dest, INDEX_SUFFIX)).ok()?
-    }
-
-    /// In the oldest format that can say it, so that older releases read all that they can trust.
-    pub fn to_json(&self) -> Result<Vec<u8>> {
-        let version = if self.repacked { Index::VERSION } else { 1 };
-        Ok(serde_json::to_vec_pretty(&Versioned {
-            version,
-            body: self,
-        })?)
     }
 }
 

@@ -26,11 +26,7 @@ impl Listener for Json {
         if matches!(event, Event::Output { .. }) && !self.verbose {
             return;
         }
-        let versioned = Versioned {
-            version: FORMAT,
-            body: event,
-        };
-        if let Ok(mut json) = scrubbed_json(&versioned) {
+        if let Ok(mut json) = scrubbed_json(&Versioned::new(FORMAT, event)) {
             json["time"] = humantime::format_rfc3339_millis(SystemTime::now())
                 .to_string()
                 .into();

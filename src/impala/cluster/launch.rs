@@ -9,7 +9,7 @@ use super::catalog;
 use super::roles::Role;
 use super::running::RunningCluster;
 use crate::base::error::{Context, Result};
-use crate::base::files::{self, Stored, Versioned};
+use crate::base::files::{self, Stored};
 use crate::impala::checkout::Checkout;
 use crate::impala::workspace::Workspace;
 use crate::services::daemons::Daemon;
@@ -109,16 +109,12 @@ impl Launch {
     }
 
     pub fn record(&self, checkout: &Checkout, running: &RunningCluster) -> Result<()> {
-        let body = Record {
+        let record = Record {
             daemons: running.daemons.iter().map(Daemon::identity).collect(),
             launch: self.clone(),
         };
-        let version = Record::VERSION;
         // A flag may hold a password.
-        files::write_private(
-            &record_path(checkout),
-            serde_json::to_vec_pretty(&Versioned { version, body })?,
-        )
+        files::write_private(&record_path(checkout), record.to_json()?)
     }
 }
 

@@ -17,7 +17,7 @@ use self::local::LocalFile;
 use self::remote::{Remote, Upload, too_large};
 use super::manifest::{Item, MANIFEST, Manifest, can_be_split};
 use crate::base::error::{Error, Result};
-use crate::base::files::{self, Stored, Versioned};
+use crate::base::files::{self, Stored};
 use crate::base::parallel;
 use crate::engine::event::Unit;
 use crate::engine::task::Task;
@@ -83,11 +83,7 @@ pub fn publish(
         is_changed |= result.manifest.files.insert(path, item.clone()) != Some(item);
     }
     if is_changed {
-        let versioned = Versioned {
-            version: Manifest::VERSION,
-            body: &result.manifest,
-        };
-        remote.write(MANIFEST, &serde_json::to_vec_pretty(&versioned)?)?;
+        remote.write(MANIFEST, &result.manifest.to_json()?)?;
     }
     Ok(result)
 }
