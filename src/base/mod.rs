@@ -1,6 +1,7 @@
 //! What every layer uses: the machine, errors, secrets, files, cancelling and layered settings.
 
 pub mod cancel;
+pub mod copy;
 pub mod distribution;
 pub mod error;
 pub mod files;
@@ -10,4 +11,5 @@ pub mod parallel;
 pub mod paths;
 pub mod secret;
 pub mod settings;
+pub mod tree;
 pub mod xml;

@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::{Deserialize, Serialize};
 
-use super::tree;
 use crate::base::error::Result;
 use crate::base::files::{self, FileState, Stored};
 use crate::base::paths::name_of;
+use crate::base::tree;
 use crate::engine::task::Task;
 use crate::fetch::fault::disk_error;
 use crate::fetch::lock::{self, Access};

@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 use rustix::fs::Timespec;
 use tar::EntryType;
 
-use super::tree;
+use crate::base::tree;
 use crate::fetch::fault::Fault;
 use crate::fetch::gzip::Gunzip;
 use crate::fetch::read_ahead::read_ahead;

@@ -16,10 +16,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::Result;
 use crate::base::files::{self, FileState, Stored};
+use crate::base::tree;
 use crate::engine::task::Task;
 use crate::fetch::checksum::sha256_of;
+use crate::fetch::fingerprint::Fingerprint;
 use crate::fetch::lock::{self, Access};
-use crate::fetch::tree::{self, Fingerprint};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {

@@ -17,12 +17,13 @@ use crate::base::error::{Error, Result};
 use crate::base::files::{self, Stored};
 use crate::base::parallel::{all_or_report, side_by_side};
 use crate::base::paths::name_of;
+use crate::base::tree;
 use crate::engine::event::Unit;
 use crate::engine::task::Task;
 use crate::fetch::checksum::Hashing;
 use crate::fetch::fault::{Fault, disk_error};
+use crate::fetch::fingerprint::Fingerprint;
 use crate::fetch::lock::{self, Access};
-use crate::fetch::tree::{self, Fingerprint};
 use crate::fetch::unpack::{cleared_bits, unpack};
 
 /// What one origin takes up.

@@ -21,9 +21,10 @@ use super::checksum::{Digest, Sums, sha256_of};
 use super::fault::{Fault, disk_error};
 use super::gzip::Gunzip;
 use super::lock::{self, Access};
-use super::{tree, unpack};
+use super::unpack;
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, FileState, Stored};
+use crate::base::tree;
 use crate::engine::task::Task;
 
 /// A file to get.

@@ -7,8 +7,9 @@ use super::entry::{Entry, TreeRecord};
 use super::{Artifact, Cache, Cached};
 use crate::base::error::Result;
 use crate::base::files::Stored;
+use crate::base::tree;
 use crate::engine::task::Task;
-use crate::fetch::tree::{self, Fingerprint};
+use crate::fetch::fingerprint::Fingerprint;
 use crate::fetch::unpack::{cleared_bits, unpack};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -103,7 +104,7 @@ impl Cache {
             top: package.top.map(str::to_owned),
             cleared_bits: cleared_bits(),
             fingerprint: match stage {
-                Some(stage) => tree::share(&entry.tree(), stage, &task.cancel)?,
+                Some(stage) => Fingerprint::of_copy(&entry.tree(), stage, &task.cancel)?,
                 None => Fingerprint::of(&entry.tree(), &task.cancel)?,
             },
         };
@@ -138,7 +139,7 @@ fn take_tree(
     task: &Task,
 ) -> Result<bool> {
     if package.sharing == Sharing::Shared {
-        return Ok(tree::share(&entry.tree(), stage, &task.cancel)? == record.fingerprint);
+        return Ok(Fingerprint::of_copy(&entry.tree(), stage, &task.cancel)? == record.fingerprint);
     }
     let intact = Fingerprint::of(&entry.tree(), &task.cancel)? == record.fingerprint;
     let moved = intact && std::fs::rename(entry.tree(), stage).is_ok();

@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 use walkdir::WalkDir;
 
-use super::copy::Listing;
+use crate::base::copy::Listing;
 use crate::base::error::{Error, Result};
+use crate::engine::task::{Meter, Task};
 use crate::impala::cluster::{Service, Table};
 use crate::impala::metastore::HIVE_USER;
 use crate::services::survey::Survey;
 use crate::tools::postgres::Database;
+
+const COPY_THREADS: usize = 4;
 
 /// The services that have files or a database to keep. A format does not spare a disabled one.
 pub fn holders(table: &Table) -> Vec<&Service> {
@@ -45,7 +48,26 @@ pub fn database(service: &Service) -> Option<Database> {
 
 /// Lists `top`, which is the service's data at `path` or a copy of that.
 pub fn listing(service: &Service, path: &Path, top: &Path) -> Result<Listing> {
-    Listing::of(top, |file| matches(&service.hard_links, &path.join(file)))
+    let listing = Listing::of(top, |file| matches(&service.hard_links, &path.join(file)))?;
+    let odd = listing
+        .below_top()
+        .find(|(_, it)| !it.is_dir() && !it.is_file());
+    let Some(odd) = odd.map(|(name, _)| listing.top.join(name)) else {
+        return Ok(listing);
+    };
+    let (odd, top) = (odd.display(), listing.top.display());
+    Err(
+        Error::failed(format!("{odd} is neither a file nor a directory")).hint(format!(
+            "what a link leads to would not be kept; remove it, or make {top} itself the link"
+        )),
+    )
+}
+
+/// `meter` counts the files' lengths.
+pub fn copy(listing: &Listing, target: &Path, meter: &Meter, task: &Task) -> Result<()> {
+    let copied = listing.copy_to(target, COPY_THREADS, &task.cancel, |bytes| meter.add(bytes));
+    task.cancel.check()?;
+    Ok(copied?)
 }
 
 pub fn matches(patterns: &[Pattern], path: &Path) -> bool {

@@ -5,7 +5,6 @@
 
 mod automatic;
 mod contents;
-mod copy;
 mod job;
 mod pending;
 mod restore;

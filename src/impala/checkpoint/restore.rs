@@ -60,7 +60,7 @@ impl<'a> Restore<'a> {
                 fs_err::create_dir_all(&scratch)?;
                 room::check_free(&scratch, listing.bytes_to_copy_into(&scratch)?)
                     .hint("make room, for example with `buildall checkpoint delete NAME`")?;
-                listing.copy_to(&in_scratch(path, "new"), &meter, task)?;
+                contents::copy(&listing, &in_scratch(path, "new"), &meter, task)?;
             }
             if let Some(database) = contents::database(service).filter(|_| part.has_database) {
                 let dump = store.dump(checkpoint, &service.name);

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use super::copy::Listing;
 use super::store::{Checkpoint, Part, Store, Tree};
 use super::{contents, versions};
+use crate::base::copy::Listing;
 use crate::base::error::{Context, Result};
 use crate::base::paths::physical;
 use crate::engine::task::Task;
@@ -85,7 +85,7 @@ impl<'a> Save<'a> {
             }
             for (index, (path, listing)) in trees.iter().enumerate() {
                 let copy = self.store.tree(&checkpoint, &service.name, index);
-                listing.copy_to(&copy, &meter, task)?;
+                contents::copy(listing, &copy, &meter, task)?;
                 part.trees.push(Tree {
                     path: path.strip_prefix(&root).unwrap_or(path).to_owned(),
                     count: listing.count(),

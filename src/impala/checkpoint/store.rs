@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::copy::{self, Count};
+use crate::base::copy::{self, Count};
 use crate::base::error::{Context, Error, Result, nearest};
 use crate::base::files::{self, Stored};
 use crate::base::paths::name_of;
