@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::catalog::Catalog;
+use super::catalog::{Catalog, TestFile};
 use super::diff::Diff;
 use super::signal::{Signal, rarity};
 use super::words::{canonical, identifiers, stem, words};
 use crate::base::paths::file_name;
+use crate::tools::cpp;
 
 /// `hash-table-test.cc` for `hash-table.h`, and `ParserTest.java` for `Parser.java`.
 pub fn same_name(catalog: &Catalog, diff: &Diff) -> Signal {
@@ -38,9 +39,9 @@ pub fn imports(catalog: &Catalog, diff: &Diff) -> Signal {
         let ends = module.match_indices('/').map(|(at, _)| &module[at + 1..]);
         changed.extend(ends.chain([module]).map(|end| (end, path.as_str())));
     }
-    let mut importers: BTreeMap<&str, BTreeMap<usize, (&str, &str)>> = BTreeMap::new();
+    let mut importers: BTreeMap<&str, BTreeMap<usize, (&str, String)>> = BTreeMap::new();
     for (index, test) in catalog.tests.iter().enumerate() {
-        for (verb, written, module) in test.text.lines().filter_map(import) {
+        for (verb, written, module) in imported(test) {
             if let Some(path) = changed.get(module.as_str()) {
                 let tests = importers.entry(path).or_default();
                 tests.insert(index, (verb, written));
@@ -57,12 +58,23 @@ pub fn imports(catalog: &Catalog, diff: &Diff) -> Signal {
     signal
 }
 
-/// What a line includes or imports: the verb, the name as written, and as a path with no extension.
-fn import(line: &str) -> Option<(&'static str, &str, String)> {
-    if let Some(rest) = line.strip_prefix("#include \"") {
-        let header = rest.split('"').next()?;
-        return Some(("includes", header, header.split('.').next()?.into()));
+/// What a test includes or imports: the verb, the name as written, and as a path with no extension.
+fn imported(test: &TestFile) -> Vec<(&'static str, String, String)> {
+    if !test.path.ends_with(".cc") {
+        let modules = test.text.lines().filter_map(import);
+        return modules
+            .map(|it| ("imports", it.into(), it.replace('.', "/")))
+            .collect();
     }
+    let headers = cpp::includes(&test.text).filter(|it| it.is_quoted);
+    let path = |header: &str| header.split('.').next().unwrap_or_default().to_owned();
+    headers
+        .map(|it| ("includes", it.name.clone(), path(&it.name)))
+        .collect()
+}
+
+/// The module that a line of Java or Python imports.
+fn import(line: &str) -> Option<&str> {
     let rest = line
         .strip_prefix("import ")
         .or(line.strip_prefix("from "))?;
@@ -71,7 +83,7 @@ fn import(line: &str) -> Option<(&'static str, &str, String)> {
         None => rest.split([' ', ';']).next()?,
     };
     // A single word is one of Python's own modules.
-    (module.contains('.')).then(|| ("imports", module, module.replace('.', "/")))
+    module.contains('.').then_some(module)
 }
 
 /// Tests that use the identifiers of the changed lines, such as a flag or a query option. Rare

@@ -12,6 +12,7 @@ use super::table::Tool;
 use super::{frontend, selector, sources};
 use crate::base::files::read_lossy;
 use crate::impala::names::BACKEND_SOURCES;
+use crate::tools::cpp;
 
 /// The headers through which a backend test can reach HDFS or the metastore.
 const STORAGE_HEADERS: [&str; 5] = ["hdfs.h", "test-env.h", "exec-env.h", "frontend.h", SERVER];
@@ -192,10 +193,7 @@ impl Includes {
                 if beside.is_file() { beside } else { from_top }
             };
             let text = read_lossy(file);
-            regex!(r#"(?m)^# *include +[<"]([^">]+)"#)
-                .captures_iter(&text)
-                .map(|it| place(&it[1]))
-                .collect()
+            cpp::includes(&text).map(|it| place(&it.name)).collect()
         })
     }
 }

@@ -5,6 +5,7 @@
 
 mod conditions;
 mod declaration;
+mod includes;
 mod index;
 mod leaks;
 mod lexer;
@@ -13,6 +14,7 @@ mod meanings;
 mod outline;
 mod references;
 
+pub use includes::includes;
 pub use index::{FileId, Index, Project};
 pub use leaks::{Leaks, Prefix};
 pub use library::Library;
