@@ -1,4 +1,7 @@
 //! A small HTTP server for the files of one directory.
+//!
+//! It has a loop of its own around httparse: hyper needs async code, and tiny_http limits neither
+//! connections, nor idle time, nor the size of a request.
 
 use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
@@ -12,12 +15,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use httparse::Request;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::base::error::{Error, Result};
 
 const MAX_REQUEST_BYTES: u64 = 32 << 10;
+const MAX_HEADERS: usize = 128;
 const MAX_CONNECTIONS: usize = 512;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -98,44 +103,24 @@ fn accept(listener: &TcpListener, site: &Arc<Site>) {
     }
 }
 
-struct HttpRequest {
-    method: String,
-    target: String,
-    headers: Vec<(String, String)>,
-    keep_alive: bool,
+/// The head of the next request; `None` if the client is done, or sends too much.
+fn read_head(reader: &mut impl BufRead) -> Option<Vec<u8>> {
+    let (mut reader, mut head) = (reader.take(MAX_REQUEST_BYTES), Vec::new());
+    while !head.ends_with(b"\n\r\n") && !head.ends_with(b"\n\n") {
+        reader
+            .read_until(b'\n', &mut head)
+            .ok()
+            .filter(|count| *count > 0)?;
+    }
+    Some(head)
 }
 
-impl HttpRequest {
-    /// The next request, or `None` if the client is done or does not speak HTTP.
-    fn read(reader: &mut impl BufRead) -> Option<HttpRequest> {
-        let mut lines = reader.take(MAX_REQUEST_BYTES).lines();
-        let first = lines.next()?.ok()?;
-        let [method, target, version] = first.split(' ').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        let mut request = HttpRequest {
-            method: method.into(),
-            target: target.into(),
-            headers: Vec::new(),
-            keep_alive: version == "HTTP/1.1",
-        };
-        loop {
-            let line = lines.next()?.ok()?;
-            let Some((name, value)) = line.split_once(':') else {
-                break;
-            };
-            request
-                .headers
-                .push((name.to_ascii_lowercase(), value.trim().into()));
-        }
-        request.keep_alive &= request.header("connection") != Some("close");
-        Some(request)
-    }
-
-    fn header(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.headers.iter().find(|(key, _)| key == name)?;
-        Some(value)
-    }
+fn header<'a>(request: &Request<'_, 'a>, name: &str) -> Option<&'a str> {
+    let found = request
+        .headers
+        .iter()
+        .find(|it| it.name.eq_ignore_ascii_case(name));
+    str::from_utf8(found?.value).ok()
 }
 
 impl Site {
@@ -144,24 +129,27 @@ impl Site {
         stream.set_read_timeout(Some(IDLE_TIMEOUT))?;
         stream.set_write_timeout(Some(IDLE_TIMEOUT))?;
         let mut reader = BufReader::new(stream.try_clone()?);
-        while let Some(request) = HttpRequest::read(&mut reader) {
-            if self.stopped.load(Ordering::SeqCst) {
+        while let Some(head) = read_head(&mut reader) {
+            let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
+            let mut request = Request::new(&mut headers);
+            if self.stopped.load(Ordering::SeqCst) || request.parse(&head).is_err() {
                 break;
             }
-            if !["GET", "HEAD"].contains(&request.method.as_str()) {
+            if !matches!(request.method, Some("GET" | "HEAD")) {
                 let headers = "Allow: GET, HEAD\r\nConnection: close\r\n";
                 return answer(&mut stream, "405 Method Not Allowed", headers, 0);
             }
             self.respond(&request, &mut stream)?;
-            if !request.keep_alive {
+            if request.version != Some(1) || header(&request, "connection") == Some("close") {
                 break;
             }
         }
         Ok(())
     }
 
-    fn respond(&self, request: &HttpRequest, stream: &mut TcpStream) -> io::Result<()> {
-        let target = request.target.split('?').next().unwrap_or_default();
+    fn respond(&self, request: &Request, stream: &mut TcpStream) -> io::Result<()> {
+        let target = request.path.and_then(|it| it.split('?').next());
+        let target = target.unwrap_or_default();
         let Some(path) = self.locate(target) else {
             return answer(stream, "404 Not Found", "", 0);
         };
@@ -181,8 +169,8 @@ impl Site {
         };
         let mut headers =
             format!("Content-Type: {kind}\r\nAccept-Ranges: bytes\r\nETag: {tag}\r\n");
-        let unchanged = request.header("if-range").is_none_or(|known| known == tag);
-        let range = request.header("range").filter(|_| unchanged);
+        let unchanged = header(request, "if-range").is_none_or(|known| known == tag);
+        let range = header(request, "range").filter(|_| unchanged);
         let (status, span) = match range.and_then(|range| byte_range(range, size)) {
             None => ("200 OK", 0..size),
             Some(span) if span.is_empty() => {
@@ -197,7 +185,7 @@ impl Site {
         };
         let length = span.end - span.start;
         answer(stream, status, &headers, length)?;
-        if request.method == "GET" {
+        if request.method == Some("GET") {
             file.seek(SeekFrom::Start(span.start))?;
             if io::copy(&mut file.take(length), stream)? < length {
                 return Err(io::ErrorKind::UnexpectedEof.into());
