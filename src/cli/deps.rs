@@ -15,6 +15,7 @@ use crate::impala::deps::toolchain::{self, Archive};
 use crate::impala::deps::{self, Part, extras, hook};
 use crate::impala::plan::{self, Graph};
 use crate::impala::workspace::Workspace;
+use crate::ui;
 
 /// Get what the build needs: the toolchain, Hadoop components, Python packages and the files that scripts wget.
 #[derive(clap::Args)]
@@ -112,22 +113,17 @@ fn list(workspace: &Workspace) -> Result<Output> {
             "sources": sources.collect::<Vec<_>>(),
         })
     };
-    let widest = |text: fn(&Archive) -> &str| archives.iter().map(|it| text(it).len()).max();
-    let names = widest(|it| &it.name).unwrap_or_default();
-    let versions = widest(|it| &it.version).unwrap_or_default();
-    let line = |archive: &Archive| {
-        let Archive {
-            name, version, url, ..
-        } = archive;
-        let state = if archive.is_installed() {
+    let cells = |it: &Archive| {
+        let state = if it.is_installed() {
             "installed"
         } else {
             "missing"
         };
-        format!("{name:names$}  {version:versions$}  {state:9}  {url}")
+        [&it.name, &it.version, state, &it.url].map(String::from)
     };
+    let lines = ui::columns(&Vec::from_iter(archives.iter().map(cells)), |_| false);
     let rows: Vec<_> = archives.iter().map(row).collect();
-    let output = Output::unversioned(rows, archives.iter().map(line))?;
+    let output = Output::unversioned(rows, lines)?;
     Ok(output.warnings(toolchain::drift(&archives)))
 }
 

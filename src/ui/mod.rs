@@ -1,5 +1,6 @@
 //! All that is printed. Data goes to standard output; progress, which only folds events, to standard error.
 
+mod columns;
 mod github;
 mod json;
 mod lines;
@@ -10,6 +11,7 @@ use std::fmt::Display;
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::sync::OnceLock;
 
+pub use columns::columns;
 use console::style;
 pub use lines::duration;
 

@@ -101,26 +101,16 @@ fn status(app: &App, services: &Services) -> Result<Output> {
     let rows: Vec<[String; 4]> = std::iter::once(header)
         .chain(statuses.iter().map(row))
         .collect();
-    let width = |column: usize| {
-        let cells = rows
-            .iter()
-            .map(|row| console::measure_text_width(&row[column]));
-        cells.max().unwrap_or(0)
-    };
-    let widths = [width(0), width(1), width(2), 0];
-    let line = |row: &[String; 4]| {
-        let pad = |(cell, width): (&String, usize)| {
-            console::pad_str(cell, width, console::Alignment::Left, None).into_owned()
-        };
-        row.iter().zip(widths).map(pad).join("  ")
-    };
-    let mut lines = vec![line(&rows[0])];
-    for (row, status) in rows[1..].iter().zip(&statuses) {
-        lines.push(line(row));
+    let names = rows.iter().map(|row| console::measure_text_width(&row[0]));
+    let indent = names.max().unwrap_or(0);
+    let mut aligned = ui::columns(&rows, |_| false).into_iter();
+    let mut lines = Vec::from_iter(aligned.next());
+    for (line, status) in aligned.zip(&statuses) {
+        lines.push(line);
         let up = matches!(status.state, State::Ready | State::Unready);
         let web = (up && !status.web.is_empty()).then(|| status.web.join(" "));
         for detail in status.reason.iter().chain(&web) {
-            lines.push(format!("{:1$}  {detail}", "", widths[0]));
+            lines.push(format!("{:indent$}  {detail}", ""));
         }
     }
     Output::new(json!({ "services": statuses }), lines)

@@ -161,12 +161,12 @@ fn test(app: &App) -> Result<Output> {
         task.cancel.check().map(|()| probes)
     })?;
     let rows: Vec<_> = probes.iter().map(probe_json).collect();
-    let width = probes.iter().map(|it| it.url.len()).max().unwrap_or(0);
-    let line = |it: &Probe| format!("{:9}  {:width$}  {}", it.kind, it.url, verdict(it));
+    let cells = |it: &Probe| [it.kind.to_string(), it.url.clone(), verdict(it)];
+    let lines = ui::columns(&Vec::from_iter(probes.iter().map(cells)), |_| false);
     let works = |kind| (probes.iter()).any(|it| it.kind == kind && it.outcome.is_ok());
     let broken = probes.iter().find(|probe| !works(probe.kind));
     let failure = broken.map(|it| Error::network(format!("no {} mirror works", it.kind)));
-    Ok(Output::new(json!({ "mirrors": rows }), probes.iter().map(line))?.failure(failure))
+    Ok(Output::new(json!({ "mirrors": rows }), lines)?.failure(failure))
 }
 
 fn verdict(probe: &Probe) -> String {

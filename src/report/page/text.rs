@@ -1,8 +1,9 @@
 //! Reports as aligned text.
 
-use console::{Alignment, measure_text_width, pad_str, style};
+use console::style;
 
 use super::{Cell, Section, Span, Table, Tone};
+use crate::ui;
 
 const TRACK: usize = 24;
 
@@ -32,31 +33,15 @@ pub fn render(sections: &[Section], top: usize) -> String {
 
 fn table_lines(table: &Table, top: usize) -> Vec<String> {
     let (rows, more) = table.first(top);
-    let mut lines = vec![String::new(); rows.len() + 1];
-    for (column, numeric) in table.used_columns() {
-        let heading = style(table.columns[column]).dim().to_string();
-        let cells = rows
-            .iter()
-            .map(|row| row.get(column).map(cell).unwrap_or_default());
-        let cells: Vec<_> = std::iter::once(heading).chain(cells).collect();
-        let width = cells
-            .iter()
-            .map(|cell| measure_text_width(cell))
-            .max()
-            .unwrap_or(0);
-        let alignment = if numeric {
-            Alignment::Right
-        } else {
-            Alignment::Left
-        };
-        for (line, cell) in lines.iter_mut().zip(&cells) {
-            line.push_str("  ");
-            line.push_str(&pad_str(cell, width, alignment, None));
-        }
+    let used = table.used_columns();
+    let heading = |&(column, _): &(usize, bool)| style(table.columns[column]).dim().to_string();
+    let mut cells: Vec<Vec<String>> = vec![used.iter().map(heading).collect()];
+    for row in rows {
+        let text = |&(column, _): &(usize, bool)| row.get(column).map(cell).unwrap_or_default();
+        cells.push(used.iter().map(text).collect());
     }
-    for line in &mut lines {
-        line.truncate(line.trim_end().len());
-    }
+    let lines = ui::columns(&cells, |at| used[at].1);
+    let mut lines: Vec<String> = lines.iter().map(|line| format!("  {line}")).collect();
     if more > 0 {
         lines.push(format!("  and {more} more (--top N)"));
     }
