@@ -223,9 +223,9 @@ pub trait Stored: Serialize + DeserializeOwned {
 /// Serializes as `body` with a `version` field first.
 #[derive(Serialize)]
 pub struct Versioned<T> {
-    pub version: u32,
+    version: u32,
     #[serde(flatten)]
-    pub body: T,
+    body: T,
 }
 
 impl<T> Versioned<T> {

@@ -28,11 +28,7 @@ pub struct Output {
 impl Output {
     /// `object` is given the version of the format.
     pub fn new(object: impl Serialize, lines: impl IntoIterator<Item: Display>) -> Result<Output> {
-        let versioned = Versioned {
-            version: 1,
-            body: object,
-        };
-        Output::unversioned(versioned, lines)
+        Output::unversioned(Versioned::new(1, object), lines)
     }
 
     pub fn unversioned(

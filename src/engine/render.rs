@@ -9,8 +9,6 @@ use super::graph::Graph;
 use super::process::{Command, quote};
 use crate::base::secret::scrub;
 
-const FORMAT: u32 = 1;
-
 impl<P: Project> Graph<P> {
     pub fn to_json(&self) -> Value {
         let steps = self.steps().map(|step| {
@@ -30,7 +28,6 @@ impl<P: Project> Graph<P> {
             })
         });
         json!({
-            "version": FORMAT,
             "steps": steps.collect::<Vec<_>>(),
             "env": self.env,
             "warnings": self.warnings,
