@@ -105,13 +105,9 @@ fn run(mut args: Vec<OsString>) -> Result<()> {
     let mut cli = parse(&args)?;
     process::share_ctrl_z()?;
     let only_plans = matches!(cli.command, Some(Command::Plan(_)));
-    if let Some(Command::Plan(plan)) = &cli.command {
+    if only_plans {
         // A plan is of the same command line without that word.
-        let before = &args[..args.len() - plan.command.len()];
-        before
-            .iter()
-            .rposition(|arg| arg == "plan")
-            .map(|at| args.remove(at));
+        position_of_plan(&args).map(|at| args.remove(at));
         cli = parse(&args)?;
     }
     let mut app = App::new(host, cli.globals.clone(), &args);
@@ -201,4 +197,16 @@ fn parse(args: &[OsString]) -> Result<Cli> {
     Ok(Cli::parse_from(
         [OsString::from("buildall")].into_iter().chain(args),
     ))
+}
+
+/// Where the command `plan` stands. The word may also be a value, as in `-C plan`.
+fn position_of_plan(args: &[OsString]) -> Option<usize> {
+    let ends_with_it = |at: &usize| {
+        let start = dashes::double(&Cli::command(), &args[..=*at]).unwrap_or_default();
+        let cli = Cli::try_parse_from([OsString::from("buildall")].into_iter().chain(start));
+        cli.is_ok_and(|cli| cli.command.is_some())
+    };
+    (0..args.len())
+        .filter(|at| args[*at] == "plan")
+        .find(ends_with_it)
 }

@@ -129,3 +129,19 @@ fn plans_read_well() {
         insta::assert_snapshot!(name, plan, flags);
     }
 }
+
+#[test]
+fn a_checkout_may_be_called_plan() {
+    let stub = Stub::new();
+    std::os::unix::fs::symlink(&stub.root, stub.path("plan")).unwrap();
+    for args in [
+        "plan -C plan",
+        "-C plan plan",
+        "-C plan plan -C plan",
+        "plan -C plan build",
+    ] {
+        let plan = stub.buildall(args).dir(stub.path("")).succeeds();
+        plan.says("cmake");
+    }
+    assert_eq!(stub.calls(), [""; 0]);
+}
