@@ -131,7 +131,7 @@ fn bundle(app: &App, root: &Path, file: Option<PathBuf>) -> Result<Output> {
     // Opening the workspace and its services is what makes their passwords known. If that fails,
     // which may be the very bug, only our own logs go in: they were masked as they were written.
     let workspace = app.workspace();
-    let workspace = workspace.and_then(|it| cluster::Table::of(&it).map(|_| it));
+    let workspace = workspace.and_then(|it| cluster::ClusterTable::of(&it).map(|_| it));
     let settings = app.layers().and_then(|layers| {
         let row = |(key, value, origin)| json!({"key": key, "value": value, "origin": origin});
         Ok(layers.explain()?.into_iter().map(row).collect::<Vec<_>>())

@@ -10,7 +10,7 @@ use super::{App, Output, Work};
 use crate::base::error::{Error, Result};
 use crate::driver::Plan;
 use crate::engine::task::Task;
-use crate::impala::cluster::Table;
+use crate::impala::cluster::ClusterTable;
 use crate::impala::plan;
 use crate::impala::request::{Flag, Flags};
 use crate::impala::snapshot::{self, Dump, Save, Schema, Snapshots, Warehouse};
@@ -80,7 +80,7 @@ fn save(save: Save, overwrite: bool) -> Result<Work<'static>> {
         return Err(Error::usage(format!("{} exists", old.display()))
             .hint("choose another directory, or add --overwrite"));
     }
-    let plan = Plan::new(|workspace| Ok(plan::snapshot::save(save, &Table::of(workspace)?)));
+    let plan = Plan::new(|workspace| Ok(plan::snapshot::save(save, &ClusterTable::of(workspace)?)));
     Ok(Work::plan(plan))
 }
 

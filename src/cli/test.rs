@@ -103,8 +103,8 @@ impl Args {
                 return Ok(Graph::default());
             };
             let builds = self.preparation.builds();
-            let (job, needs) = selection.prepare(&workspace.checkout, self.policy, builds)?;
-            plan::test::prepared(job, needs, &self.preparation, workspace)
+            let (run_tests, needs) = selection.prepare(&workspace.checkout, self.policy, builds)?;
+            plan::test::prepared(run_tests, needs, &self.preparation, workspace)
         }))
     }
 
@@ -163,8 +163,9 @@ fn debug(choice: TestChoice, preparation: Preparation) -> Work<'static> {
     let plan = Plan::for_value(move |workspace| {
         let selection = choice.select(&workspace.checkout)?.unwrap_or_default();
         let builds = preparation.builds();
-        let (job, needs) = selection.prepare(&workspace.checkout, Policy::default(), builds)?;
-        let debugger = Debugger::of(job)?;
+        let (run_tests, needs) =
+            selection.prepare(&workspace.checkout, Policy::default(), builds)?;
+        let debugger = Debugger::of(run_tests)?;
         let description = "hand the terminal to the debugger";
         let (action, command) = engine::closure(description, move |it: &Workspace, task| {
             Ok((debugger.command(&it.checkout, task)?, task.env.clone()))

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::checkout::Checkout;
-use super::cluster::{self, Table};
+use super::cluster::{self, ClusterTable};
 use super::metastore;
 use super::names::{IMPALA_KUDU_HOME, KUDU_MASTER_HOSTS};
 use super::workspace::Workspace;
@@ -88,7 +88,7 @@ pub struct Orphan {
 impl Comparison {
     /// Of the running minicluster's metastore and Kudu.
     pub fn of_cluster(workspace: &Workspace) -> Result<Self> {
-        let (checkout, table) = (&workspace.checkout, Table::of(workspace)?);
+        let (checkout, table) = (&workspace.checkout, ClusterTable::of(workspace)?);
         cluster::require(&table, KUDU)?;
         let hosts = checkout.var(KUDU_MASTER_HOSTS).into_iter();
         let hosts = hosts.flat_map(|hosts| hosts.split(','));
@@ -170,7 +170,11 @@ impl Orphan {
 }
 
 /// Kudu's own program is preferred, because the web page leaves out a table while it is altered.
-fn kudu_tables(checkout: &Checkout, table: &Table, master: &Master) -> Result<BTreeSet<String>> {
+fn kudu_tables(
+    checkout: &Checkout,
+    table: &ClusterTable,
+    master: &Master,
+) -> Result<BTreeSet<String>> {
     #[derive(Deserialize)]
     struct Entities {
         tables: Vec<Entity>,

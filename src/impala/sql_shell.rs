@@ -1,6 +1,6 @@
 //! The command that opens an SQL shell on the running cluster.
 
-use super::cluster::{self, IMPALA, Table};
+use super::cluster::{self, ClusterTable, IMPALA};
 use super::names::IMPALA_SHELL;
 use super::workspace::Workspace;
 use crate::base::error::{Error, Result};
@@ -9,7 +9,7 @@ use crate::engine::process::Command;
 /// beeline for `hive`, else impala-shell. With a `query`, the shell runs that and exits.
 pub fn command(workspace: &Workspace, hive: bool, query: Option<&str>) -> Result<Command> {
     let checkout = &workspace.checkout;
-    let table = Table::of(workspace)?;
+    let table = ClusterTable::of(workspace)?;
     let address = |service, port| {
         cluster::require(&table, service)?;
         match table.port(service, port) {

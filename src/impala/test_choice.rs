@@ -10,7 +10,7 @@ use super::checkout::{Checkout, Location};
 use super::names::EXPLORATION_STRATEGY;
 use super::suite::sources::{self, Entry};
 use super::suite::{
-    Conditions, FailedList, Group, Includes, Selection, Services, Shard, Suite, Test,
+    Conditions, FailedList, Group, IncludeGraph, Selection, Services, Shard, Suite, Test,
 };
 use crate::base::error::{Error, Result};
 
@@ -195,7 +195,7 @@ impl TestChoice {
         tests.retain(|test| self.shard.is_none_or(|shard| shard.includes(test.suite)));
         let root = &self.location.root;
         let all = sources::all(root);
-        let (mut listed, mut includes) = (Vec::new(), Includes::new(root));
+        let (mut listed, mut includes) = (Vec::new(), IncludeGraph::new(root));
         for test in &tests {
             let mut entries = match sources::of_test(root, &all, test) {
                 // It is on the list, even if its source has gone.

@@ -30,11 +30,11 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Server {
     url: Url,
     listener: Arc<TcpListener>,
-    site: Arc<Site>,
+    directory: Arc<Directory>,
     acceptor: Option<JoinHandle<()>>,
 }
 
-struct Site {
+struct Directory {
     root: PathBuf,
     stopped: AtomicBool,
 }
@@ -52,18 +52,18 @@ impl Server {
                 .hint("choose another address with --bind or another port with --port")
         })?);
         let url = Url::parse(&format!("http://{}/", listener.local_addr()?))?;
-        let site = Arc::new(Site {
+        let directory = Arc::new(Directory {
             root,
             stopped: AtomicBool::new(false),
         });
         let acceptor = thread::spawn({
-            let (listener, site) = (listener.clone(), site.clone());
-            move || accept(&listener, &site)
+            let (listener, directory) = (listener.clone(), directory.clone());
+            move || accept(&listener, &directory)
         });
         Ok(Server {
             url,
             listener,
-            site,
+            directory,
             acceptor: Some(acceptor),
         })
     }
@@ -76,7 +76,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.site.stopped.store(true, Ordering::SeqCst);
+        self.directory.stopped.store(true, Ordering::SeqCst);
         // Shutting a listening socket down wakes the thread that waits in accept.
         if rustix::net::shutdown(&*self.listener, rustix::net::Shutdown::Both).is_ok()
             && let Some(acceptor) = self.acceptor.take()
@@ -86,20 +86,20 @@ impl Drop for Server {
     }
 }
 
-fn accept(listener: &TcpListener, site: &Arc<Site>) {
-    while !site.stopped.load(Ordering::SeqCst) {
+fn accept(listener: &TcpListener, directory: &Arc<Directory>) {
+    while !directory.stopped.load(Ordering::SeqCst) {
         let Ok((mut stream, _)) = listener.accept() else {
             thread::sleep(Duration::from_millis(10));
             continue;
         };
         // Each connection holds one reference.
-        if Arc::strong_count(site) > MAX_CONNECTIONS {
+        if Arc::strong_count(directory) > MAX_CONNECTIONS {
             let _ = answer(&mut stream, "503 Service Unavailable", "", 0);
             continue;
         }
-        let site = site.clone();
+        let directory = directory.clone();
         // An error here is a client that went away.
-        let _ = thread::Builder::new().spawn(move || site.converse(stream));
+        let _ = thread::Builder::new().spawn(move || directory.converse(stream));
     }
 }
 
@@ -123,7 +123,7 @@ fn header<'a>(request: &Request<'_, 'a>, name: &str) -> Option<&'a str> {
     str::from_utf8(found?.value).ok()
 }
 
-impl Site {
+impl Directory {
     fn converse(&self, mut stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(IDLE_TIMEOUT))?;

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use procfs::Current;
 use procfs::process::{FDTarget, MMapPath};
 
-use super::survey::Survey;
+use super::live::LiveServices;
 use super::table::ServiceTable;
 use crate::base::error::{Error, Result};
 use crate::engine::process::table::Process;
@@ -98,11 +98,11 @@ pub fn running(table: &ServiceTable) -> Vec<Daemon> {
     // Only its ports tell the daemon of a service that names none from its wrappers.
     let mut unnamed = services.clone();
     unnamed.retain(|service| service.daemons.is_empty());
-    let survey = Survey::take(table, &unnamed);
+    let live = LiveServices::scan(table, &unnamed);
     let mut daemons = Vec::new();
     for service in services {
-        let mut members = survey.members(service);
-        members.retain(|it| it.daemon_of(service).is_some() || survey.listens(it, service));
+        let mut members = live.members(service);
+        members.retain(|it| it.daemon_of(service).is_some() || live.listens(it, service));
         let first = daemons.len();
         let own = members.iter().filter(|it| !it.is_fork_of(&members));
         daemons.extend(own.map(|member| Daemon {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::live::{LiveServices, Running};
 use super::service::Service;
 use super::settings::KillRule;
-use super::survey::{Running, Survey};
 use super::table::ServiceTable;
 use super::{script, stop};
 use crate::base::error::{Error, Result};
@@ -14,26 +14,36 @@ use crate::engine::task::Task;
 
 /// [`check`], for a moment when nothing is starting. Scripts that kill by name also signal whatever
 /// their pid files name, so this deletes the stale ones.
-pub fn prepare(survey: &Survey, starts: &[&Service], scripts: &[&str], task: &Task) -> Result<()> {
-    check(survey, starts, scripts, task)?;
-    if rules_reached(survey.table, scripts).is_empty() {
+pub fn prepare(
+    live: &LiveServices,
+    starts: &[&Service],
+    scripts: &[&str],
+    task: &Task,
+) -> Result<()> {
+    check(live, starts, scripts, task)?;
+    if rules_reached(live.table, scripts).is_empty() {
         return Ok(());
     }
-    (survey.table.services.iter()).try_for_each(|s| stop::remove_stale_pid_files(survey, s, task))
+    (live.table.services.iter()).try_for_each(|s| stop::remove_stale_pid_files(live, s, task))
 }
 
 /// Checks that the services can have their ports, and that the scripts would hit only this checkout.
-pub fn check(survey: &Survey, starts: &[&Service], scripts: &[&str], task: &Task) -> Result<()> {
-    let table = survey.table;
+pub fn check(
+    live: &LiveServices,
+    starts: &[&Service],
+    scripts: &[&str],
+    task: &Task,
+) -> Result<()> {
+    let table = live.table;
     let rules = rules_reached(table, scripts);
-    let victims: Vec<(&KillRule, &Running)> = (survey.running.iter())
+    let victims: Vec<(&KillRule, &Running)> = (live.running.iter())
         .filter_map(|running| Some((*rules.iter().find(|rule| hits(rule, running))?, running)))
         .filter(|(_, running)| within_reach(running) && !running.belongs_to(table))
         .collect();
 
     let doomed = |holder: &Running| victims.iter().any(|(_, v)| v.process == holder.process);
     if !table.trusts_launchers {
-        check_ports(survey, starts, |holder| table.kill_others && doomed(holder))?;
+        check_ports(live, starts, |holder| table.kill_others && doomed(holder))?;
     }
 
     let lines = (victims.iter())
@@ -49,14 +59,14 @@ pub fn check(survey: &Survey, starts: &[&Service], scripts: &[&str], task: &Task
 }
 
 fn check_ports(
-    survey: &Survey,
+    live: &LiveServices,
     starts: &[&Service],
     dies: impl Fn(&Running) -> bool,
 ) -> Result<()> {
     let mut lines = Vec::new();
     let mut holders = Vec::new();
     for service in starts {
-        for taken in survey.taken_ports(service) {
+        for taken in live.taken_ports(service) {
             if !taken.holder.as_ref().is_some_and(&dies) {
                 lines.push(taken.to_string());
                 holders.extend(taken.holder);
@@ -68,7 +78,7 @@ fn check_ports(
         [only] => Error::failed(only),
         _ => Error::failed(format!("{} ports are taken", lines.len())).evidence(&lines),
     };
-    let stop = how_to_stop(survey.table, holders.iter());
+    let stop = how_to_stop(live.table, holders.iter());
     Err(error.hint(format!("{stop}; the services' ports are fixed")))
 }
 

@@ -5,9 +5,9 @@ use std::thread;
 
 use itertools::Itertools;
 
+use super::live::LiveServices;
 use super::probe::PROBE_TIMEOUT;
 use super::service::Service;
-use super::survey::Survey;
 use super::table::ServiceTable;
 use super::watch::Watch;
 use super::{guard, stop};
@@ -31,8 +31,8 @@ pub fn start(
         return Watch::new(table, &[service]).until_ready(task);
     }
     let needs = table.among(&service.needs);
-    let survey = Survey::take(table, &[&unit[..], &needs].concat());
-    let Err(reason) = unit.iter().try_for_each(|s| survey.ready(s, PROBE_TIMEOUT)) else {
+    let live = LiveServices::scan(table, &[&unit[..], &needs].concat());
+    let Err(reason) = unit.iter().try_for_each(|s| live.ready(s, PROBE_TIMEOUT)) else {
         task.note(format!("{} is already running", service.name));
         return Ok(());
     };
@@ -42,11 +42,11 @@ pub fn start(
             "buildall does not start {name}; start it yourself, and see `buildall doctor`"
         )));
     };
-    guard::check(&survey, &unit, &[script], task)?;
+    guard::check(&live, &unit, &[script], task)?;
     if !service.external {
-        make_way(&survey, &unit, reason, task)?;
+        make_way(&live, &unit, reason, task)?;
     }
-    for need in needs.iter().filter(|it| !it.external && !survey.runs(it)) {
+    for need in needs.iter().filter(|it| !it.external && !live.runs(it)) {
         if !table.trusts_launchers {
             let (name, need) = (&service.name, &need.name);
             let cure = format!("run `buildall cluster start {need}`");
@@ -57,11 +57,11 @@ pub fn start(
 }
 
 /// Stops what there is of an unready service, but never from under services that are using it.
-fn make_way(survey: &Survey, unit: &[&Service], reason: Error, task: &Task) -> Result<()> {
-    let table = survey.table;
-    let runs = |service: &&Service| survey.runs(service);
-    let tidy = || (unit.iter()).try_for_each(|s| stop::remove_stale_pid_files(survey, s, task));
-    // A stop would begin with a survey of its own, which is wasted when nothing runs.
+fn make_way(live: &LiveServices, unit: &[&Service], reason: Error, task: &Task) -> Result<()> {
+    let table = live.table;
+    let runs = |service: &&Service| live.runs(service);
+    let tidy = || (unit.iter()).try_for_each(|s| stop::remove_stale_pid_files(live, s, task));
+    // A stop would begin with a scan of its own, which is wasted when nothing runs.
     if unit.iter().all(|it| !runs(it) && it.stop.is_empty()) {
         return tidy();
     }

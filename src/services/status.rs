@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::live::LiveServices;
 use super::service::Service;
-use super::survey::Survey;
 use super::table::ServiceTable;
 use crate::base::parallel;
 
@@ -38,26 +38,26 @@ pub struct Status {
 
 /// Asks all of `services` at once.
 pub fn status(table: &ServiceTable, services: &[&Service]) -> Vec<Status> {
-    let survey = &Survey::take(table, services);
-    parallel::all_at_once(services, |service| status_of(table, survey, service))
+    let live = &LiveServices::scan(table, services);
+    parallel::all_at_once(services, |service| status_of(table, live, service))
 }
 
-fn status_of(table: &ServiceTable, survey: &Survey, service: &Service) -> Status {
-    let pids: Vec<u32> = (survey.members(service).iter())
+fn status_of(table: &ServiceTable, live: &LiveServices, service: &Service) -> Status {
+    let pids: Vec<u32> = (live.members(service).iter())
         .map(|member| member.process.pid)
         .collect();
-    let taken = survey.taken_ports(service).into_iter().next();
+    let taken = live.taken_ports(service).into_iter().next();
     let ours = match service.is_only_checked() {
         true => Some("the system".to_owned()),
         false => Some("this checkout".to_owned()),
     };
-    let (state, reason, owner) = match (survey.ready(service, TIMEOUT), taken) {
+    let (state, reason, owner) = match (live.ready(service, TIMEOUT), taken) {
         (Ok(()), _) => (State::Ready, None, ours),
         (Err(_), Some(taken)) => {
             let reason = format!("port {} is taken", taken.port);
             (State::Blocked, Some(reason), Some(taken.by))
         }
-        (Err(_), None) if pids.is_empty() && !survey.has_open_port(service) => {
+        (Err(_), None) if pids.is_empty() && !live.has_open_port(service) => {
             (State::Stopped, None, None)
         }
         (Err(reason), None) => (State::Unready, Some(reason.message), ours),

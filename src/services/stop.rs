@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
+use super::live::{LiveServices, Running};
 use super::service::{Service, pid_in};
-use super::survey::{Running, Survey};
 use super::table::ServiceTable;
 use crate::base::cancel::POLL;
 use crate::base::error::{Error, Result};
@@ -27,9 +27,9 @@ struct Stopping<'a> {
 
 pub fn stop(table: &ServiceTable, services: &[&Service], task: &Task) -> Result<()> {
     task.cancel.check()?;
-    let survey = Survey::take(table, services);
+    let live = LiveServices::scan(table, services);
     let mut left: Vec<Stopping> = (services.iter())
-        .map(|service| Stopping::new(service, &survey))
+        .map(|service| Stopping::new(service, &live))
         .collect();
     let running = left.iter().filter(|entry| entry.is_running());
     let running: Vec<&str> = running.map(|entry| entry.service.name.as_str()).collect();
@@ -50,12 +50,12 @@ pub fn stop(table: &ServiceTable, services: &[&Service], task: &Task) -> Result<
     if !running.is_empty() {
         task.note(format!("stopped {}", running.join(", ")));
     }
-    (services.iter()).try_for_each(|service| remove_stale_pid_files(&survey, service, task))
+    (services.iter()).try_for_each(|service| remove_stale_pid_files(&live, service, task))
 }
 
 impl<'a> Stopping<'a> {
-    fn new(service: &'a Service, survey: &Survey) -> Self {
-        let members = survey.members(service).into_iter();
+    fn new(service: &'a Service, live: &LiveServices) -> Self {
+        let members = live.members(service).into_iter();
         let ours = members.filter(|_| !service.external);
         let (daemons, others) = ours.partition(|member| member.daemon_of(service).is_some());
         let processes =
@@ -106,11 +106,11 @@ impl<'a> Stopping<'a> {
 }
 
 /// Init scripts believe any live pid: they would skip the start, or signal a stranger.
-pub fn remove_stale_pid_files(survey: &Survey, service: &Service, task: &Task) -> Result<()> {
-    let members = survey.members(service);
+pub fn remove_stale_pid_files(live: &LiveServices, service: &Service, task: &Task) -> Result<()> {
+    let members = live.members(service);
     for path in service.pid_files() {
         let named = pid_in(&path).and_then(Process::find).map(Running::new);
-        let shared = !(survey.table.log_dirs.iter()).any(|dir| path.starts_with(dir));
+        let shared = !(live.table.log_dirs.iter()).any(|dir| path.starts_with(dir));
         let valid = named.is_some_and(|named| {
             members.iter().any(|member| member.process == named.process)
                 || (shared && named.daemon_of(service).is_some())

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
+use super::live::{LiveServices, Running};
 use super::logs;
 use super::probe::PROBE_TIMEOUT;
 use super::service::{Service, pid_in};
-use super::survey::{Running, Survey};
 use super::table::ServiceTable;
 use crate::base::error::{Error, Result};
 use crate::base::paths::file_name;
@@ -14,7 +14,7 @@ use crate::engine::process::table::Process;
 use crate::engine::task::Task;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
-/// A survey reads every process and socket. While the launcher runs it can only find new daemons,
+/// A scan reads every process and socket. While the launcher runs it can only find new daemons,
 /// and those need the processor more.
 const SURVEY_EVERY: Duration = Duration::from_secs(2);
 /// A daemon that has just been forked cannot yet be told from its launcher.
@@ -57,18 +57,18 @@ impl<'a> Watch<'a> {
                 continue;
             }
             surveyed = Instant::now();
-            let survey = Survey::take(self.table, self.unit);
+            let live = LiveServices::scan(self.table, self.unit);
             if !leader.launcher_retries {
                 // Launchers run short-lived JVMs too: `namenode -format` has a daemon's name, and
                 // Ranger's stop command takes its debug port.
-                self.note_vital(&survey, |service, member| {
-                    member.daemon_of(service).is_some() && survey.listens(member, service)
+                self.note_vital(&live, |service, member| {
+                    member.daemon_of(service).is_some() && live.listens(member, service)
                 });
             }
-            let awaited = self.unit.iter().find(|s| self.is_awaited(&survey, s));
-            self.check_present(&survey, awaited.copied())?;
+            let awaited = self.unit.iter().find(|s| self.is_awaited(&live, s));
+            self.check_present(&live, awaited.copied())?;
             if self.began.elapsed() > leader.timeout {
-                let reason = survey.complete(leader, PROBE_TIMEOUT).err();
+                let reason = live.complete(leader, PROBE_TIMEOUT).err();
                 let reason = reason.unwrap_or(Error::failed("its launcher does not end"));
                 return Err(self.too_slow(leader, &reason));
             }
@@ -81,17 +81,16 @@ impl<'a> Watch<'a> {
         self.absent_since = None;
         loop {
             self.check_deaths()?;
-            let survey = Survey::take(self.table, self.unit);
-            self.note_vital(&survey, |service, member| {
-                member.daemon_of(service).is_some() || survey.listens(member, service)
+            let live = LiveServices::scan(self.table, self.unit);
+            self.note_vital(&live, |service, member| {
+                member.daemon_of(service).is_some() || live.listens(member, service)
             });
-            let unready = (self.unit.iter()).find_map(|&service| {
-                Some((service, survey.complete(service, PROBE_TIMEOUT).err()?))
-            });
+            let unready = (self.unit.iter())
+                .find_map(|&service| Some((service, live.complete(service, PROBE_TIMEOUT).err()?)));
             let Some((service, reason)) = unready else {
                 return Ok(());
             };
-            self.check_present(&survey, Some(service))?;
+            self.check_present(&live, Some(service))?;
             if self.began.elapsed() > self.unit[0].timeout {
                 return Err(self.too_slow(service, &reason));
             }
@@ -103,9 +102,9 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn note_vital(&mut self, survey: &Survey, is_vital: impl Fn(&Service, &Running) -> bool) {
+    fn note_vital(&mut self, live: &LiveServices, is_vital: impl Fn(&Service, &Running) -> bool) {
         for &service in self.unit.iter().filter(|service| !service.external) {
-            let mut daemons = survey.members(service);
+            let mut daemons = live.members(service);
             daemons.retain(|member| is_vital(service, member));
             for &daemon in &daemons {
                 let forked = daemon.is_fork_of(&daemons);
@@ -146,8 +145,8 @@ impl<'a> Watch<'a> {
     }
 
     /// Fails when a service that should have a process by now has none.
-    fn check_present(&mut self, survey: &Survey, expected: Option<&Service>) -> Result<()> {
-        let Some(service) = expected.filter(|it| !it.external && !survey.runs(it)) else {
+    fn check_present(&mut self, live: &LiveServices, expected: Option<&Service>) -> Result<()> {
+        let Some(service) = expected.filter(|it| !it.external && !live.runs(it)) else {
             self.absent_since = None;
             return Ok(());
         };
@@ -158,11 +157,11 @@ impl<'a> Watch<'a> {
         Ok(())
     }
 
-    fn is_awaited(&self, survey: &Survey, service: &Service) -> bool {
+    fn is_awaited(&self, live: &LiveServices, service: &Service) -> bool {
         let Some(waiter) = &service.waiter else {
             return false;
         };
-        survey.running.iter().any(|running| {
+        live.running.iter().any(|running| {
             running.argv.iter().any(|arg| file_name(arg) == waiter)
                 && running.belongs_to(self.table)
         })

@@ -9,7 +9,7 @@ use crate::base::parallel;
 use crate::cli::{App, Output};
 use crate::driver::Caller;
 use crate::engine::task::Task;
-use crate::impala::cluster::{Role, Table};
+use crate::impala::cluster::{ClusterTable, DaemonRole};
 use crate::services::{daemons, stacks};
 use crate::ui;
 
@@ -27,7 +27,7 @@ pub struct StacksArgs {
 #[derive(clap::Args)]
 pub struct AttachArgs {
     /// A daemon (catalogd, impalad_node1) or its pid. Of several that fit, the first is taken.
-    #[arg(value_name = "DAEMON", default_value = Role::Impalad.program())]
+    #[arg(value_name = "DAEMON", default_value = DaemonRole::Impalad.program())]
     name: String,
     /// More arguments for gdb.
     #[arg(last = true)]
@@ -35,7 +35,7 @@ pub struct AttachArgs {
 }
 
 pub fn stacks(app: &App, args: &StacksArgs) -> Result<Output> {
-    let table = Table::of(&app.workspace()?)?;
+    let table = ClusterTable::of(&app.workspace()?)?;
     let daemons = daemons::select(&table, args.name.as_deref())?;
     let task = Task {
         cancel: Cancel::on_signals()?,
@@ -65,7 +65,7 @@ pub fn stacks(app: &App, args: &StacksArgs) -> Result<Output> {
 }
 
 pub fn attach(app: &App, args: &AttachArgs) -> Result<Output> {
-    let table = Table::of(&app.workspace()?)?;
+    let table = ClusterTable::of(&app.workspace()?)?;
     let daemons = daemons::select(&table, Some(&args.name))?;
     let gdb = stacks::debugger(&daemons[0].process, &table.env)?;
     // Debug information has paths from the top of the checkout.

@@ -4,7 +4,7 @@ use super::Services;
 use crate::base::error::Result;
 use crate::cli::Work;
 use crate::driver::Plan;
-use crate::impala::cluster::{ClusterArgs, MOST_IMPALADS, Role};
+use crate::impala::cluster::{ClusterArgs, DaemonRole, MOST_IMPALADS};
 use crate::impala::plan::{Graph, launch};
 use crate::impala::workspace::Workspace;
 
@@ -57,9 +57,9 @@ impl StartArgs {
             ..ClusterArgs::default()
         };
         for (role, texts) in [
-            (Role::Impalad, &self.impalad_args),
-            (Role::Catalogd, &self.catalogd_args),
-            (Role::Statestored, &self.statestored_args),
+            (DaemonRole::Impalad, &self.impalad_args),
+            (DaemonRole::Catalogd, &self.catalogd_args),
+            (DaemonRole::Statestored, &self.statestored_args),
         ] {
             texts
                 .iter()

@@ -14,7 +14,7 @@ use super::{App, Output, Work, check, sql};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
 use crate::driver::{Caller, Plan, Recovery};
-use crate::impala::cluster::{self, State, Status, Table};
+use crate::impala::cluster::{self, ClusterTable, State, Status};
 use crate::impala::plan;
 use crate::services::logs::{self, Follower};
 use crate::ui;
@@ -95,7 +95,7 @@ pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
 }
 
 fn status(app: &App, services: &Services) -> Result<Output> {
-    let table = Table::of(&app.workspace()?)?;
+    let table = ClusterTable::of(&app.workspace()?)?;
     let statuses = cluster::status(&table, &table.select(&services.names)?);
     let header = ["SERVICE", "STATE", "OWNER", "PORTS"].map(String::from);
     let rows: Vec<[String; 4]> = std::iter::once(header)
@@ -136,7 +136,7 @@ fn row(status: &Status) -> [String; 4] {
 }
 
 fn show_logs(app: &App, args: &Logs) -> Result<Output> {
-    let table = Table::of(&app.workspace()?)?;
+    let table = ClusterTable::of(&app.workspace()?)?;
     let services = table.select(&args.services.names)?;
     let files = || -> Vec<PathBuf> { services.iter().flat_map(|s| s.log_files()).collect() };
     if !args.follow && files().is_empty() {

@@ -23,7 +23,7 @@ use crate::fetch::fingerprint::Fingerprint;
 use crate::fetch::lock::{self, Access};
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Record {
+pub(super) struct FileRecord {
     pub origin: String,
     pub sha256: String,
     pub size: u64,
@@ -34,7 +34,7 @@ pub(super) struct Record {
     pub repacked: bool,
 }
 
-impl Stored for Record {
+impl Stored for FileRecord {
     const VERSION: u32 = 1;
 }
 
@@ -86,8 +86,8 @@ impl Entry {
         self.dir.join("tree.json")
     }
 
-    pub fn record(&self) -> Result<Option<Record>> {
-        Record::load(&self.record_path())
+    pub fn record(&self) -> Result<Option<FileRecord>> {
+        FileRecord::load(&self.record_path())
     }
 
     /// A tree can always be made again, so a record that cannot be read is as good as none.

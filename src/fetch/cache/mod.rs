@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 use url::Url;
 
 use self::check::{Check, Consumer};
-use self::entry::{Entry, Record};
+use self::entry::{Entry, FileRecord};
 pub use self::package::{Package, Sharing};
 use super::checksum::{Digest, Sums, sha256_of};
 use super::fault::{Fault, disk_error};
@@ -303,7 +303,7 @@ impl Cache {
 fn commit(artifact: &Artifact, entry: &Entry, delivery: Delivery) -> Result<Cached> {
     let (from, repacked) = (&delivery.path, delivery.repacked);
     let Sums { sha256, size, .. } = delivery.sums;
-    let record = Record {
+    let record = FileRecord {
         origin: artifact.origin.clone(),
         sha256: sha256.clone(),
         size,

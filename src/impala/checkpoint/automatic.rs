@@ -8,7 +8,7 @@ use super::store::{Checkpoint, Store};
 use crate::base::error::{Context, Error, Kind, Result};
 use crate::engine::Action;
 use crate::engine::task::Task;
-use crate::impala::cluster::Table;
+use crate::impala::cluster::ClusterTable;
 use crate::impala::workspace::Workspace;
 
 const TURN_OFF: &str = "`buildall config set checkpoints.automatic 0` goes on without keeping it";
@@ -21,7 +21,7 @@ pub struct Keep {
     pub for_reload: bool,
     /// Whether older automatic checkpoints make way for it.
     pub prunes: bool,
-    /// With this, the checkpoint is restored unless [`super::Job::End`] is reached.
+    /// With this, the checkpoint is restored unless [`super::CheckpointAction::End`] is reached.
     pub rollback: Option<Pending>,
 }
 
@@ -32,7 +32,7 @@ impl Action<Workspace> for Keep {
     }
 
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
-        let (store, table) = (Store::of(workspace), Table::of(workspace)?);
+        let (store, table) = (Store::of(workspace), ClusterTable::of(workspace)?);
         let saved = self.save(&store, &table, workspace, task);
         if let (Ok(Some(new)), true) = (&saved, self.prunes) {
             prune(&store, new, workspace.settings.checkpoints.automatic, task)?;
@@ -56,11 +56,11 @@ impl Keep {
     fn save(
         &self,
         store: &Store,
-        table: &Table,
+        table: &ClusterTable,
         workspace: &Workspace,
         task: &Task,
     ) -> Result<Option<Checkpoint>> {
-        let save = Save::survey(store, table)?;
+        let save = Save::list(store, table)?;
         if let Err(error) = save.check_room(self.for_reload) {
             task.warn(format!("the old data is not kept: {error}"));
             return Ok(None);

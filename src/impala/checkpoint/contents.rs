@@ -8,22 +8,22 @@ use walkdir::WalkDir;
 use crate::base::copy::Listing;
 use crate::base::error::{Error, Result};
 use crate::engine::task::{Meter, Task};
-use crate::impala::cluster::{Service, Table};
+use crate::impala::cluster::{ClusterTable, Service};
 use crate::impala::metastore::HIVE_USER;
-use crate::services::survey::Survey;
+use crate::services::live::LiveServices;
 use crate::tools::postgres::Database;
 
 const COPY_THREADS: usize = 4;
 
 /// The services that have files or a database to keep. A format does not spare a disabled one.
-pub fn holders(table: &Table) -> Vec<&Service> {
+pub fn holders(table: &ClusterTable) -> Vec<&Service> {
     let holds = |service: &&Service| !service.data.is_empty() || service.database.is_some();
     let all = table.stoppable.iter().chain(&table.disabled);
     all.filter(holds).collect()
 }
 
 /// Whether any service has a file. It runs nothing, so PostgreSQL is not asked.
-pub fn has_data(table: &Table) -> bool {
+pub fn has_data(table: &ClusterTable) -> bool {
     let trees = holders(table).into_iter().flat_map(paths);
     let mut entries = trees.flat_map(WalkDir::new).flatten();
     entries.any(|entry| entry.path().is_file())
@@ -79,9 +79,9 @@ pub fn matches(patterns: &[Pattern], path: &Path) -> bool {
 }
 
 /// Files that are in use are not from one instant, and must not be replaced.
-pub fn check_stopped(table: &Table) -> Result<()> {
-    let (survey, mut services) = (Survey::take(table, &[]), holders(table).into_iter());
-    match services.find(|service| !service.external && survey.runs(service)) {
+pub fn check_stopped(table: &ClusterTable) -> Result<()> {
+    let (live, mut services) = (LiveServices::scan(table, &[]), holders(table).into_iter());
+    match services.find(|service| !service.external && live.runs(service)) {
         None => Ok(()),
         Some(Service { name, .. }) if table.disabled.iter().any(|it| it.name == *name) => Err(
             Error::failed(format!("{name} is running, although it is disabled")).hint(format!(

@@ -12,7 +12,7 @@ use crate::base::files;
 use crate::base::paths::{behind_links, physical};
 use crate::engine::process::quote;
 use crate::engine::task::Task;
-use crate::impala::cluster::{Service, Table};
+use crate::impala::cluster::{ClusterTable, Service};
 use crate::impala::snapshot::room;
 use crate::tools::postgres::Database;
 
@@ -21,12 +21,12 @@ const SCRATCH: &str = ".buildall-restoring";
 
 pub struct Restore<'a> {
     root: &'a Path,
-    table: &'a Table,
+    table: &'a ClusterTable,
     checkpoint: Checkpoint,
 }
 
 impl<'a> Restore<'a> {
-    pub fn new(root: &'a Path, table: &'a Table, checkpoint: Checkpoint) -> Restore<'a> {
+    pub fn new(root: &'a Path, table: &'a ClusterTable, checkpoint: Checkpoint) -> Restore<'a> {
         Restore {
             root,
             table,

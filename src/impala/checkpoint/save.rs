@@ -10,7 +10,7 @@ use crate::base::copy::Listing;
 use crate::base::error::{Context, Result};
 use crate::base::paths::physical;
 use crate::engine::task::Task;
-use crate::impala::cluster::{Service, Table};
+use crate::impala::cluster::{ClusterTable, Service};
 use crate::impala::metastore;
 use crate::impala::snapshot::room;
 use crate::impala::workspace::Workspace;
@@ -23,7 +23,7 @@ pub struct Save<'a> {
 }
 
 impl<'a> Save<'a> {
-    pub fn survey(store: &'a Store, table: &'a Table) -> Result<Save<'a>> {
+    pub fn list(store: &'a Store, table: &'a ClusterTable) -> Result<Save<'a>> {
         contents::check_stopped(table)?;
         fs_err::create_dir_all(&store.dir)?;
         let mut services = Vec::new();

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::catalog;
-use super::roles::Role;
+use super::roles::DaemonRole;
 use crate::base::error::{Error, Result};
 use crate::base::host::Env;
 use crate::base::secret;
@@ -22,7 +22,7 @@ const VARIABLES: [&str; 2] = [START_CLUSTER_ARGS, TEST_START_CLUSTER_ARGS];
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ClusterArgs {
     pub size: Option<u16>,
-    pub flags: Vec<(Role, String)>,
+    pub flags: Vec<(DaemonRole, String)>,
     /// For each impalad, the flags that not all of them have.
     pub per_node: Vec<Vec<String>>,
     /// Other options of the launcher.
@@ -38,9 +38,9 @@ impl ClusterArgs {
         }
         let mut flags = Vec::from_iter(settings.catalog.into_iter().flat_map(catalog::flags));
         for (role, own) in [
-            (Role::Impalad, &settings.impalad_flags),
-            (Role::Catalogd, &settings.catalogd_flags),
-            (Role::Statestored, &settings.statestored_flags),
+            (DaemonRole::Impalad, &settings.impalad_flags),
+            (DaemonRole::Catalogd, &settings.catalogd_flags),
+            (DaemonRole::Statestored, &settings.statestored_flags),
         ] {
             for flag in own {
                 if !flag.starts_with('-') || flag.contains(char::is_whitespace) {
@@ -74,7 +74,7 @@ impl ClusterArgs {
     }
 
     /// Adds the flags in `text`, which is split as a shell would.
-    pub fn add_typed(&mut self, role: Role, text: &str) -> Result<()> {
+    pub fn add_typed(&mut self, role: DaemonRole, text: &str) -> Result<()> {
         secret::register_variable("", text);
         // shlex would drop the rest as a comment.
         let words =
@@ -121,20 +121,24 @@ impl ClusterArgs {
     }
 
     /// The part that concerns some of the daemons. The size concerns the impalads.
-    pub fn part(mut self, concerns: impl Fn(Role) -> bool) -> ClusterArgs {
+    pub fn part(mut self, concerns: impl Fn(DaemonRole) -> bool) -> ClusterArgs {
         self.flags.retain(|(role, _)| concerns(*role));
-        if !concerns(Role::Impalad) {
+        if !concerns(DaemonRole::Impalad) {
             (self.size, self.per_node) = (None, Vec::new());
         }
         self
     }
 
     /// Drops the role's flags that have the name of `flag`.
-    pub fn forget(&mut self, role: Role, flag: &str) {
+    pub fn forget(&mut self, role: DaemonRole, flag: &str) {
         let differs = |other: &String| flag_name(other) != flag_name(flag);
         self.flags
             .retain(|(own, other)| *own != role || differs(other));
-        for node in self.per_node.iter_mut().filter(|_| role == Role::Impalad) {
+        for node in self
+            .per_node
+            .iter_mut()
+            .filter(|_| role == DaemonRole::Impalad)
+        {
             node.retain(differs);
         }
     }
@@ -167,7 +171,7 @@ impl ClusterArgs {
     /// The launcher splits each of these again, as a shell would.
     fn flag_arguments(&self) -> Vec<String> {
         let argument =
-            |(role, flag): &(Role, String)| format!("{}={}", role.args_option(), quote(flag));
+            |(role, flag): &(DaemonRole, String)| format!("{}={}", role.args_option(), quote(flag));
         self.flags.iter().map(argument).collect()
     }
 

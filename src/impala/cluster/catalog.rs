@@ -4,7 +4,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-use super::roles::Role;
+use super::roles::DaemonRole;
 use crate::base::error::{Error, Result};
 use crate::impala::names::{CATALOG_SERVER_CC, EXEC_ENV_CC};
 use crate::impala::settings::cluster::Catalog;
@@ -13,11 +13,11 @@ use crate::services::script;
 const LOCAL: &str = "use_local_catalog";
 const TOPIC: &str = "catalog_topic_mode";
 
-pub fn flags(catalog: Catalog) -> [(Role, String); 2] {
+pub fn flags(catalog: Catalog) -> [(DaemonRole, String); 2] {
     let (local, topic) = pair(catalog);
     [
-        (Role::Impalad, format!("--{LOCAL}={local}")),
-        (Role::Catalogd, format!("--{TOPIC}={topic}")),
+        (DaemonRole::Impalad, format!("--{LOCAL}={local}")),
+        (DaemonRole::Catalogd, format!("--{TOPIC}={topic}")),
     ]
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::args::ClusterArgs;
 use super::catalog;
-use super::roles::Role;
+use super::roles::DaemonRole;
 use super::running::RunningCluster;
 use crate::base::error::{Context, Result};
 use crate::base::files::{self, Stored};
@@ -23,12 +23,12 @@ pub struct Launch {
 
 /// The last launch by buildall. It knows the flags of a daemon that has crashed since.
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct LastLaunch {
     daemons: Vec<(u32, u64)>,
     launch: Launch,
 }
 
-impl Stored for Record {
+impl Stored for LastLaunch {
     const VERSION: u32 = 1;
 }
 
@@ -44,10 +44,10 @@ impl Launch {
     pub fn of_running(workspace: &Workspace, running: &RunningCluster) -> Result<Launch> {
         let seen = running.args();
         // The processes say nearly as much as a record that is damaged would have.
-        let record = Record::load(&record_path(&workspace.checkout))
+        let record = LastLaunch::load(&record_path(&workspace.checkout))
             .ok()
             .flatten();
-        let knows = |record: &Record, it: &Daemon| record.daemons.contains(&it.identity());
+        let knows = |record: &LastLaunch, it: &Daemon| record.daemons.contains(&it.identity());
         let Some(record) = record.filter(|it| running.daemons.iter().any(|d| knows(it, d))) else {
             let settings = Launch::from_settings(workspace)?.settings;
             return Ok(Launch {
@@ -59,7 +59,7 @@ impl Launch {
         let is_recorded = |role| running.of(role).all(|it| knows(&record, it));
         let mut args = record.launch.args.clone().part(is_recorded);
         let mut others = seen.part(|role| !is_recorded(role));
-        match Role::ALL.into_iter().all(is_recorded) {
+        match DaemonRole::ALL.into_iter().all(is_recorded) {
             true => others.options.clear(),
             false => args.options.clear(),
         }
@@ -74,7 +74,7 @@ impl Launch {
     pub fn next(
         self,
         typed: ClusterArgs,
-        only: Option<Role>,
+        only: Option<DaemonRole>,
         workspace: &Workspace,
     ) -> Result<Launch> {
         let restarts = |role| only.is_none_or(|only| only == role);
@@ -100,7 +100,7 @@ impl Launch {
     }
 
     /// Forgets all but the settings, for all daemons or `only` one kind.
-    pub fn reset(mut self, only: Option<Role>) -> Launch {
+    pub fn reset(mut self, only: Option<DaemonRole>) -> Launch {
         self.args = match only {
             Some(only) => self.args.part(|role| role != only),
             None => ClusterArgs::default(),
@@ -109,7 +109,7 @@ impl Launch {
     }
 
     pub fn record(&self, checkout: &Checkout, running: &RunningCluster) -> Result<()> {
-        let record = Record {
+        let record = LastLaunch {
             daemons: running.daemons.iter().map(Daemon::identity).collect(),
             launch: self.clone(),
         };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::table::Table;
+use super::table::ClusterTable;
 use crate::base::error::{Context, Error, Result};
 use crate::base::files;
 use crate::engine::process::Command;
@@ -18,7 +18,7 @@ use crate::services::service::Service;
 const PYTHON: &str = "impala-python";
 
 /// The command that launches `service`, once it can succeed in the time that it is given.
-pub fn prepare(table: &Table, service: &Service, task: &Task) -> Result<Command> {
+pub fn prepare(table: &ClusterTable, service: &Service, task: &Task) -> Result<Command> {
     check_database(table, service, task)?;
     build_virtualenvs(&table.root, service, task)?;
     let command = table.command(&service.start);
@@ -33,7 +33,7 @@ pub fn prepare(table: &Table, service: &Service, task: &Task) -> Result<Command>
 }
 
 /// Without its database, the metastore retries for a minute before it dies.
-fn check_database(table: &Table, service: &Service, task: &Task) -> Result<()> {
+fn check_database(table: &ClusterTable, service: &Service, task: &Task) -> Result<()> {
     let (Some(name), Some(config)) = (&service.database, service.config.first()) else {
         return Ok(());
     };

@@ -1,10 +1,10 @@
-//! The jobs that start Impala, which depend on its size and arguments.
+//! The actions that start Impala, which depend on its size and arguments.
 
-use super::job::Job;
+use super::action::ClusterAction;
 use super::launch::Launch;
 use super::outdated;
 use super::running::RunningCluster;
-use super::table::Table;
+use super::table::ClusterTable;
 use crate::base::error::Result;
 use crate::engine::Action;
 use crate::engine::Stamps;
@@ -12,17 +12,17 @@ use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::workspace::Workspace;
 
-/// A job that works on the table that its plan was made from, instead of the settings' own.
+/// An action that works on the table that its plan was made from, instead of the settings' own.
 pub struct Launching {
-    job: Job,
+    action: ClusterAction,
     launch: Launch,
     only_if_outdated: bool,
 }
 
 impl Launching {
-    pub fn new(job: Job, table: &Table) -> Launching {
+    pub fn new(action: ClusterAction, table: &ClusterTable) -> Launching {
         Launching {
-            job,
+            action,
             launch: table.launch.clone(),
             only_if_outdated: false,
         }
@@ -38,25 +38,25 @@ impl Launching {
 
 impl Action<Workspace> for Launching {
     fn describe(&self) -> String {
-        self.job.describe()
+        self.action.describe()
     }
 
     fn commands(&self) -> Vec<Command> {
-        self.job.commands()
+        self.action.commands()
     }
 
     fn stamps(&self, workspace: &Workspace) -> Result<Stamps, String> {
         if !self.only_if_outdated {
-            return self.job.stamps(workspace);
+            return self.action.stamps(workspace);
         }
-        let table = Table::of(workspace).map_err(|error| error.message)?;
+        let table = ClusterTable::of(workspace).map_err(|error| error.message)?;
         let running = RunningCluster::find(&table);
         let launch = Launch::of_running(workspace, &running).map_err(|error| error.message)?;
         outdated::stamps(&running, launch.args.size, &table.root)
     }
 
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
-        let table = Table::with_launch(workspace, self.launch.clone())?;
-        self.job.perform_on(&table, workspace, task)
+        let table = ClusterTable::with_launch(workspace, self.launch.clone())?;
+        self.action.perform_on(&table, workspace, task)
     }
 }

@@ -1,8 +1,8 @@
 //! The minicluster: its services as data, and how they are started, watched and stopped.
 
+mod action;
 mod args;
 mod catalog;
-mod job;
 mod launch;
 mod launcher;
 mod launching;
@@ -12,23 +12,23 @@ mod running;
 mod site;
 mod table;
 
+pub use action::ClusterAction;
 pub use args::{ClusterArgs, MOST_IMPALADS};
-pub use job::Job;
 pub use launch::Launch;
 pub use launching::Launching;
 pub use outdated::is_outdated;
-pub use roles::{IMPALA, Role};
+pub use roles::{DaemonRole, IMPALA};
 pub use running::RunningCluster;
 pub use site::Site;
-pub use table::Table;
+pub use table::ClusterTable;
 
 use crate::base::error::{Error, Result};
 use crate::impala::settings::cluster::Launcher;
 use crate::impala::workspace::Workspace;
+use crate::services::live::{LiveServices, Taken};
 use crate::services::probe::PROBE_TIMEOUT;
 pub use crate::services::service::Service;
 pub use crate::services::status::{State, Status, status};
-use crate::services::survey::{Survey, Taken};
 use crate::services::wire::Endpoint;
 
 /// Variables that every child gets: they carry the daemons' flags into data load and tests.
@@ -38,9 +38,9 @@ pub fn environment(workspace: &Workspace) -> Result<Vec<(String, String)>> {
 }
 
 /// Fails, saying why and what to do, unless the service is ready.
-pub fn require(table: &Table, name: &str) -> Result<()> {
+pub fn require(table: &ClusterTable, name: &str) -> Result<()> {
     let service = table.named(name)?;
-    let ready = Survey::take(table, &[service]).ready(service, PROBE_TIMEOUT);
+    let ready = LiveServices::scan(table, &[service]).ready(service, PROBE_TIMEOUT);
     ready.map_err(|reason| {
         let error = reason.context(format!("{name} is not ready"));
         error.hint(format!("run `buildall cluster start {name}`"))
@@ -49,35 +49,35 @@ pub fn require(table: &Table, name: &str) -> Result<()> {
 
 /// The services of the cluster stage that are not ready; none if run-all.sh has the last word.
 pub fn missing_for(workspace: &Workspace) -> Result<Vec<String>> {
-    let table = &Table::of(workspace)?;
+    let table = &ClusterTable::of(workspace)?;
     if table.launcher == Launcher::RunAll {
         return Ok(Vec::new());
     }
     let services = table.minicluster();
-    let survey = Survey::take(table, &services);
-    let missing = (services.iter()).filter(|s| survey.ready(s, PROBE_TIMEOUT).is_err());
+    let live = LiveServices::scan(table, &services);
+    let missing = (services.iter()).filter(|s| live.ready(s, PROBE_TIMEOUT).is_err());
     Ok(missing.map(|service| service.name.clone()).collect())
 }
 
 /// The ports of the table that something other than this checkout's services listens on.
-pub fn taken_ports(table: &Table) -> Vec<Taken> {
+pub fn taken_ports(table: &ClusterTable) -> Vec<Taken> {
     let services: Vec<&Service> = table.services.iter().collect();
-    let survey = Survey::take(table, &services);
-    let taken = services.iter().flat_map(|s| survey.taken_ports(s));
+    let live = LiveServices::scan(table, &services);
+    let taken = services.iter().flat_map(|s| live.taken_ports(s));
     taken.collect()
 }
 
 /// What would keep the cluster stage from starting now: worth knowing before an hour's build.
 /// It looks at ports alone, and sends nothing.
-pub fn obstacles(table: &Table) -> Vec<String> {
+pub fn obstacles(table: &ClusterTable) -> Vec<String> {
     if table.launcher == Launcher::RunAll {
         return Vec::new();
     }
     let services = table.minicluster();
-    let survey = Survey::take(table, &services);
-    let obstacle = |service: &&Service| match survey.taken_ports(service).first() {
+    let live = LiveServices::scan(table, &services);
+    let obstacle = |service: &&Service| match live.taken_ports(service).first() {
         Some(taken) => Some(taken.to_string()),
-        None => (service.is_only_checked() && !survey.has_open_port(service)).then(|| {
+        None => (service.is_only_checked() && !live.has_open_port(service)).then(|| {
             let name = &service.name;
             format!("{name} is not running, and buildall does not start it")
         }),
@@ -89,7 +89,7 @@ pub fn obstacles(table: &Table) -> Vec<String> {
 }
 
 /// A page from a service's web port.
-pub fn http_get(table: &Table, service: &str, path: &str) -> Result<Vec<u8>> {
+pub fn http_get(table: &ClusterTable, service: &str, path: &str) -> Result<Vec<u8>> {
     let port = table.named(service)?.port("web");
     let server = Endpoint {
         host: &table.host,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::running::RunningCluster;
-use super::table::Table;
+use super::table::ClusterTable;
 use crate::base::files;
 use crate::base::paths::{physical, same_file};
 use crate::engine::{Stamp, Stamps};
@@ -16,7 +16,7 @@ use crate::services::daemons::{Daemon, mapped_files};
 const UNCHANGED: &str = "as the daemons found it";
 
 /// Whether daemons are running, and one of them has older code than the tree.
-pub fn is_outdated(table: &Table) -> bool {
+pub fn is_outdated(table: &ClusterTable) -> bool {
     let stamps = of_daemons(&RunningCluster::find(table), &table.root);
     stamps.is_ok_and(|it| it.change().is_some())
 }

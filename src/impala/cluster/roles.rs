@@ -7,35 +7,39 @@ pub const IMPALA: &str = "impala";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub enum DaemonRole {
     Statestored,
     Catalogd,
     Admissiond,
     Impalad,
 }
 
-impl Role {
-    pub const ALL: [Role; 4] = [
-        Role::Statestored,
-        Role::Catalogd,
-        Role::Admissiond,
-        Role::Impalad,
+impl DaemonRole {
+    pub const ALL: [DaemonRole; 4] = [
+        DaemonRole::Statestored,
+        DaemonRole::Catalogd,
+        DaemonRole::Admissiond,
+        DaemonRole::Impalad,
     ];
     /// Every cluster has these, and the launcher can restart each alone.
-    pub const ESSENTIAL: [Role; 3] = [Role::Statestored, Role::Catalogd, Role::Impalad];
+    pub const ESSENTIAL: [DaemonRole; 3] = [
+        DaemonRole::Statestored,
+        DaemonRole::Catalogd,
+        DaemonRole::Impalad,
+    ];
 
     pub const fn program(self) -> &'static str {
         match self {
-            Role::Statestored => "statestored",
-            Role::Catalogd => "catalogd",
-            Role::Admissiond => "admissiond",
-            Role::Impalad => "impalad",
+            DaemonRole::Statestored => "statestored",
+            DaemonRole::Catalogd => "catalogd",
+            DaemonRole::Admissiond => "admissiond",
+            DaemonRole::Impalad => "impalad",
         }
     }
 
     pub fn args_option(self) -> String {
         match self {
-            Role::Statestored => "--state_store_args".into(),
+            DaemonRole::Statestored => "--state_store_args".into(),
             other => format!("--{}_args", other.program()),
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::args::{ClusterArgs, MOST_IMPALADS, flag_name, is_flag, join_values};
-use super::roles::{IMPALA, Role};
+use super::roles::{DaemonRole, IMPALA};
 use crate::impala::names::{IMPALA_CLUSTER_LOGS_DIR, KUDU_MASTER_HOSTS, START_IMPALA};
 use crate::services::daemons::{self, Daemon};
 use crate::services::table::ServiceTable;
@@ -68,16 +68,16 @@ impl RunningCluster<'_> {
         }
     }
 
-    pub fn of(&self, role: Role) -> impl Iterator<Item = &Daemon> {
+    pub fn of(&self, role: DaemonRole) -> impl Iterator<Item = &Daemon> {
         self.daemons
             .iter()
             .filter(move |it| it.name == role.program())
     }
 
     /// Those of a cluster of `size` that have died, or were never started.
-    pub fn missing(&self, size: Option<u16>) -> impl Iterator<Item = Role> {
-        Role::ESSENTIAL.into_iter().filter(move |&role| {
-            let wanted = size.filter(|_| role == Role::Impalad).unwrap_or(1);
+    pub fn missing(&self, size: Option<u16>) -> impl Iterator<Item = DaemonRole> {
+        DaemonRole::ESSENTIAL.into_iter().filter(move |&role| {
+            let wanted = size.filter(|_| role == DaemonRole::Impalad).unwrap_or(1);
             self.of(role).count() < wanted.into()
         })
     }
@@ -88,7 +88,7 @@ impl RunningCluster<'_> {
             options: self.options(),
             ..ClusterArgs::default()
         };
-        for role in Role::ALL {
+        for role in DaemonRole::ALL {
             let each: Vec<_> = self
                 .of(role)
                 .map(|it| (node(it), self.users_flags(it)))
@@ -97,7 +97,7 @@ impl RunningCluster<'_> {
             let first = each.iter().take(1).flat_map(|(_, flags)| flags);
             args.flags
                 .extend(first.filter(is_shared).map(|flag| (role, flag.clone())));
-            for (node, flags) in each.iter().filter(|_| role == Role::Impalad) {
+            for (node, flags) in each.iter().filter(|_| role == DaemonRole::Impalad) {
                 args.per_node
                     .resize(args.per_node.len().max(node + 1), Vec::new());
                 args.per_node[*node] = flags.iter().filter(|it| !is_shared(it)).cloned().collect();
@@ -108,7 +108,7 @@ impl RunningCluster<'_> {
 
     /// An impalad that has crashed still counts: its output is no older than its siblings.
     fn size(&self) -> Option<u16> {
-        let impalads: Vec<&Daemon> = self.of(Role::Impalad).collect();
+        let impalads: Vec<&Daemon> = self.of(DaemonRole::Impalad).collect();
         let oldest = impalads.iter().filter_map(|it| it.started()).min();
         let since = oldest.or_else(|| self.daemons.iter().filter_map(Daemon::started).min())?;
         let dir = self.daemons.first()?.stdout.parent()?;
@@ -128,8 +128,15 @@ impl RunningCluster<'_> {
         let mut options: Vec<String> = signs.map(|(_, option)| option.to_string()).collect();
 
         let only_executes = |it: &&Daemon| it.argv.iter().any(|it| it == "-is_coordinator=false");
-        let executor = self.of(Role::Impalad).filter(only_executes).map(node).min();
-        let all = self.of(Role::Impalad).count().max(DEFAULT_COORDINATORS);
+        let executor = self
+            .of(DaemonRole::Impalad)
+            .filter(only_executes)
+            .map(node)
+            .min();
+        let all = self
+            .of(DaemonRole::Impalad)
+            .count()
+            .max(DEFAULT_COORDINATORS);
         let coordinators = Some(executor.unwrap_or(all)).filter(|it| *it != DEFAULT_COORDINATORS);
         options.extend(coordinators.map(|count| format!("--num_coordinators={count}")));
 
@@ -170,7 +177,7 @@ impl RunningCluster<'_> {
             |(sign, option): &(&str, &str)| flag.starts_with(sign) && self.launcher_has(option);
         let is_known = match flag.split('=').next() {
             // It shares the machine's memory among the impalads.
-            Some("-mem_limit") => daemon.name == Role::Impalad.program(),
+            Some("-mem_limit") => daemon.name == DaemonRole::Impalad.program(),
             Some("-log_dir") => value == env.get(IMPALA_CLUSTER_LOGS_DIR),
             Some("-kudu_master_hosts") => value == env.get(KUDU_MASTER_HOSTS).or(Some("127.0.0.1")),
             _ => ADDED_BY_LAUNCHER.is_match(flag) || SIGNS_OF_OPTIONS.iter().any(is_sign),
@@ -182,8 +189,8 @@ impl RunningCluster<'_> {
 /// The launcher names the logs `impalad`, `impalad_node1` and so on.
 fn log_name(node: usize) -> String {
     match node {
-        0 => Role::Impalad.program().into(),
-        _ => format!("{}_node{node}", Role::Impalad.program()),
+        0 => DaemonRole::Impalad.program().into(),
+        _ => format!("{}_node{node}", DaemonRole::Impalad.program()),
     }
 }
 

@@ -10,7 +10,7 @@ use crate::base::xml::{self, Element};
 use crate::base::{files, secret};
 use crate::engine::task::Task;
 use crate::impala::names::SITE_DIR;
-use crate::services::survey::Survey;
+use crate::services::live::LiveServices;
 use crate::services::table::ServiceTable;
 
 /// HBase read this key until 0.98; Hadoop's own servers still do.
@@ -101,10 +101,10 @@ impl Site {
             }
         }
 
-        let survey = Survey::take(table, &[]);
+        let live = LiveServices::scan(table, &[]);
         let outdated: Vec<&str> = (table.services.iter())
             .filter(|service| service.config.iter().any(|file| changed.contains(&file)))
-            .filter(|service| survey.runs(service))
+            .filter(|service| live.runs(service))
             .map(|service| service.name.as_str())
             .collect();
         if !outdated.is_empty() {

@@ -27,7 +27,7 @@ use crate::services::table::ServiceTable;
 const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 
 #[derive(Clone, Debug)]
-pub struct Table {
+pub struct ClusterTable {
     table: ServiceTable,
     pub launcher: Launcher,
     /// Why run-all.sh starts the services, if it does.
@@ -40,7 +40,7 @@ pub struct Table {
     pub launch: Launch,
 }
 
-impl Deref for Table {
+impl Deref for ClusterTable {
     type Target = ServiceTable;
 
     fn deref(&self) -> &ServiceTable {
@@ -48,12 +48,12 @@ impl Deref for Table {
     }
 }
 
-impl Table {
-    pub fn of(workspace: &Workspace) -> Result<Table> {
-        Table::with_launch(workspace, Launch::from_settings(workspace)?)
+impl ClusterTable {
+    pub fn of(workspace: &Workspace) -> Result<ClusterTable> {
+        ClusterTable::with_launch(workspace, Launch::from_settings(workspace)?)
     }
 
-    pub fn with_launch(workspace: &Workspace, launch: Launch) -> Result<Table> {
+    pub fn with_launch(workspace: &Workspace, launch: Launch) -> Result<ClusterTable> {
         let settings = &workspace.settings.cluster;
         let (root, env) = (&workspace.checkout.root, &workspace.checkout.env);
         let filesystem = env.get(TARGET_FILESYSTEM).unwrap_or("hdfs");
@@ -128,7 +128,7 @@ impl Table {
             kills,
             kill_others: settings.kill_others,
         };
-        Ok(Table {
+        Ok(ClusterTable {
             table: table.arranged()?,
             launcher: settings.launcher,
             run_all: match settings.launcher {

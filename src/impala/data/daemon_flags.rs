@@ -6,7 +6,7 @@ use crate::base::error::{Context, Result};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
-use crate::impala::cluster::{ClusterArgs, Role};
+use crate::impala::cluster::{ClusterArgs, DaemonRole};
 use crate::impala::names::{CREATE_LOAD_DATA, START_CLUSTER_ARGS, START_IMPALA};
 use crate::services::script;
 
@@ -19,7 +19,10 @@ pub fn daemon_flags(checkout: &Checkout) -> Result<ClusterArgs> {
     while let Some(argument) = arguments.next() {
         let (option, value) = argument.split_once('=').unzip();
         let option = option.unwrap_or(argument);
-        if let Some(role) = Role::ALL.into_iter().find(|it| it.args_option() == option) {
+        if let Some(role) = DaemonRole::ALL
+            .into_iter()
+            .find(|it| it.args_option() == option)
+        {
             let mut later = ClusterArgs::default();
             later.add_typed(role, value.or_else(|| arguments.next()).unwrap_or_default())?;
             flags = flags.overlaid(later);

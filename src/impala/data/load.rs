@@ -11,7 +11,7 @@ use super::selection::Selection;
 use super::workload::Workload;
 use crate::base::error::{Context, Error, Result};
 use crate::impala::checkout::Checkout;
-use crate::impala::cluster::Table;
+use crate::impala::cluster::ClusterTable;
 use crate::impala::names::LOAD_DATA;
 use crate::impala::workspace::Workspace;
 
@@ -57,7 +57,7 @@ impl Load {
         let named = typed(formats).map(|it| find_format(&selection.known_formats, &it));
         let named_formats: Vec<Format> = named.collect::<Result<_>>()?;
 
-        let (services, mut warnings) = (Table::of(workspace)?, Vec::new());
+        let (services, mut warnings) = (ClusterTable::of(workspace)?, Vec::new());
         selection.tables = match named_tables.is_empty() {
             true => selection.dataset.tables().map(Into::into).collect(),
             false => named_tables.clone(),
@@ -115,7 +115,7 @@ impl Load {
 }
 
 /// Drops the formats whose service this cluster lacks, with a warning for each that had a table.
-fn drop_unserved(selection: &mut Selection, services: &Table) -> Vec<String> {
+fn drop_unserved(selection: &mut Selection, services: &ClusterTable) -> Vec<String> {
     let is_unserved = |it: &Format| {
         SERVED_FORMATS.contains(&it.file.as_str()) && services.get(&it.file).is_none()
     };

@@ -33,7 +33,7 @@ pub enum Part {
 }
 
 #[derive(Clone, Debug)]
-pub enum Job {
+pub enum DepsAction {
     /// Unless it is `required`, a failure is a warning, as in buildall.sh.
     Python {
         required: bool,
@@ -48,37 +48,39 @@ pub enum Job {
     Maven,
 }
 
-impl Action<Workspace> for Job {
+impl Action<Workspace> for DepsAction {
     fn describe(&self) -> String {
         match self {
-            Job::Python { .. } => "download the pinned Python packages that are missing",
-            Job::Prefetch => "download the missing archives into the cache",
-            Job::Toolchain { .. } => "install the missing archives",
-            Job::Extras(..) => "get the files that the checkout's scripts would wget",
-            Job::Maven => "let Maven download the dependencies and plugins of the build",
+            DepsAction::Python { .. } => "download the pinned Python packages that are missing",
+            DepsAction::Prefetch => "download the missing archives into the cache",
+            DepsAction::Toolchain { .. } => "install the missing archives",
+            DepsAction::Extras(..) => "get the files that the checkout's scripts would wget",
+            DepsAction::Maven => "let Maven download the dependencies and plugins of the build",
         }
         .into()
     }
 
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
         match self {
-            Job::Python { required } => match python::install(workspace, task) {
+            DepsAction::Python { required } => match python::install(workspace, task) {
                 Err(error) if !required => {
                     tolerate(error, "the checkout's virtualenv may fail", task)
                 }
                 outcome => outcome.map(drop),
             },
-            Job::Prefetch => {
+            DepsAction::Prefetch => {
                 hosts::probe_maven_beside(workspace, task, || toolchain::prefetch(workspace, task))
             }
-            Job::Toolchain { with_maven: false } => toolchain::install(workspace, task),
-            Job::Toolchain { with_maven: true } => {
+            DepsAction::Toolchain { with_maven: false } => toolchain::install(workspace, task),
+            DepsAction::Toolchain { with_maven: true } => {
                 let install = || toolchain::install(workspace, task);
                 let install = || maven::resolve_beside(workspace, task, install);
                 hosts::probe_maven_beside(workspace, task, install)
             }
-            Job::Extras(purposes, needed) => extras::install(workspace, purposes, *needed, task),
-            Job::Maven => maven::resolve(workspace, None, task),
+            DepsAction::Extras(purposes, needed) => {
+                extras::install(workspace, purposes, *needed, task)
+            }
+            DepsAction::Maven => maven::resolve(workspace, None, task),
         }
     }
 }

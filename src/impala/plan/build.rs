@@ -20,8 +20,8 @@ use crate::impala::names::{
 };
 use crate::impala::request::{BuildType, Configure, Extent, Flag, Request};
 use crate::impala::stage::Stage;
-use crate::impala::tree::always_run::{Build, Whole};
-use crate::impala::tree::{self, Job, paths};
+use crate::impala::tree::custom_targets::{Build, WholeBuild};
+use crate::impala::tree::{self, TreeAction, paths};
 use crate::impala::workspace::Workspace;
 use crate::tools::cmake::unity;
 
@@ -111,7 +111,7 @@ pub fn steps(
                 let build = self::build(debug, notests(BACKEND_BUT_TESTS), workspace);
                 let step = Step::new("build-debug", Stage::Build, make::why(&build));
                 let step = step
-                    .does(Whole(Arc::new(build)))
+                    .does(WholeBuild(Arc::new(build)))
                     .does_all(save_coverage(debug));
                 graph.then(step.relies_on(prepared));
             }
@@ -209,7 +209,7 @@ pub fn incremental(graph: &mut Graph, wanted: &Wanted, workspace: &Workspace) ->
     }
 
     let make = parallel(configure, workspace).args(make_flags(workspace));
-    let compiles = wanted.sources.iter().map(|source| Job::Compile {
+    let compiles = wanted.sources.iter().map(|source| TreeAction::Compile {
         make: make.clone(),
         source: source.clone(),
     });
@@ -251,7 +251,7 @@ fn configure_step(
     workspace: &Workspace,
 ) -> Step {
     Step::new(name, stage, "nothing that cmake reads has changed")
-        .does(Job::Configure(cmake(configure, workspace)))
+        .does(TreeAction::Configure(cmake(configure, workspace)))
         .skipped_if_unchanged(workspace, forced)
 }
 
@@ -290,7 +290,7 @@ fn batches_step(name: &str, configure: &Configure, workspace: &Workspace) -> Opt
     configure.unity.then(|| {
         let make = parallel(configure, workspace).args(make_flags(workspace));
         Step::new(name, Stage::Build, "no C++ file has changed")
-            .does(Job::ChooseBatches(make))
+            .does(TreeAction::ChooseBatches(make))
             .skipped_if_unchanged(workspace, forced(workspace))
     })
 }
@@ -302,7 +302,7 @@ fn version_step(name: &str, forced: Option<&str>, workspace: &Workspace) -> Step
         Stage::Build,
         "the commit and the version have not changed",
     )
-    .does(Job::WriteVersion(script))
+    .does(TreeAction::WriteVersion(script))
     .skipped_if_unchanged(workspace, forced)
 }
 
@@ -311,14 +311,17 @@ fn build(configure: &Configure, target: Option<&str>, workspace: &Workspace) -> 
     Build::new(make, target.into_iter().map(String::from).collect(), false)
 }
 
-fn save_coverage(configure: &Configure) -> Option<Job> {
-    configure.build_type.coverage_dir().map(Job::SaveCoverage)
+fn save_coverage(configure: &Configure) -> Option<TreeAction> {
+    configure
+        .build_type
+        .coverage_dir()
+        .map(TreeAction::SaveCoverage)
 }
 
 fn package_steps(graph: &mut Graph, request: &Request, workspace: &Workspace) {
     if request.configure.packages {
         let make = parallel(&request.configure, workspace).arg("package");
-        graph.then(Step::new("package", Stage::Package, "-package").does(Job::Make(make)));
+        graph.then(Step::new("package", Stage::Package, "-package").does(TreeAction::Make(make)));
     }
     if request.flags.has(Flag::UdfDevelPackage) {
         let script = workspace.checkout.script(MAKE_UDF_PACKAGE);
@@ -351,6 +354,6 @@ fn make_flags<'a>(workspace: &'a Workspace) -> impl Iterator<Item = &'a str> {
 }
 
 /// Only once Maven has succeeded, so that it keeps its `-U` until then.
-fn record_cdp(workspace: &Workspace) -> Option<Job> {
-    (!tree::is_cdp_current(&workspace.checkout)).then_some(Job::RecordCdp)
+fn record_cdp(workspace: &Workspace) -> Option<TreeAction> {
+    (!tree::is_cdp_current(&workspace.checkout)).then_some(TreeAction::RecordCdp)
 }

@@ -7,13 +7,13 @@ use super::{Graph, Step, cluster, with_log_dirs};
 use crate::base::error::{Error, Result};
 use crate::engine::Finished;
 use crate::engine::process::quote;
-use crate::impala::checkpoint::{self, Job, Keep, Pending, Store};
-use crate::impala::cluster::{self as services, Launch, RunningCluster, Service, Table};
+use crate::impala::checkpoint::{self, CheckpointAction, Keep, Pending, Store};
+use crate::impala::cluster::{ClusterAction, ClusterTable, Launch, RunningCluster, Service};
 use crate::impala::milestone::Milestone;
 use crate::impala::request::Request;
 use crate::impala::stage::Stage;
 use crate::impala::workspace::Workspace;
-use crate::services::survey::Survey;
+use crate::services::live::LiveServices;
 
 pub const UNFINISHED: &str = "a save, a restore or a snapshot load has not ended; if it was cut \
     short, the next command that changes anything first makes the data whole";
@@ -43,7 +43,7 @@ pub fn save(
         graph.warnings.push(warning.into());
     }
     stop(&mut graph, table);
-    let save = step("save-checkpoint", ASKED).does(Job::Save(name.into()));
+    let save = step("save-checkpoint", ASKED).does(CheckpointAction::Save(name.into()));
     let save = save.achieves(Milestone::CheckpointSaved);
     graph.then(save.destroys(replaced).relies_on(graph.ids()));
     end(&mut graph, table, &pending);
@@ -69,8 +69,12 @@ pub fn restore(name: &str, workspace: &Workspace) -> Result<Graph> {
 
 /// `buildall checkpoint delete`.
 pub fn delete(name: &str, workspace: &Workspace) -> Result<Graph> {
-    let (table, store) = (&Table::of(workspace)?, Store::holding(name, workspace)?);
-    let delete = step("delete-checkpoint", ASKED).does(Job::Delete(store.clone(), name.into()));
+    let (table, store) = (
+        &ClusterTable::of(workspace)?,
+        Store::holding(name, workspace)?,
+    );
+    let delete =
+        step("delete-checkpoint", ASKED).does(CheckpointAction::Delete(store.clone(), name.into()));
     let delete = delete.destroys("the checkpoint");
     // The unfinished work may be waiting for the room that this makes, so its record stays.
     if let Some(unfinished) = Pending::read(&workspace.checkout.root)? {
@@ -93,7 +97,7 @@ pub fn delete(name: &str, workspace: &Workspace) -> Result<Graph> {
 /// Makes the data whole, and starts the services that the unfinished work had stopped. That work is
 /// this command's own if it `has_just_failed`.
 pub fn recovery(workspace: &Workspace, has_just_failed: bool) -> Result<Graph> {
-    let (table, root) = (&Table::of(workspace)?, &workspace.checkout.root);
+    let (table, root) = (&ClusterTable::of(workspace)?, &workspace.checkout.root);
     let Some(pending) = Pending::read(root)? else {
         return Ok(Graph::default());
     };
@@ -126,7 +130,7 @@ pub fn recovery(workspace: &Workspace, has_just_failed: bool) -> Result<Graph> {
 pub fn keep(
     request: &Request,
     finished: &Finished,
-    table: &Table,
+    table: &ClusterTable,
     workspace: &Workspace,
 ) -> Option<Step> {
     // A resumed run that is past this point would only keep its own half-done work.
@@ -162,7 +166,7 @@ pub fn keep(
 /// The end of the snapshot load that [`keep`] began. It also ends a job that stops after the cluster
 /// stage, whose work the next job must not undo.
 pub fn end_load(request: &Request) -> Option<Step> {
-    let end = step("end-snapshot-load", "the new data is whole").does(Job::End);
+    let end = step("end-snapshot-load", "the new data is whole").does(CheckpointAction::End);
     let end = end.achieves(Milestone::SnapshotLoadEnded);
     loads_snapshot(request).then(|| end.guards(&[Stage::Cluster, Stage::Data]))
 }
@@ -171,67 +175,73 @@ fn loads_snapshot(request: &Request) -> bool {
     request.warehouse_snapshot.is_some() || request.metastore_snapshot.is_some()
 }
 
-fn begin(table: &Table, pending: &Pending) -> Graph {
+fn begin(table: &ClusterTable, pending: &Pending) -> Graph {
     let mut graph = with_log_dirs();
     start_postgres(&mut graph, table);
     let mut begin = step("begin-checkpoint", "before anything stops");
     if !pending.running.is_empty() {
         // What could not be started again is not stopped.
-        begin = begin.does(services::Job::Preflight {
+        begin = begin.does(ClusterAction::Preflight {
             services: pending.running.clone(),
             restart: true,
             scripts: Vec::new(),
         });
     }
-    graph.then(begin.does(Job::Begin(pending.clone())));
+    graph.then(begin.does(CheckpointAction::Begin(pending.clone())));
     graph
 }
 
-fn restore_steps(graph: &mut Graph, table: &Table, name: &str, why: &str, keep: Option<Keep>) {
-    graph.then(step("stage-checkpoint", why).does(Job::Stage(name.into())));
+fn restore_steps(
+    graph: &mut Graph,
+    table: &ClusterTable,
+    name: &str,
+    why: &str,
+    keep: Option<Keep>,
+) {
+    graph.then(step("stage-checkpoint", why).does(CheckpointAction::Stage(name.into())));
     stop(graph, table);
     let commit = (step("restore-checkpoint", why).does_all(keep))
-        .does(Job::Commit(name.into()))
+        .does(CheckpointAction::Commit(name.into()))
         .destroys("the services' present files and databases");
     graph.then(commit.relies_on(graph.ids()));
 }
 
 /// The record lasts until the services are back, so that the next command starts them after a kill.
-fn end(graph: &mut Graph, table: &Table, pending: &Pending) {
+fn end(graph: &mut Graph, table: &ClusterTable, pending: &Pending) {
     cluster::start(graph, table, &table.among(&pending.running));
     graph.then(end_step());
 }
 
 fn end_step() -> Step {
-    step("end-checkpoint", "the data is whole").does(Job::End)
+    step("end-checkpoint", "the data is whole").does(CheckpointAction::End)
 }
 
-fn start_postgres(graph: &mut Graph, table: &Table) {
+fn start_postgres(graph: &mut Graph, table: &ClusterTable) {
     cluster::start(graph, table, &table.among(&["postgres"]));
 }
 
-fn stop(graph: &mut Graph, table: &Table) {
+fn stop(graph: &mut Graph, table: &ClusterTable) {
     cluster::stop(graph, table, &to_stop(table));
 }
 
-fn to_stop(table: &Table) -> Vec<&Service> {
+fn to_stop(table: &ClusterTable) -> Vec<&Service> {
     let mut services = table.with_dependents(&checkpoint::holders(table));
     services.retain(|service| !service.external);
     services
 }
 
 /// Those that are stopped for a save or a restore, and run now.
-fn running(table: &Table) -> Vec<String> {
-    let (survey, services) = (Survey::take(table, &[]), to_stop(table).into_iter());
-    let running = services.filter(|service| survey.runs(service));
+fn running(table: &ClusterTable) -> Vec<String> {
+    let (live, services) = (LiveServices::scan(table, &[]), to_stop(table).into_iter());
+    let running = services.filter(|service| live.runs(service));
     running.map(|service| service.name.clone()).collect()
 }
 
 /// The table with which Impala comes back at the size and with the flags that it has now.
-fn as_running(workspace: &Workspace) -> Result<Table> {
-    let table = Table::of(workspace)?;
+fn as_running(workspace: &Workspace) -> Result<ClusterTable> {
+    let table = ClusterTable::of(workspace)?;
     let running = Launch::of_running(workspace, &RunningCluster::find(&table))?;
-    Table::with_launch(
+    ClusterTable::with_launch(
         workspace,
         running.next(Default::default(), None, workspace)?,
     )

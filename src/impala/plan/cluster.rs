@@ -6,7 +6,8 @@ use super::{Graph, Step};
 use crate::base::error::Result;
 use crate::engine::{Finished, StepId};
 use crate::impala::cluster::{
-    ClusterArgs, IMPALA, Job, Launch, Launching, Role, RunningCluster, Service, Table,
+    ClusterAction, ClusterArgs, ClusterTable, DaemonRole, IMPALA, Launch, Launching,
+    RunningCluster, Service,
 };
 use crate::impala::milestone::Milestone;
 use crate::impala::names::{CREATE_CONFIGURATION, KILL_ALL, RUN_ALL, START_IMPALA};
@@ -25,7 +26,7 @@ pub fn steps(
     keep: Option<Step>,
     restore: Option<Step>,
     finished: &Finished,
-    table: &Table,
+    table: &ClusterTable,
 ) {
     if !request.minicluster {
         return;
@@ -48,10 +49,10 @@ pub fn steps(
         let mut services = own.clone();
         services.extend(table.get(IMPALA).into_iter().chain(table.left_out()));
         let stop = step("stop-cluster", "the services are restarted");
-        stops.push(graph.then(stop.does(stop_job(table, &services)).replaces(KILL_ALL)));
+        stops.push(graph.then(stop.does(stop_action(table, &services)).replaces(KILL_ALL)));
     } else if request.needs_services_down() || keep.is_some() {
         let stop = step("stop-cluster", "data or a database is replaced");
-        stops.push(graph.then(stop.does(Job::KillAll(table.command(&[KILL_ALL])))));
+        stops.push(graph.then(stop.does(ClusterAction::KillAll(table.command(&[KILL_ALL])))));
     }
 
     // No service may run while its data or its configuration is replaced.
@@ -92,23 +93,25 @@ pub fn steps(
 }
 
 /// After everything so far, restarts Impala alone, with the size and the flags of the settings.
-pub fn restart_impala(graph: &mut Graph, table: &Table) -> Result<()> {
+pub fn restart_impala(graph: &mut Graph, table: &ClusterTable) -> Result<()> {
     let impala = table.named(IMPALA)?;
     let step =
         impala_step("start-impala", "it was asked for").does_all(before_impala(table, impala));
     graph.then(match table.launcher {
         Launcher::RunAll => step.does(table.command(&impala.start)),
-        Launcher::Services => step.does_all([stop_job(table, &[impala]), start_job(table, impala)]),
+        Launcher::Services => {
+            step.does_all([stop_action(table, &[impala]), start_action(table, impala)])
+        }
     });
     Ok(())
 }
 
 /// The same with the running cluster's size and flags, unless it is whole and has the newest code.
 pub fn restart_impala_if_changed(graph: &mut Graph, workspace: &Workspace) -> Result<()> {
-    let table = Table::of(workspace)?;
+    let table = ClusterTable::of(workspace)?;
     let running = Launch::of_running(workspace, &RunningCluster::find(&table))?;
     let launch = running.next(ClusterArgs::default(), None, workspace)?;
-    let table = &Table::with_launch(workspace, launch)?;
+    let table = &ClusterTable::with_launch(workspace, launch)?;
     let step = impala_step(
         "start-impala",
         "no program or jar has changed since the daemons started",
@@ -120,20 +123,20 @@ pub fn restart_impala_if_changed(graph: &mut Graph, workspace: &Workspace) -> Re
 }
 
 /// After everything so far, restarts Impala alone, with the size and the flags that `table` has.
-pub fn restart_impala_as(graph: &mut Graph, table: &Table, why: &str) -> Result<()> {
+pub fn restart_impala_as(graph: &mut Graph, table: &ClusterTable, why: &str) -> Result<()> {
     graph.then(impala_step("start-impala", why).does_all(relaunch(table)?));
     Ok(())
 }
 
-fn relaunch(table: &Table) -> Result<impl Iterator<Item = Launching>> {
+fn relaunch(table: &ClusterTable) -> Result<impl Iterator<Item = Launching>> {
     let impala = table.named(IMPALA)?;
-    let jobs =
-        before_impala(table, impala).chain([stop_job(table, &[impala]), start_job(table, impala)]);
-    Ok(jobs.map(|job| Launching::new(job, table)))
+    let actions = before_impala(table, impala)
+        .chain([stop_action(table, &[impala]), start_action(table, impala)]);
+    Ok(actions.map(|action| Launching::new(action, table)))
 }
 
 /// After everything so far, restarts one kind of Impala's daemons.
-pub fn restart_daemon(graph: &mut Graph, table: &Table, role: Role) -> Result<()> {
+pub fn restart_daemon(graph: &mut Graph, table: &ClusterTable, role: DaemonRole) -> Result<()> {
     let mut args = table.launch.args.clone().part(|other| other == role);
     // The launcher waits for this many impalads, whatever it restarts.
     args.size = table.launch.args.size;
@@ -143,8 +146,9 @@ pub fn restart_daemon(graph: &mut Graph, table: &Table, role: Role) -> Result<()
         .command(script.unwrap_or(start))
         .arg(role.restart_option())
         .args(args.for_launcher());
-    let job = Launching::new(Job::RestartDaemon { role, launcher }, table);
-    graph.then(impala_step(&format!("restart-{}", role.program()), "it was asked for").does(job));
+    let action = Launching::new(ClusterAction::RestartDaemon { role, launcher }, table);
+    graph
+        .then(impala_step(&format!("restart-{}", role.program()), "it was asked for").does(action));
     Ok(())
 }
 
@@ -154,8 +158,8 @@ fn impala_step(name: &str, why: &str) -> Step {
         .starts_service()
 }
 
-fn before_impala(table: &Table, impala: &Service) -> impl Iterator<Item = Job> {
-    let check = Job::Preflight {
+fn before_impala(table: &ClusterTable, impala: &Service) -> impl Iterator<Item = ClusterAction> {
+    let check = ClusterAction::Preflight {
         services: names(&[impala]),
         restart: true,
         scripts: Vec::new(),
@@ -166,7 +170,7 @@ fn before_impala(table: &Table, impala: &Service) -> impl Iterator<Item = Job> {
 }
 
 /// After everything so far, starts `services` and what they need. Those that are ready are left alone.
-pub fn start(graph: &mut Graph, table: &Table, services: &[&Service]) {
+pub fn start(graph: &mut Graph, table: &ClusterTable, services: &[&Service]) {
     let services = table.with_needs(services);
     if services.is_empty() {
         return;
@@ -184,12 +188,17 @@ pub fn start(graph: &mut Graph, table: &Table, services: &[&Service]) {
     }
     if let Some(why) = table.run_all {
         let others: Vec<&Service> = own.extract_if(.., |s| s.name != IMPALA).collect();
-        let job = (!others.is_empty()).then(|| Job::RunAllUnlessReady {
+        let action = (!others.is_empty()).then(|| ClusterAction::RunAllUnlessReady {
             services: names(&others),
             command: table.command(&[RUN_ALL]),
         });
-        if let Some(job) = job {
-            graph.then(step("run-all", why).may_recur().does(job).starts_service());
+        if let Some(action) = action {
+            graph.then(
+                step("run-all", why)
+                    .may_recur()
+                    .does(action)
+                    .starts_service(),
+            );
         }
     }
     start_each(graph, table, &own);
@@ -197,7 +206,7 @@ pub fn start(graph: &mut Graph, table: &Table, services: &[&Service]) {
 
 /// After everything so far, stops `services` and those that need them. To stop all of them is also to
 /// stop those that the environment leaves out.
-pub fn stop(graph: &mut Graph, table: &Table, services: &[&Service]) {
+pub fn stop(graph: &mut Graph, table: &ClusterTable, services: &[&Service]) {
     if let [only] = services
         && only.external
         && only.stop.is_empty()
@@ -214,11 +223,11 @@ pub fn stop(graph: &mut Graph, table: &Table, services: &[&Service]) {
     let mut services = table.with_dependents(services);
     services.extend(table.left_out().filter(|_| all));
     services.retain(|service| !service.external || !service.stop.is_empty());
-    graph.then(step("stop-cluster", "they must be down").does(stop_job(table, &services)));
+    graph.then(step("stop-cluster", "they must be down").does(stop_action(table, &services)));
 }
 
 /// Stops `services` and their dependents, and starts `again`, unless that is bound to fail.
-pub fn restart(graph: &mut Graph, table: &Table, services: &[&Service], again: &[&Service]) {
+pub fn restart(graph: &mut Graph, table: &ClusterTable, services: &[&Service], again: &[&Service]) {
     let scripts = table.run_all.map(|_| RUN_ALL);
     graph.then(preflight(table, again, true, scripts.as_slice()));
     stop(graph, table, services);
@@ -226,7 +235,7 @@ pub fn restart(graph: &mut Graph, table: &Table, services: &[&Service], again: &
 }
 
 /// Adds a step for each service, which waits for everything so far and for what the service needs.
-fn start_each(graph: &mut Graph, table: &Table, services: &[&Service]) {
+fn start_each(graph: &mut Graph, table: &ClusterTable, services: &[&Service]) {
     let before = graph.ends();
     let mut ids: BTreeMap<&String, StepId> = BTreeMap::new();
     for service in services {
@@ -248,7 +257,7 @@ fn start_each(graph: &mut Graph, table: &Table, services: &[&Service]) {
         ids.insert(
             &service.name,
             graph.add(
-                step.does(Launching::new(start_job(table, service), table))
+                step.does(Launching::new(start_action(table, service), table))
                     .starts_service()
                     .may_recur()
                     .repeated_on_resume(),
@@ -257,50 +266,53 @@ fn start_each(graph: &mut Graph, table: &Table, services: &[&Service]) {
     }
 }
 
-fn start_job(table: &Table, service: &Service) -> Job {
+fn start_action(table: &ClusterTable, service: &Service) -> ClusterAction {
     let leads = table.launched_with(service)[0].name == service.name;
-    Job::Start {
+    ClusterAction::Start {
         service: service.name.clone(),
         launcher: (leads && !service.start.is_empty()).then(|| table.command(&service.start)),
     }
 }
 
-fn stop_job(table: &Table, services: &[&Service]) -> Job {
+fn stop_action(table: &ClusterTable, services: &[&Service]) -> ClusterAction {
     let with_command = services.iter().filter(|service| !service.stop.is_empty());
-    Job::Stop {
+    ClusterAction::Stop {
         services: names(services),
         commands: with_command.map(|s| table.command(&s.stop)).collect(),
     }
 }
 
-fn preflight(table: &Table, services: &[&Service], restart: bool, scripts: &[&str]) -> Step {
-    let job = Job::Preflight {
+fn preflight(table: &ClusterTable, services: &[&Service], restart: bool, scripts: &[&str]) -> Step {
+    let action = ClusterAction::Preflight {
         services: names(services),
         restart,
         scripts: scripts.iter().map(|script| script.to_string()).collect(),
     };
     let step = step("cluster-preflight", "before anything starts or stops").may_recur();
-    step.does(Launching::new(job, table))
+    step.does(Launching::new(action, table))
         .guards(&[Stage::Cluster])
 }
 
-fn ensure_config(table: &Table, services: &[&Service]) -> impl Iterator<Item = Job> + use<> {
-    let generate = Job::ConfigureIfMissing {
+fn ensure_config(
+    table: &ClusterTable,
+    services: &[&Service],
+) -> impl Iterator<Item = ClusterAction> + use<> {
+    let generate = ClusterAction::ConfigureIfMissing {
         services: names(services),
         command: table.command(&[CREATE_CONFIGURATION]),
     };
     std::iter::once(generate).chain(merge_site(table))
 }
 
-fn merge_site(table: &Table) -> Option<Job> {
-    (!table.site.is_empty()).then(|| Job::MergeSite {
+fn merge_site(table: &ClusterTable) -> Option<ClusterAction> {
+    (!table.site.is_empty()).then(|| ClusterAction::MergeSite {
         files: table.site.files(),
     })
 }
 
 /// The external services and the others. Going back to run-all.sh also drops checks that it lacks.
 fn split_external<'a>(
-    table: &Table,
+    table: &ClusterTable,
     services: &[&'a Service],
 ) -> (Vec<&'a Service>, Vec<&'a Service>) {
     (services.iter().copied())

@@ -4,7 +4,7 @@ use super::build::{self, Wanted};
 use super::{Graph, Step, with_log_dirs};
 use crate::base::error::Result;
 use crate::engine::process::Command;
-use crate::impala::cluster::{self, IMPALA, Launch, RunningCluster, Table};
+use crate::impala::cluster::{self, ClusterAction, ClusterTable, IMPALA, Launch, RunningCluster};
 use crate::impala::data::{self, Load};
 use crate::impala::metastore::CreateIfMissing;
 use crate::impala::milestone::Milestone;
@@ -13,7 +13,7 @@ use crate::impala::names::{
     WAREHOUSE,
 };
 use crate::impala::request::Request;
-use crate::impala::snapshot::{Job, Snapshots};
+use crate::impala::snapshot::{SnapshotAction, Snapshots};
 use crate::impala::stage::Stage;
 use crate::impala::workspace::Workspace;
 
@@ -26,7 +26,7 @@ pub fn checks(graph: &mut Graph, request: &Request, workspace: &Workspace) {
     let has_snapshot = snapshots.warehouse.is_some() || snapshots.metastore.is_some();
     if has_snapshot {
         let check = Step::new("check-snapshots", Stage::Clean, "before anything changes");
-        graph.then(check.does(Job::Check(snapshots)).guards(&[
+        graph.then(check.does(SnapshotAction::Check(snapshots)).guards(&[
             Stage::Clean,
             Stage::Cluster,
             Stage::Data,
@@ -41,7 +41,7 @@ pub fn checks(graph: &mut Graph, request: &Request, workspace: &Workspace) {
 
 /// The cluster stage puts this between the configuration and the start of the services.
 pub fn metastore_snapshot(request: &Request) -> Option<Step> {
-    let restore = Job::RestoreMetastore(request.metastore_snapshot.clone()?);
+    let restore = SnapshotAction::RestoreMetastore(request.metastore_snapshot.clone()?);
     let step = Step::new(
         "metastore-snapshot",
         Stage::Cluster,
@@ -54,7 +54,12 @@ pub fn metastore_snapshot(request: &Request) -> Option<Step> {
     )
 }
 
-pub fn steps(graph: &mut Graph, request: &Request, table: &cluster::Table, workspace: &Workspace) {
+pub fn steps(
+    graph: &mut Graph,
+    request: &Request,
+    table: &cluster::ClusterTable,
+    workspace: &Workspace,
+) {
     if !request.load_data {
         return;
     }
@@ -73,7 +78,7 @@ pub fn steps(graph: &mut Graph, request: &Request, table: &cluster::Table, works
         load = load.arg_if(request.warehouse_snapshot.is_none(), "-skip_snapshot_load");
     }
     load = load.arg_if(request.keep_ranger_setup, "-skip_ranger");
-    let guard = cluster::Job::Guard {
+    let guard = ClusterAction::Guard {
         scripts: vec![CREATE_LOAD_DATA.into()],
     };
     graph.then(
@@ -88,7 +93,7 @@ pub fn steps(graph: &mut Graph, request: &Request, table: &cluster::Table, works
 
 /// `buildall data load`: builds, unless told not to, starts what `load` needs, and runs it.
 pub fn part(load: Load, builds: bool, workspace: &Workspace) -> Result<Graph> {
-    let (checkout, table) = (&workspace.checkout, &cluster::Table::of(workspace)?);
+    let (checkout, table) = (&workspace.checkout, &cluster::ClusterTable::of(workspace)?);
     let mut graph = with_log_dirs();
     graph.warnings.extend(load.warnings);
     if builds {
@@ -132,7 +137,7 @@ pub fn part(load: Load, builds: bool, workspace: &Workspace) -> Result<Graph> {
 fn start_for_load(
     graph: &mut Graph,
     mut services: Vec<&str>,
-    table: &Table,
+    table: &ClusterTable,
     workspace: &Workspace,
 ) -> Result<()> {
     let mut flags = data::daemon_flags(&workspace.checkout)?;
@@ -143,7 +148,7 @@ fn start_for_load(
     let running = RunningCluster::find(table);
     let launch = Launch::of_running(workspace, &running)?;
     let must_restart = !running.daemons.is_empty() && !launch.args.includes(&flags);
-    let table = &Table::with_launch(workspace, launch.next(flags, None, workspace)?)?;
+    let table = &ClusterTable::with_launch(workspace, launch.next(flags, None, workspace)?)?;
     services.extend((!must_restart).then_some(IMPALA));
     super::cluster::start(graph, table, &table.among(&services));
     if must_restart {

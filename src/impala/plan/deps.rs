@@ -10,7 +10,7 @@ use crate::engine::{self, StepId};
 use crate::impala::deps::extras::{self, Purpose};
 use crate::impala::deps::python::known::KnownSdists;
 use crate::impala::deps::toolchain_file::ToolchainFile;
-use crate::impala::deps::{self, Job, Part, maven, toolchain};
+use crate::impala::deps::{self, DepsAction, Part, maven, toolchain};
 use crate::impala::names::{
     BOOTSTRAP_TOOLCHAIN, DOWNLOAD_APACHE_COMPONENTS, DOWNLOAD_CDH_COMPONENTS,
     DOWNLOAD_REQUIREMENTS, HIVE_HOME, SKIP_PYTHON_DOWNLOAD, SKIP_TOOLCHAIN_BOOTSTRAP,
@@ -84,7 +84,7 @@ pub fn fetch(mut graph: Graph, part: Option<Part>, workspace: &Workspace) -> Res
         toolchain(&mut graph, None, before, Slow::Always, false, workspace)?;
     }
     if part == Some(Part::Maven) {
-        graph.then(asked_for("maven").does(Job::Maven));
+        graph.then(asked_for("maven").does(DepsAction::Maven));
     }
     if let Some(jars) = extras("jars", |_| part.is_none(), Purpose::Build, false, workspace) {
         graph.add(jars);
@@ -120,7 +120,7 @@ pub fn lock(platforms: Vec<String>) -> (Graph, Receiver<(PathBuf, usize)>) {
 fn python(why: &str, required: bool) -> Step {
     Step::new("python", Stage::Deps, why)
         .replaces(DOWNLOAD_REQUIREMENTS)
-        .does(Job::Python { required })
+        .does(DepsAction::Python { required })
         .needs_network()
 }
 
@@ -146,11 +146,18 @@ fn toolchain(
     {
         if let Some(checks) = beside_clean {
             let prefetch = Step::new("download", Stage::Deps, "it can overlap clean");
-            last.push(graph.add(prefetch.does(Job::Prefetch).needs_network().needs(checks)));
+            last.push(
+                graph.add(
+                    prefetch
+                        .does(DepsAction::Prefetch)
+                        .needs_network()
+                        .needs(checks),
+                ),
+            );
         }
         let toolchain = Step::new("toolchain", Stage::Deps, "the build needs it")
             .replaces(BOOTSTRAP_TOOLCHAIN)
-            .does(Job::Toolchain { with_maven })
+            .does(DepsAction::Toolchain { with_maven })
             .needs_network();
         last = vec![graph.add(toolchain.needs(last))];
     }
@@ -203,5 +210,8 @@ fn extras(
         Stage::Deps,
         "wget would pass by the mirrors and the cache",
     );
-    (!purposes.is_empty()).then(|| step.does(Job::Extras(purposes, needed)).needs_network())
+    (!purposes.is_empty()).then(|| {
+        step.does(DepsAction::Extras(purposes, needed))
+            .needs_network()
+    })
 }

@@ -2,12 +2,14 @@
 
 use super::{Graph, with_log_dirs};
 use crate::base::error::{Error, Result};
-use crate::impala::cluster::{self, ClusterArgs, IMPALA, Launch, Role, RunningCluster, Table};
+use crate::impala::cluster::{
+    self, ClusterArgs, ClusterTable, DaemonRole, IMPALA, Launch, RunningCluster,
+};
 use crate::impala::workspace::Workspace;
 
 /// Starts the services of these `names`. An Impala that is running must have what was `typed`.
 pub fn start(names: &[String], typed: ClusterArgs, workspace: &Workspace) -> Result<Graph> {
-    let mut table = Table::of(workspace)?;
+    let mut table = ClusterTable::of(workspace)?;
     if table.select(names)?.iter().any(|it| it.name == IMPALA) {
         let running = Launch::of_running(workspace, &RunningCluster::find(&table))?;
         if !running.args.includes(&typed) && cluster::require(&table, IMPALA).is_ok() {
@@ -15,7 +17,7 @@ pub fn start(names: &[String], typed: ClusterArgs, workspace: &Workspace) -> Res
             let hint = "give the same options to `buildall cluster restart impala`";
             return Err(Error::failed(message).hint(hint));
         }
-        table = Table::with_launch(workspace, running.next(typed, None, workspace)?)?;
+        table = ClusterTable::with_launch(workspace, running.next(typed, None, workspace)?)?;
     } else if !typed.is_empty() {
         return Err(without_impala());
     }
@@ -25,7 +27,7 @@ pub fn start(names: &[String], typed: ClusterArgs, workspace: &Workspace) -> Res
 }
 
 pub fn stop(names: &[String], workspace: &Workspace) -> Result<Graph> {
-    let (table, mut graph) = (Table::of(workspace)?, with_log_dirs());
+    let (table, mut graph) = (ClusterTable::of(workspace)?, with_log_dirs());
     super::cluster::stop(&mut graph, &table, &table.select(names)?);
     Ok(graph)
 }
@@ -38,11 +40,12 @@ pub fn restart(
     resets: bool,
     workspace: &Workspace,
 ) -> Result<Graph> {
-    let table = Table::of(workspace)?;
+    let table = ClusterTable::of(workspace)?;
     // A fork's table may have a service of that name.
-    let is_named =
-        |role: &Role| (names.iter()).any(|it| it == role.program() && table.get(it).is_none());
-    let only = Role::ESSENTIAL.into_iter().find(is_named);
+    let is_named = |role: &DaemonRole| {
+        (names.iter()).any(|it| it == role.program() && table.get(it).is_none())
+    };
+    let only = DaemonRole::ESSENTIAL.into_iter().find(is_named);
     let running = RunningCluster::find(&table);
     let mut launch = Launch::of_running(workspace, &running)?;
     let again = match only {
@@ -56,7 +59,7 @@ pub fn restart(
     if resets {
         launch = launch.reset(only);
     }
-    let table = &Table::with_launch(workspace, launch.next(typed, only, workspace)?)?;
+    let table = &ClusterTable::with_launch(workspace, launch.next(typed, only, workspace)?)?;
     let mut graph = with_log_dirs();
     match only {
         Some(role) => super::cluster::restart_daemon(&mut graph, table, role)?,
@@ -71,7 +74,7 @@ pub fn restart(
 }
 
 /// The named services, and those of their dependents that are running.
-fn to_start_again(table: &Table, names: &[String]) -> Result<Vec<String>> {
+fn to_start_again(table: &ClusterTable, names: &[String]) -> Result<Vec<String>> {
     let services = table.select(names)?;
     let statuses = cluster::status(table, &table.with_dependents(&services));
     let running = statuses
@@ -82,10 +85,10 @@ fn to_start_again(table: &Table, names: &[String]) -> Result<Vec<String>> {
 }
 
 fn check_single_role(
-    role: Role,
+    role: DaemonRole,
     names: &[String],
     typed: &ClusterArgs,
-    mut missing: impl Iterator<Item = Role>,
+    mut missing: impl Iterator<Item = DaemonRole>,
 ) -> Result<()> {
     let name = role.program();
     let error = if names.len() > 1 {

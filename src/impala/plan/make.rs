@@ -6,7 +6,7 @@ use super::{Graph, Step};
 use crate::engine::{Action, StepId};
 use crate::impala::milestone::Milestone;
 use crate::impala::stage::Stage;
-use crate::impala::tree::always_run::{Build, Group, Part, Share, Whole};
+use crate::impala::tree::custom_targets::{Build, Group, PartialBuild, TargetSet, WholeBuild};
 use crate::impala::workspace::Workspace;
 
 /// The step that every build has.
@@ -35,21 +35,21 @@ pub fn steps(
         build.groups(checkout)
     };
     if groups.is_empty() {
-        let step = Step::new(BUILD, Stage::Build, decides).does(Whole(build));
+        let step = Step::new(BUILD, Stage::Build, decides).does(WholeBuild(build));
         let step = finish(step).achieves(Milestone::BuiltWhole);
         graph.then(step.relies_on(prepared));
         return;
     }
-    let part = |share| Part::new(checkout, &build, &groups, share);
+    let part = |set| PartialBuild::new(checkout, &build, &groups, set);
     let make = |name, part| Step::new(name, Stage::Build, &decides).does(part);
     let skippable = |name, group: Group| {
         let step = Step::new(name, Stage::Build, group.why_skipped());
         let mut step = step
-            .does(part(Share::Group(group)))
+            .does(part(TargetSet::Group(group)))
             .skipped_if_unchanged(workspace, None);
         if group == Group::Maven
             && step.skip.is_none()
-            && let Some(modules) = Part::maven_modules(checkout, &build)
+            && let Some(modules) = PartialBuild::maven_modules(checkout, &build)
         {
             step.why += &format!("; Maven builds {modules}");
         }
@@ -69,14 +69,14 @@ pub fn steps(
     for &group in groups.iter().filter(|group| **group < Group::Maven) {
         add(graph, skippable(group.name(), group));
     }
-    let rest = part(Share::Rest);
+    let rest = part(TargetSet::Rest);
     if !groups.contains(&Group::Maven) {
         add(graph, finish(make(BUILD, rest)));
     } else if rest.commands().is_empty() {
-        add(graph, make(GENERATE, part(Share::Ungrouped)));
+        add(graph, make(GENERATE, part(TargetSet::Ungrouped)));
         add(graph, finish(skippable(BUILD, Group::Maven)));
     } else {
-        add(graph, make(GENERATE, part(Share::Generators)));
+        add(graph, make(GENERATE, part(TargetSet::Generators)));
         // Maven runs beside the compiler, as it does under `make -j`.
         let generated = graph.ends();
         add(graph, finish(make(BUILD, rest)));

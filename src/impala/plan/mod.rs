@@ -19,7 +19,7 @@ pub use stages::StageSelection;
 
 use crate::engine;
 use crate::impala::stage::Stage;
-use crate::impala::tree;
+use crate::impala::tree::TreeAction;
 use crate::impala::workspace::Workspace;
 
 pub type Graph = engine::Graph<Workspace>;
@@ -36,6 +36,6 @@ fn with_log_dirs() -> Graph {
 fn log_dirs() -> Step {
     use Stage::{Build, Cluster, Configure, Data, Deps, Impala, Package, Test};
     Step::new("log-dirs", Deps, "the scripts expect them")
-        .does(tree::Job::LogDirs)
+        .does(TreeAction::LogDirs)
         .guards(&[Deps, Configure, Build, Package, Cluster, Data, Test, Impala])
 }

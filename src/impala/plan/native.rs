@@ -14,7 +14,7 @@ use crate::impala::names::{
     USE_APACHE_HIVE,
 };
 use crate::impala::stage::Stage;
-use crate::impala::tree::Job;
+use crate::impala::tree::TreeAction;
 use crate::impala::workspace::Workspace;
 use crate::tools::git;
 
@@ -38,7 +38,7 @@ pub fn own_toolchain(workspace: &Workspace) -> Result<Option<Step>> {
         let repository = checkout.require(IMPALA_TOOLCHAIN_REPO)?;
         let branch = checkout.require(IMPALA_TOOLCHAIN_BRANCH)?;
         let commit = checkout.require(IMPALA_TOOLCHAIN_COMMIT_HASH)?;
-        step = step.needs_network().does(Job::Clone {
+        step = step.needs_network().does(TreeAction::Clone {
             into: home.clone(),
             commands: git::clone_branch("toolchain", repository, branch, commit),
         });
@@ -70,9 +70,9 @@ pub fn arm_libraries(workspace: &Workspace) -> Result<Option<Step>> {
     let path = |name| checkout.require(name).map(PathBuf::from);
     let mentions = |text| checkout.buildall_sh.contains(text);
     let packages = path(IMPALA_TOOLCHAIN_PACKAGES_HOME)?;
-    let copy = |from, prefix| -> Result<Job> {
+    let copy = |from, prefix| -> Result<TreeAction> {
         let to = path(HADOOP_HOME)?.join("lib/native");
-        Ok(Job::Spread {
+        Ok(TreeAction::Spread {
             from,
             prefix,
             to,
@@ -87,7 +87,7 @@ pub fn arm_libraries(workspace: &Workspace) -> Result<Option<Step>> {
             return Ok(Some(step.does(copy(target, "")?)));
         }
         let link = path(HADOOP_HOME)?.join("lib");
-        return Ok(Some(step.does(Job::Link { link, target })));
+        return Ok(Some(step.does(TreeAction::Link { link, target })));
     }
 
     // Before there was a hosted toolchain for aarch64, a local build of it was linked into place.
@@ -100,7 +100,7 @@ pub fn arm_libraries(workspace: &Workspace) -> Result<Option<Step>> {
     };
     if links_toolchain {
         let from = path(NATIVE_TOOLCHAIN_HOME)?.join("build");
-        step = step.does(Job::Spread {
+        step = step.does(TreeAction::Spread {
             from,
             prefix: "",
             to: packages,

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::base::error::Result;
 use crate::engine::Finished;
-use crate::impala::cluster::{Job, Table, obstacles};
+use crate::impala::cluster::{ClusterAction, ClusterTable, obstacles};
 use crate::impala::doctor;
 use crate::impala::milestone::Milestone;
 use crate::impala::names::CLEAN;
@@ -40,7 +40,9 @@ pub fn part(
         let stages = graph.open_stages();
         graph.warnings.extend(doctor::preflight(workspace, &stages));
         if stages.contains(&Stage::Cluster) && stages.contains(&Stage::Build) {
-            graph.warnings.extend(obstacles(&Table::of(workspace)?));
+            graph
+                .warnings
+                .extend(obstacles(&ClusterTable::of(workspace)?));
         }
         Ok(())
     });
@@ -52,7 +54,7 @@ pub(super) fn whole(
     finished: &Finished,
     workspace: &Workspace,
 ) -> Result<Graph> {
-    let table = &Table::of(workspace)?;
+    let table = &ClusterTable::of(workspace)?;
     let mut graph = Graph::default();
     graph.warnings.clone_from(&request.warnings);
     build::environment(&mut graph, &request.configure, workspace);
@@ -72,7 +74,7 @@ pub(super) fn whole(
         graph.then(
             clean
                 .destroys("the build, the logs and the generated configuration")
-                .does(Job::WarnBeforeClean)
+                .does(ClusterAction::WarnBeforeClean)
                 .does(workspace.checkout.script(CLEAN)),
         );
     }

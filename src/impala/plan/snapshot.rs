@@ -3,9 +3,9 @@
 use super::{Graph, Step, cluster, pipeline, with_log_dirs};
 use crate::base::error::{Error, Result};
 use crate::engine::Finished;
-use crate::impala::cluster::Table;
+use crate::impala::cluster::ClusterTable;
 use crate::impala::request::{Flags, Request};
-use crate::impala::snapshot::{Job, Policies, Save};
+use crate::impala::snapshot::{Policies, Save, SnapshotAction};
 use crate::impala::stage::Stage;
 use crate::impala::workspace::Workspace;
 use crate::impala::{doctor, tree};
@@ -14,7 +14,7 @@ use crate::impala::{doctor, tree};
 /// to Ranger's policies, if there is a Ranger.
 pub fn load(flags: &Flags, finished: &Finished, workspace: &Workspace) -> Result<Graph> {
     let checkout = &workspace.checkout;
-    let (mut request, table) = (Request::new(flags, checkout)?, Table::of(workspace)?);
+    let (mut request, table) = (Request::new(flags, checkout)?, ClusterTable::of(workspace)?);
     if !tree::built::is_built(checkout) {
         return Err(
             Error::usage("loading a snapshot needs the built frontend and impalad")
@@ -37,9 +37,12 @@ pub fn load(flags: &Flags, finished: &Finished, workspace: &Workspace) -> Result
 }
 
 /// `buildall snapshot save`.
-pub fn save(save: Save, table: &Table) -> Graph {
+pub fn save(save: Save, table: &ClusterTable) -> Graph {
     let mut graph = with_log_dirs();
     cluster::start(&mut graph, table, &table.among(&["postgres", "hdfs"]));
-    graph.then(Step::new("save-snapshots", Stage::Data, "it was asked for").does(Job::Save(save)));
+    graph.then(
+        Step::new("save-snapshots", Stage::Data, "it was asked for")
+            .does(SnapshotAction::Save(save)),
+    );
     graph
 }

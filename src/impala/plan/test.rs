@@ -4,10 +4,13 @@ use super::build::Wanted;
 use super::{Graph, Step};
 use crate::base::error::{Error, Result};
 use crate::engine::{self, Action};
+use crate::impala::cluster::ClusterAction;
 use crate::impala::names::{ALL_BUT_TESTS, MAKE_CMD, RUN_ALL_TESTS};
 use crate::impala::request::Request;
 use crate::impala::stage::Stage;
-use crate::impala::suite::{FailedList, Job, Needs, RESTARTERS, RequireNewCode, Services, Suite};
+use crate::impala::suite::{
+    FailedList, Needs, RESTARTERS, RequireNewCode, RunTests, Services, Suite,
+};
 use crate::impala::workspace::Workspace;
 use crate::impala::{cluster, tree};
 
@@ -17,14 +20,14 @@ pub fn steps(graph: &mut Graph, request: &Request, workspace: &Workspace) {
             .checkout
             .script(RUN_ALL_TESTS)
             .args(["-e", &tests.strategy]);
-        let job = Job::script(
+        let run_tests = RunTests::script(
             &workspace.checkout,
             run.arg_if(tests.coverage, "-c"),
             &tests.strategy,
         );
         let why = "neither -skiptests nor -notests was given";
         let killers = RESTARTERS.into_iter().chain([RUN_ALL_TESTS]);
-        graph.then(test_step(job, killers, why));
+        graph.then(test_step(run_tests, killers, why));
     }
 }
 
@@ -55,7 +58,7 @@ pub fn prepared(
     preparation: &Preparation,
     workspace: &Workspace,
 ) -> Result<Graph> {
-    let table = &cluster::Table::of(workspace)?;
+    let table = &cluster::ClusterTable::of(workspace)?;
     let mut services = match (&preparation.services[..], needs.services) {
         ([], Services::None) => Vec::new(),
         ([], Services::Storage) => table.among(&["hdfs", "metastore"]),
@@ -170,7 +173,7 @@ fn test_step(
     why: &str,
 ) -> Step {
     let scripts: Vec<String> = killers.into_iter().map(Into::into).collect();
-    let guard = (!scripts.is_empty()).then_some(cluster::Job::Guard { scripts });
+    let guard = (!scripts.is_empty()).then_some(ClusterAction::Guard { scripts });
     Step::new("test", Stage::Test, why)
         .does_all(guard)
         .does(action)

@@ -100,16 +100,16 @@ impl Snapshots {
 }
 
 #[derive(Clone, Debug)]
-pub enum Job {
+pub enum SnapshotAction {
     Check(Snapshots),
     RestoreMetastore(PathBuf),
     Save(Save),
 }
 
-impl Action<Workspace> for Job {
+impl Action<Workspace> for SnapshotAction {
     fn describe(&self) -> String {
         match self {
-            Job::Check(Snapshots {
+            SnapshotAction::Check(Snapshots {
                 warehouse,
                 metastore,
             }) => {
@@ -119,21 +119,21 @@ impl Action<Workspace> for Job {
                     .map(|file| file.display().to_string());
                 format!("check all of {}", files.collect::<Vec<_>>().join(" and "))
             }
-            Job::RestoreMetastore(file) => {
+            SnapshotAction::RestoreMetastore(file) => {
                 format!(
                     "restore {} into a scratch database, and swap that in",
                     file.display()
                 )
             }
-            Job::Save(save) => format!("save both snapshots in {}", save.dir.display()),
+            SnapshotAction::Save(save) => format!("save both snapshots in {}", save.dir.display()),
         }
     }
 
     fn perform(&self, _: &Workspace, task: &Task) -> Result<()> {
         match self {
-            Job::Check(snapshots) => snapshots.check(task),
-            Job::RestoreMetastore(file) => restore_metastore(task, file),
-            Job::Save(save) => save.perform(task),
+            SnapshotAction::Check(snapshots) => snapshots.check(task),
+            SnapshotAction::RestoreMetastore(file) => restore_metastore(task, file),
+            SnapshotAction::Save(save) => save.perform(task),
         }
     }
 }

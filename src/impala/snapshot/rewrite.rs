@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Captures, NoExpand, Regex};
 
 use crate::base::error::Result;
-use crate::tools::postgres::dump::{Piece, Reader, Table, insert, without_line_end};
+use crate::tools::postgres::dump::{Piece, Reader, SqlTable, insert, without_line_end};
 use crate::tools::postgres::quoted_name;
 
 /// The user and the filesystem that Impala's published snapshots were made with.
@@ -103,7 +103,7 @@ impl Rewrite {
         Ok(())
     }
 
-    fn row(&self, table: &Table, line: &[u8], out: &mut dyn Write) -> Result<()> {
+    fn row(&self, table: &SqlTable, line: &[u8], out: &mut dyn Write) -> Result<()> {
         let fields = without_line_end(line);
         let mut previous: &[u8] = b"";
         for (index, field) in fields.split(|&b| b == b'\t').enumerate() {
@@ -118,7 +118,7 @@ impl Rewrite {
 
     fn insert(
         &self,
-        table: &Table,
+        table: &SqlTable,
         statement: &[u8],
         rows: &[Vec<Range<usize>>],
         out: &mut dyn Write,

@@ -14,7 +14,7 @@ use super::policy::Policy;
 use super::progress::Progress;
 use super::reports::Reports;
 use super::results::Results;
-use super::transcript::{Sign, Transcript};
+use super::transcript::{RunnerEvent, Transcript};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::parallel;
 use crate::base::secret::scrub;
@@ -63,13 +63,13 @@ struct Watched<'a> {
 }
 
 impl Attempt<'_> {
-    /// Runs `command`, whose lines `sign_of` interprets.
+    /// Runs `command`, whose lines `event_of` interprets.
     pub fn watch(
         &self,
         command: &Command,
         reports: Reports,
         maven_log: Option<PathBuf>,
-        mut sign_of: impl FnMut(&str) -> Option<Sign>,
+        mut event_of: impl FnMut(&str) -> Option<RunnerEvent>,
     ) -> Result<Ending> {
         let mut output = fs_err::File::create(self.dir.join("output.log"))?;
         let command = clues::marked(command.clone(), &self.dir);
@@ -97,10 +97,10 @@ impl Attempt<'_> {
                 let line = scrub(line);
                 let _ = writeln!(output, "{line}");
                 let mut watched = lock(watched);
-                match sign_of(&line) {
-                    Some(sign) => {
+                match event_of(&line) {
+                    Some(event) => {
                         watched.read_maven_log();
-                        watched.transcript.sign(sign);
+                        watched.transcript.event(event);
                     }
                     None => watched.transcript.line(&line),
                 }
@@ -152,7 +152,7 @@ impl Attempt<'_> {
             if self.must_stop(&watched.transcript) {
                 runner.cancel.stop();
             }
-            watched.transcript.last_sign.elapsed()
+            watched.transcript.last_event.elapsed()
         };
         let limit = self.policy.test_timeout.filter(|limit| silence > **limit)?;
         let stacks = self.witness.take_stacks(&self.dir, self.task);
@@ -181,8 +181,8 @@ impl Watched<'_> {
     /// mvn-quiet.sh passes Maven's output through grep, which holds it back. Its log is up to date.
     fn read_maven_log(&mut self) {
         for line in self.maven_log.iter_mut().flat_map(GrowingFile::new_lines) {
-            if let Some(sign) = frontend::sign(&line) {
-                self.transcript.sign(sign);
+            if let Some(event) = frontend::event(&line) {
+                self.transcript.event(event);
             }
         }
     }

@@ -104,7 +104,7 @@ pub fn run(attempt: &Attempt, command: Command, program: &str, tests: &[Test]) -
     let command = command.arg_if(expected.len() < listed, filter_option(&expected));
     let reports = Reports::of_program(checkout, program, dir)?;
     let mut output = Output::of(program);
-    let ending = attempt.watch(&command, reports, None, |line| output.sign(line))?;
+    let ending = attempt.watch(&command, reports, None, |line| output.event(line))?;
 
     let is_orderly = ending.is_orderly();
     let has_started = !ending.cut.is_empty() || ending.results.cases().next().is_some();

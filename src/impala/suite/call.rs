@@ -209,9 +209,9 @@ impl Call {
             }
             Runner::Pytest(_) => {
                 let suite = self.tests.first().map(|test| test.suite);
-                let sign = |line: &str| pytest::sign(&console::strip_ansi_codes(line), suite);
+                let event = |line: &str| pytest::event(&console::strip_ansi_codes(line), suite);
                 let command = command.arg_if(stops, "-x");
-                Ok(self.account_for_pytest(attempt.watch(&command, reports()?, None, sign)?))
+                Ok(self.account_for_pytest(attempt.watch(&command, reports()?, None, event)?))
             }
             Runner::Backend(program) => {
                 let command = backend::command(listed, program)?.args(&self.conditions.args);

@@ -15,7 +15,7 @@ use crate::engine::process::Command;
 use crate::engine::process::table::{self, Process};
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
-use crate::impala::cluster::Table;
+use crate::impala::cluster::ClusterTable;
 use crate::impala::data;
 use crate::services::deaths::Monitor;
 use crate::services::{daemons, excerpts, stacks};
@@ -37,12 +37,12 @@ pub fn marked(command: Command, attempt_dir: &Path) -> Command {
 
 /// Keeps an eye on the services, if the tests use any.
 pub struct Witness<'a> {
-    table: Option<&'a Table>,
+    table: Option<&'a ClusterTable>,
     monitor: Option<Mutex<(Monitor, Instant)>>,
 }
 
 impl<'a> Witness<'a> {
-    pub fn start(table: Option<&'a Table>) -> Self {
+    pub fn start(table: Option<&'a ClusterTable>) -> Self {
         let monitor = table.map(|table| Mutex::new((Monitor::start(table), Instant::now())));
         Witness { table, monitor }
     }

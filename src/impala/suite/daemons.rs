@@ -11,7 +11,7 @@ use crate::engine::Action;
 use crate::engine::process::table;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
-use crate::impala::cluster::{self, Table};
+use crate::impala::cluster::{self, ClusterTable};
 use crate::impala::names::BACKEND_BUILDS;
 use crate::impala::workspace::Workspace;
 
@@ -52,7 +52,7 @@ pub fn run_old_code(workspace: &Workspace) -> Result<bool> {
     let mut programs = running(&workspace.checkout).into_iter().map(|(_, it)| it);
     Ok(
         programs.any(|it| it.to_string_lossy().ends_with(" (deleted)"))
-            || cluster::is_outdated(&Table::of(workspace)?),
+            || cluster::is_outdated(&ClusterTable::of(workspace)?),
     )
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::call::{Call, Runner};
-use super::job::Job;
+use super::run_tests::RunTests;
 use super::{backend, frontend};
 use crate::base::error::{Error, Result};
 use crate::engine::process::Command;
@@ -18,8 +18,8 @@ const SUREFIRE_DEBUG: &str = "-Dmaven.surefire.debug";
 pub struct Debugger(Call);
 
 impl Debugger {
-    pub fn of(job: Job) -> Result<Debugger> {
-        match <[Call; 1]>::try_from(job.calls) {
+    pub fn of(run_tests: RunTests) -> Result<Debugger> {
+        match <[Call; 1]>::try_from(run_tests.calls) {
             Ok([call]) if call.tests.iter().all(|test| test.name.is_some()) => Ok(Debugger(call)),
             _ => Err(Error::usage("--debugger runs one test").hint(
                 "name one program, class or file, as in `buildall test be rle-test --debugger`",

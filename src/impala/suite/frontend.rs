@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::case::{Case, Outcome, Suite};
 use super::selector::{parts, simple_name};
-use super::transcript::Sign;
+use super::transcript::RunnerEvent;
 use crate::base::error::Result;
 use crate::base::files::{self, read_text};
 use crate::base::paths::name_of;
@@ -110,7 +110,7 @@ pub fn maven_log(checkout: &Checkout) -> Option<PathBuf> {
     Some(checkout.env.path(IMPALA_MVN_LOGS_DIR)?.join("mvn.log"))
 }
 
-pub fn sign(line: &str) -> Option<Sign> {
+pub fn event(line: &str) -> Option<RunnerEvent> {
     let class_runs =
         regex!(r"\[(?:INFO|WARNING|ERROR)\] (?:Running|Tests run: (\d+),.* in) ([\w.$]+)$");
     let jvm_died = regex!(
@@ -119,20 +119,20 @@ pub fn sign(line: &str) -> Option<Sign> {
     if let Some(found) = class_runs.captures(line) {
         let class = located(Case::new(Suite::Fe, &found[2], "", Outcome::NotRun));
         return Some(match found.get(1).map(|count| count.as_str()) {
-            None => Sign::Started(class),
-            Some("0") => Sign::Passed,
-            Some(_) => Sign::Ended(class),
+            None => RunnerEvent::Started(class),
+            Some("0") => RunnerEvent::Passed,
+            Some(_) => RunnerEvent::Ended(class),
         });
     }
     if line.ends_with("]  T E S T S") {
-        Some(Sign::Opened(Suite::Fe))
+        Some(RunnerEvent::Opened(Suite::Fe))
     } else if line.ends_with("] BUILD SUCCESS") || line.ends_with("] BUILD FAILURE") {
-        Some(Sign::Closed)
+        Some(RunnerEvent::Closed)
     } else if jvm_died.is_match(line) {
-        Some(Sign::CutShort(Some(Suite::Fe)))
+        Some(RunnerEvent::CutShort(Some(Suite::Fe)))
     } else {
         let is_error = line.contains("[ERROR] Failed to execute goal");
-        (is_error && line.contains(": No tests ")).then_some(Sign::NoMatch)
+        (is_error && line.contains(": No tests ")).then_some(RunnerEvent::NoMatch)
     }
 }
 

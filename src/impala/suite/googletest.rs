@@ -6,7 +6,7 @@ use std::path::Path;
 use regex::regex;
 
 use super::case::{Case, Outcome, Suite};
-use super::transcript::Sign;
+use super::transcript::RunnerEvent;
 
 /// How much of the output of a suite's set-up is kept.
 const SET_UP_BYTES: usize = 4096;
@@ -53,22 +53,22 @@ impl Output {
         }
     }
 
-    pub fn sign(&mut self, line: &str) -> Option<Sign> {
+    pub fn event(&mut self, line: &str) -> Option<RunnerEvent> {
         let line = console::strip_ansi_codes(line);
         if let Some(rest) = line.strip_prefix("[==========] ") {
             self.has_closed = !rest.starts_with("Running ");
             return Some(match self.has_closed {
-                true => Sign::Closed,
-                false => Sign::Opened(Suite::Be),
+                true => RunnerEvent::Closed,
+                false => RunnerEvent::Opened(Suite::Be),
             });
         }
         if self.has_closed {
             let failure = self.failed_set_up(&line).or_else(|| self.leak(&line));
-            return failure.map(Sign::Ended);
+            return failure.map(RunnerEvent::Ended);
         }
-        let sign =
+        let event =
             regex!(r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+)\.([\w/]+)(?:.* \((\d+) ms\)$)?");
-        let Some(found) = sign.captures(&line) else {
+        let Some(found) = event.captures(&line) else {
             self.note(&line);
             return None;
         };
@@ -82,10 +82,10 @@ impl Output {
             )
         };
         Some(match &found[1] {
-            "RUN" => Sign::Started(case(Outcome::NotRun)),
-            "OK" => Sign::Ended(case(Outcome::Passed)),
-            "SKIPPED" => Sign::Ended(case(Outcome::Skipped)),
-            _ => Sign::Ended(case(Outcome::Failed)),
+            "RUN" => RunnerEvent::Started(case(Outcome::NotRun)),
+            "OK" => RunnerEvent::Ended(case(Outcome::Passed)),
+            "SKIPPED" => RunnerEvent::Ended(case(Outcome::Skipped)),
+            _ => RunnerEvent::Ended(case(Outcome::Failed)),
         })
     }
 

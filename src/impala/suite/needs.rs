@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::call::{Call, Runner};
 use super::case::Suite;
-use super::services::{Includes, JavaTest, RANGER, Services, mentions};
+use super::services::{IncludeGraph, JavaTest, RANGER, Services, mentions};
 use super::table::Tool;
 use super::{RESTARTERS, daemons, pytest, sources};
 use crate::base::error::Result;
@@ -53,7 +53,7 @@ impl Needs {
             fresh_impala: daemons::are_left_by_tests(checkout)?,
             ..Needs::default()
         };
-        let mut includes = Includes::new(&checkout.root);
+        let mut includes = IncludeGraph::new(&checkout.root);
         for call in calls {
             let names = call.tests.iter().map(|it| (it.suite, it.name.as_deref()));
             match &call.runner {

@@ -7,7 +7,7 @@ use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
 use super::case::{Case, Outcome, Suite};
-use super::transcript::Sign;
+use super::transcript::RunnerEvent;
 use crate::base::error::{Error, Result};
 use crate::base::files::read_text;
 use crate::engine::process::Command;
@@ -67,17 +67,17 @@ pub fn suite_within(suite: Suite, node_id: &str) -> Suite {
 }
 
 /// `suite` is that of the call, if it has only one.
-pub fn sign(line: &str, suite: Option<Suite>) -> Option<Sign> {
+pub fn event(line: &str, suite: Option<Suite>) -> Option<RunnerEvent> {
     if line.starts_with('=') && line.contains("= test session starts =") {
-        return Some(Sign::Opened(suite.unwrap_or(Suite::Ee)));
+        return Some(RunnerEvent::Opened(suite.unwrap_or(Suite::Ee)));
     } else if LAST_LINE.is_match(line) {
-        return Some(Sign::Closed);
+        return Some(RunnerEvent::Closed);
     } else if EARLY_STOP.is_match(line) {
-        return Some(Sign::CutShort(suite));
+        return Some(RunnerEvent::CutShort(suite));
     } else if SCRIPT_DIED.is_match(line) {
-        return Some(Sign::CutShort(suite.or(Some(Suite::Ee))));
+        return Some(RunnerEvent::CutShort(suite.or(Some(Suite::Ee))));
     } else if let Some(found) = COLLECTED.captures(line) {
-        return found[1].parse().ok().map(Sign::Expects);
+        return found[1].parse().ok().map(RunnerEvent::Expects);
     }
     let line = PERCENT.replace(line, "");
     let found = RESULT.captures(&line)?;
@@ -90,7 +90,7 @@ pub fn sign(line: &str, suite: Option<Suite>) -> Option<Sign> {
         .replace("::", ".");
     let (class, name) = dotted.rsplit_once('.')?;
     let suite = match suite {
-        None if id.starts_with("verifiers/") => return Some(Sign::Passed),
+        None if id.starts_with("verifiers/") => return Some(RunnerEvent::Passed),
         None => suite_of(id),
         Some(suite) => suite_within(suite, id),
     };
@@ -101,10 +101,10 @@ pub fn sign(line: &str, suite: Option<Suite>) -> Option<Sign> {
     let outcome = found.name("before").or(found.name("after"));
     Some(match outcome.map(|it| it.as_str()) {
         // The name is printed before the test runs, and is all that a crash leaves of the line.
-        None => Sign::Started(case(Outcome::NotRun)),
-        Some("PASSED") => Sign::Ended(case(Outcome::Passed)),
-        Some("FAILED" | "ERROR") => Sign::Ended(case(Outcome::Failed)),
-        Some(_) => Sign::Ended(case(Outcome::Skipped)),
+        None => RunnerEvent::Started(case(Outcome::NotRun)),
+        Some("PASSED") => RunnerEvent::Ended(case(Outcome::Passed)),
+        Some("FAILED" | "ERROR") => RunnerEvent::Ended(case(Outcome::Failed)),
+        Some(_) => RunnerEvent::Ended(case(Outcome::Skipped)),
     })
 }
 
@@ -211,13 +211,13 @@ mod tests {
     use super::*;
 
     fn read(line: &str) -> String {
-        match sign(line, None) {
-            Some(Sign::Started(case) | Sign::Ended(case)) => {
+        match event(line, None) {
+            Some(RunnerEvent::Started(case) | RunnerEvent::Ended(case)) => {
                 format!("{} {:?} {}", case.suite, case.outcome, case.title())
             }
-            Some(Sign::Closed) => "closed".into(),
-            Some(Sign::CutShort(_)) => "cut".into(),
-            Some(Sign::Expects(count)) => count.to_string(),
+            Some(RunnerEvent::Closed) => "closed".into(),
+            Some(RunnerEvent::CutShort(_)) => "cut".into(),
+            Some(RunnerEvent::Expects(count)) => count.to_string(),
             _ => String::new(),
         }
     }

@@ -8,7 +8,7 @@ use super::googletest::Output;
 use super::reports::Reports;
 use super::results::Results;
 use super::shard::Shard;
-use super::transcript::Sign;
+use super::transcript::RunnerEvent;
 use super::{frontend, pytest};
 use crate::base::error::Result;
 use crate::base::files::{self, FileState, read_lossy};
@@ -86,18 +86,21 @@ pub fn run(attempt: &Attempt, script: &Command, suites: &[Test]) -> Result<Resul
     let before = FileState::of(&failures);
     let reports = Reports::in_usual_places(checkout, dir.clone())?;
     let mut replayed: Option<Output> = None;
-    let sign = |line: &str| {
-        let sign = ctest_sign(line).or_else(|| pytest::sign(line, None));
-        match &sign {
+    let event = |line: &str| {
+        let event = ctest_event(line).or_else(|| pytest::event(line, None));
+        match &event {
             // CTest goes on to print a failed program's output, which alone tells of a failed set-up.
-            Some(Sign::Ended(it)) if it.suite == Suite::Be => replayed = Some(Output::of(&it.name)),
+            Some(RunnerEvent::Ended(it)) if it.suite == Suite::Be => {
+                replayed = Some(Output::of(&it.name))
+            }
             Some(_) => replayed = None,
             None => {}
         }
-        let is_set_up = |it: &Sign| matches!(it, Sign::Ended(case) if !case.message.is_empty());
-        sign.or_else(|| replayed.as_mut()?.sign(line).filter(is_set_up))
+        let is_set_up =
+            |it: &RunnerEvent| matches!(it, RunnerEvent::Ended(case) if !case.message.is_empty());
+        event.or_else(|| replayed.as_mut()?.event(line).filter(is_set_up))
     };
-    let mut ending = attempt.watch(&script, reports, frontend::maven_log(checkout), sign)?;
+    let mut ending = attempt.watch(&script, reports, frontend::maven_log(checkout), event)?;
 
     let list = (FileState::of(&failures) != before).then(|| read_lossy(&failures));
     for line in list.iter().flat_map(|list| list.lines()) {
@@ -142,19 +145,19 @@ fn account_for(suites: &[Test], ending: Ending) -> Results {
     results
 }
 
-fn ctest_sign(line: &str) -> Option<Sign> {
+fn ctest_event(line: &str) -> Option<RunnerEvent> {
     let ctest = regex!(r"^ *(?:Start +\d+: (\S+)$|\d+/\d+ Test +#\d+: (\S+) \.*(.*) sec$)");
     let found = ctest.captures(line)?;
     let program = found.get(1).or(found.get(2))?.as_str();
     let case = |outcome| Case::standing_for(&Test::named(Suite::Be, program), outcome);
     Some(match found.get(3).map(|it| it.as_str()) {
-        None => Sign::Started(case(Outcome::NotRun)),
+        None => RunnerEvent::Started(case(Outcome::NotRun)),
         Some(it) if !it.contains("***") || it.contains("Disabled") || it.contains("Skipped") => {
-            Sign::Passed
+            RunnerEvent::Passed
         }
         Some(how) => {
             let words: Vec<&str> = how.split([' ', '*']).filter(|it| !it.is_empty()).collect();
-            Sign::Ended(
+            RunnerEvent::Ended(
                 case(Outcome::Failed).with_message(&format!("CTest says: {} sec", words.join(" "))),
             )
         }

@@ -4,9 +4,9 @@ use super::call::Caller;
 use super::case::{Case, Test};
 use super::failed::FailedList;
 use super::group::Group;
-use super::job::Job;
 use super::needs::Needs;
 use super::policy::Policy;
+use super::run_tests::RunTests;
 use super::services::Services;
 use super::shard::Shard;
 use super::summary::command_for;
@@ -60,13 +60,13 @@ impl Selection {
         }
     }
 
-    /// The job that runs them after a build, unless it is not `is_built`, and what they need.
+    /// The action that runs them after a build, unless it is not `is_built`, and what they need.
     pub fn prepare(
         &self,
         checkout: &Checkout,
         policy: Policy,
         is_built: bool,
-    ) -> Result<(Job, Needs)> {
+    ) -> Result<(RunTests, Needs)> {
         let mut tests = self.groups.iter().flat_map(|group| &group.tests);
         let is_whole = |test: &&Test| test.suite.tool() != Tool::Pytest;
         if let Some(test) = tests.find(is_whole).filter(|_| self.shard.is_some()) {
@@ -85,7 +85,7 @@ impl Selection {
             calls.extend(caller.calls(group)?);
         }
         let needs = Needs::of(checkout, &calls)?;
-        let job = Job {
+        let run_tests = RunTests {
             calls,
             policy,
             is_built,
@@ -94,6 +94,6 @@ impl Selection {
             refused: self.refused.clone(),
             owed: self.owed.clone(),
         };
-        Ok((job, needs))
+        Ok((run_tests, needs))
     }
 }

@@ -52,7 +52,7 @@ pub enum Services {
 
 impl Services {
     /// What a run of `entry` by itself starts.
-    pub fn of(entry: &sources::Entry, includes: &mut Includes) -> Services {
+    pub fn of(entry: &sources::Entry, includes: &mut IncludeGraph) -> Services {
         match entry.suite.tool() {
             Tool::GoogleTest => includes.services(selector::split(&entry.name).0),
             Tool::Maven => JavaTest::read(&includes.root, entry.suite, Some(&entry.name)).services,
@@ -114,15 +114,15 @@ pub fn mentions(text: &str, words: &[&str]) -> bool {
 }
 
 /// Follows the `#include` lines of the backend's tests.
-pub struct Includes {
+pub struct IncludeGraph {
     root: PathBuf,
     declared: Option<Vec<sources::Entry>>,
     direct: HashMap<PathBuf, Vec<PathBuf>>,
 }
 
-impl Includes {
-    pub fn new(root: &Path) -> Includes {
-        Includes {
+impl IncludeGraph {
+    pub fn new(root: &Path) -> IncludeGraph {
+        IncludeGraph {
             root: root.to_owned(),
             declared: None,
             direct: HashMap::new(),

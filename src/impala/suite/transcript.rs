@@ -15,7 +15,7 @@ const LINES_KEPT: usize = 40;
 const SLACK: Duration = Duration::from_secs(1);
 
 /// What a line of a runner's output means.
-pub enum Sign {
+pub enum RunnerEvent {
     /// A runner has begun, and must later be seen to close.
     Opened(Suite),
     Closed,
@@ -38,7 +38,7 @@ pub struct Transcript<'a> {
     reported: Results,
     report_names: BTreeSet<PathBuf>,
     running: Option<(Case, SystemTime)>,
-    /// The output since the last sign.
+    /// The output since the last event.
     lines: VecDeque<String>,
     open: Option<Suite>,
     /// The suites whose runner did not get to its end.
@@ -47,7 +47,7 @@ pub struct Transcript<'a> {
     /// Whether a failure is known together with its message.
     pub has_failure: bool,
     /// When a test last started or ended.
-    pub last_sign: Instant,
+    pub last_event: Instant,
 }
 
 impl<'a> Transcript<'a> {
@@ -63,7 +63,7 @@ impl<'a> Transcript<'a> {
             cut: BTreeSet::new(),
             has_no_match: false,
             has_failure: false,
-            last_sign: Instant::now(),
+            last_event: Instant::now(),
         }
     }
 
@@ -75,34 +75,34 @@ impl<'a> Transcript<'a> {
         self.lines.push_back(line.to_owned());
     }
 
-    pub fn sign(&mut self, sign: Sign) {
+    pub fn event(&mut self, event: RunnerEvent) {
         let now = SystemTime::now();
-        match sign {
-            Sign::Opened(suite) => {
+        match event {
+            RunnerEvent::Opened(suite) => {
                 self.close_unfinished(Some("its runner ended while it ran"));
                 self.open = Some(suite);
             }
-            Sign::Closed => {
+            RunnerEvent::Closed => {
                 // Under `-s` and xdist, pytest prints a name on a line without its outcome.
                 if self.open.take().is_some_and(|it| it.tool() == Tool::Pytest) {
                     self.running = None;
                 }
                 self.close_unfinished(Some("its process ended while it ran"));
             }
-            Sign::CutShort(suite) => return self.cut.extend(suite.or(self.open)),
-            Sign::NoMatch => return self.has_no_match = true,
-            Sign::Expects(count) => self.progress.expect(count),
-            Sign::Started(case) => {
+            RunnerEvent::CutShort(suite) => return self.cut.extend(suite.or(self.open)),
+            RunnerEvent::NoMatch => return self.has_no_match = true,
+            RunnerEvent::Expects(count) => self.progress.expect(count),
+            RunnerEvent::Started(case) => {
                 self.follow(&case);
                 self.running = Some((case, now));
             }
-            Sign::Passed => self.running = None,
-            Sign::Ended(mut case) => {
+            RunnerEvent::Passed => self.running = None,
+            RunnerEvent::Ended(mut case) => {
                 self.follow(&case);
                 let started = self.running.take().map(|(_, since)| since);
                 if case.outcome == Outcome::Failed {
                     case.span =
-                        Some(started.unwrap_or(now - self.last_sign.elapsed()) - SLACK..=now);
+                        Some(started.unwrap_or(now - self.last_event.elapsed()) - SLACK..=now);
                     if case.suite == Suite::Be && case.message.is_empty() {
                         case = case.with_message(&self.output());
                     }
@@ -113,7 +113,7 @@ impl<'a> Transcript<'a> {
             }
         }
         self.lines.clear();
-        self.last_sign = Instant::now();
+        self.last_event = Instant::now();
     }
 
     /// Adds the cases of one report, which has just been written.
@@ -134,7 +134,7 @@ impl<'a> Transcript<'a> {
             }
             self.reported.add(case);
         }
-        self.last_sign = Instant::now();
+        self.last_event = Instant::now();
     }
 
     /// Ends a runner that has not ended by itself. The test that was running fails for `reason`,

@@ -1,8 +1,8 @@
 //! The build tree: what state it is in, and the work on it that is ours and not a script's.
 
-pub mod always_run;
 pub mod built;
 pub mod configure;
+pub mod custom_targets;
 mod generated;
 mod layout;
 mod make;
@@ -26,7 +26,7 @@ pub use crate::tools::cmake::Configured;
 use crate::tools::cmake::{cache, file_api};
 
 #[derive(Clone, Debug)]
-pub enum Job {
+pub enum TreeAction {
     LogDirs,
     /// Deletes the CMake cache, runs this cmake, and remembers what it depended on.
     Configure(Command),
@@ -63,20 +63,24 @@ pub enum Job {
     },
 }
 
-impl Action<Workspace> for Job {
+impl Action<Workspace> for TreeAction {
     fn describe(&self) -> String {
         match self {
-            Job::LogDirs => "create the log directories and the Testing/Temporary links".into(),
-            Job::Configure(_) => "delete CMakeCache.txt".into(),
-            Job::Make(_) | Job::WriteVersion(_) => String::new(),
-            Job::Compile { source, .. } => format!("compile {}", source.display()),
-            Job::ChooseBatches(_) => "generate code, read the sources and choose batches".into(),
-            Job::RecordCdp => "write .cdp".into(),
-            Job::SaveCoverage(dir) => format!("copy the .gcno files to {dir}/"),
-            Job::Link { link, target } => {
+            TreeAction::LogDirs => {
+                "create the log directories and the Testing/Temporary links".into()
+            }
+            TreeAction::Configure(_) => "delete CMakeCache.txt".into(),
+            TreeAction::Make(_) | TreeAction::WriteVersion(_) => String::new(),
+            TreeAction::Compile { source, .. } => format!("compile {}", source.display()),
+            TreeAction::ChooseBatches(_) => {
+                "generate code, read the sources and choose batches".into()
+            }
+            TreeAction::RecordCdp => "write .cdp".into(),
+            TreeAction::SaveCoverage(dir) => format!("copy the .gcno files to {dir}/"),
+            TreeAction::Link { link, target } => {
                 format!("link {} to {}", link.display(), target.display())
             }
-            Job::Spread {
+            TreeAction::Spread {
                 from,
                 prefix,
                 to,
@@ -85,30 +89,32 @@ impl Action<Workspace> for Job {
                 let verb = if *as_links { "link" } else { "copy" };
                 format!("{verb} {}/{prefix}* into {}", from.display(), to.display())
             }
-            Job::Clone { into, .. } => format!("create {}", into.display()),
+            TreeAction::Clone { into, .. } => format!("create {}", into.display()),
         }
     }
 
     fn commands(&self) -> Vec<Command> {
         match self {
-            Job::Configure(command) | Job::WriteVersion(command) | Job::Make(command) => {
+            TreeAction::Configure(command)
+            | TreeAction::WriteVersion(command)
+            | TreeAction::Make(command) => {
                 vec![command.clone()]
             }
-            Job::Clone { commands, .. } => commands.clone(),
+            TreeAction::Clone { commands, .. } => commands.clone(),
             _ => Vec::new(),
         }
     }
 
     fn stamps(&self, workspace: &Workspace) -> Result<Stamps, String> {
         match self {
-            Job::Configure(cmake) => {
+            TreeAction::Configure(cmake) => {
                 let stamps = Configured::stamps(&workspace.checkout, Some(cmake))?;
                 let is_asked = workspace.checkout.path(file_api::QUERY).exists();
                 (is_asked.then_some(stamps))
                     .ok_or("cmake has not been asked for its targets".into())
             }
-            Job::WriteVersion(_) => version::stamps(&workspace.checkout),
-            Job::ChooseBatches(_) => unity::stamps(workspace),
+            TreeAction::WriteVersion(_) => version::stamps(&workspace.checkout),
+            TreeAction::ChooseBatches(_) => unity::stamps(workspace),
             _ => Err("it always runs".into()),
         }
     }
@@ -116,36 +122,38 @@ impl Action<Workspace> for Job {
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
         let checkout = &workspace.checkout;
         match self {
-            Job::LogDirs => layout::create_log_dirs(checkout),
-            Job::Configure(cmake) => {
+            TreeAction::LogDirs => layout::create_log_dirs(checkout),
+            TreeAction::Configure(cmake) => {
                 files::remove(&checkout.path(cache::FILE))?;
                 file_api::write_query(&checkout.root)?;
                 unity::configure(checkout, cmake, task)?;
                 checkout.create_state_dir()?;
                 Configured::record(checkout, cmake)
             }
-            Job::WriteVersion(command) => task.run(command),
-            Job::ChooseBatches(tool) => {
+            TreeAction::WriteVersion(command) => task.run(command),
+            TreeAction::ChooseBatches(tool) => {
                 let generate =
                     |target: &str| make::run(workspace, &[tool.clone().arg(target)], task);
                 unity::choose(workspace, generate, task)
             }
-            Job::Make(command) => make::run(workspace, std::slice::from_ref(command), task),
-            Job::Compile { make: tool, source } => make::run(
+            TreeAction::Make(command) => make::run(workspace, std::slice::from_ref(command), task),
+            TreeAction::Compile { make: tool, source } => make::run(
                 workspace,
                 &[targets::compile(checkout, tool, source)?],
                 task,
             ),
-            Job::RecordCdp => files::write_atomic(&checkout.path(CDP_MARKER), cdp_text(checkout)),
-            Job::SaveCoverage(dir) => layout::save_coverage(checkout, dir),
-            Job::Link { link, target } => layout::link(link, target),
-            Job::Spread {
+            TreeAction::RecordCdp => {
+                files::write_atomic(&checkout.path(CDP_MARKER), cdp_text(checkout))
+            }
+            TreeAction::SaveCoverage(dir) => layout::save_coverage(checkout, dir),
+            TreeAction::Link { link, target } => layout::link(link, target),
+            TreeAction::Spread {
                 from,
                 prefix,
                 to,
                 as_links,
             } => layout::spread(from, prefix, to, *as_links),
-            Job::Clone { into, commands } => layout::clone(into, commands, task),
+            TreeAction::Clone { into, commands } => layout::clone(into, commands, task),
         }
     }
 }

@@ -32,7 +32,7 @@ pub enum Kind {
 }
 
 #[derive(Serialize)]
-pub struct Dump {
+pub struct CrashDump {
     #[serde(serialize_with = "lossy")]
     pub file: PathBuf,
     pub kind: Kind,
@@ -40,10 +40,10 @@ pub struct Dump {
     written: SystemTime,
 }
 
-impl Dump {
-    pub fn named(file: &Path) -> Result<Dump> {
+impl CrashDump {
+    pub fn named(file: &Path) -> Result<CrashDump> {
         fs_err::metadata(file).map_err(Error::usage)?;
-        Dump::at(file).ok_or_else(|| {
+        CrashDump::at(file).ok_or_else(|| {
             let file = file.display();
             Error::usage(format!(
                 "{file} is not a minidump, a core file or an hs_err file"
@@ -52,7 +52,7 @@ impl Dump {
         })
     }
 
-    fn at(file: &Path) -> Option<Dump> {
+    fn at(file: &Path) -> Option<CrashDump> {
         let found = file.metadata().ok().filter(|found| found.is_file())?;
         let mut start = Vec::new();
         let opened = std::fs::File::open(file).ok()?;
@@ -67,7 +67,7 @@ impl Dump {
         } else {
             return None;
         };
-        Some(Dump {
+        Some(CrashDump {
             file: file.to_owned(),
             kind,
             written: found.modified().ok()?.max(SystemTime::UNIX_EPOCH),
@@ -75,7 +75,7 @@ impl Dump {
     }
 }
 
-impl fmt::Display for Dump {
+impl fmt::Display for CrashDump {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = match self.kind {
             Kind::Minidump => "minidump",
@@ -87,15 +87,15 @@ impl fmt::Display for Dump {
     }
 }
 
-pub fn newest_first(checkout: &Checkout) -> Vec<Dump> {
+pub fn newest_first(checkout: &Checkout) -> Vec<CrashDump> {
     let working =
         WORKING_DIRS.map(|(dir, depth)| WalkDir::new(checkout.path(dir)).max_depth(depth));
     let walks = working
         .into_iter()
         .chain([WalkDir::new(checkout.logs_dir())]);
-    let mut dumps: Vec<Dump> = (walks.flatten().flatten())
+    let mut dumps: Vec<CrashDump> = (walks.flatten().flatten())
         .filter(|entry| may_be_dump(&entry.file_name().to_string_lossy()))
-        .filter_map(|entry| Dump::at(entry.path()))
+        .filter_map(|entry| CrashDump::at(entry.path()))
         .collect();
     dumps.sort_by(|a, b| (b.written, &b.file).cmp(&(a.written, &a.file)));
     dumps.dedup_by(|a, b| a.file == b.file);

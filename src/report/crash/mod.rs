@@ -8,7 +8,7 @@ mod minidump;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use find::{Dump, Kind};
+use find::{CrashDump, Kind};
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
@@ -21,23 +21,23 @@ const OTHERS: usize = 5;
 #[derive(Serialize)]
 pub struct Crash {
     #[serde(flatten)]
-    dump: Dump,
+    dump: CrashDump,
     /// The cause, and the frames of the thread that crashed.
     stack: Vec<String>,
     notes: Vec<String>,
-    others: Vec<Dump>,
+    others: Vec<CrashDump>,
 }
 
 impl Crash {
     /// The crash in `file`, or else the checkout's newest. `task` has the checkout's environment.
     pub fn read(checkout: &Checkout, file: Option<PathBuf>, task: &Task) -> Result<Crash> {
         let mut dumps = match file {
-            Some(file) => vec![Dump::named(&file)?],
+            Some(file) => vec![CrashDump::named(&file)?],
             None => find::newest_first(checkout),
         }
         .into_iter();
         let dump = dumps.next().ok_or_else(nothing_found)?;
-        let others: Vec<Dump> = dumps.take(OTHERS).collect();
+        let others: Vec<CrashDump> = dumps.take(OTHERS).collect();
         let mut notes = Vec::new();
         let stack = match dump.kind {
             Kind::Core => core_file::stack(&dump.file, task, &mut notes),

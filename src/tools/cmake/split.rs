@@ -147,7 +147,12 @@ impl Rules {
     }
 
     /// The command of one always-run target and of nothing that it needs. It may run beside `make`.
-    pub fn command_alone(&self, generator: Generator, make: &Command, id: RuleId) -> Command {
+    pub fn command_without_dependencies(
+        &self,
+        generator: Generator,
+        make: &Command,
+        id: RuleId,
+    ) -> Command {
         let rule = &self.list[id];
         let dir = rule.goal.trim_end_matches("/all");
         match generator {

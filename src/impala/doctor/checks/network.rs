@@ -14,7 +14,7 @@ pub fn ports(subject: &Subject) -> Result<Finding> {
             "not known until the checkout can be loaded",
         ));
     };
-    let taken = cluster::taken_ports(&cluster::Table::of(workspace)?);
+    let taken = cluster::taken_ports(&cluster::ClusterTable::of(workspace)?);
     if taken.is_empty() {
         return Ok(Finding::ok("nothing else holds the minicluster's ports"));
     }

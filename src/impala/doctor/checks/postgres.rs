@@ -15,7 +15,7 @@ const RHEL_DATA: &str = "/var/lib/pgsql/data";
 /// Puts each argument at the top of pg_hba.conf, where it wins, unless it is in the file already.
 const ADD_RULES: &str = r#"f=$(psql -XAtc "show hba_file") && for rule; do grep -qxF "$rule" "$f" || sed -i "1i $rule" "$f" || exit; done"#;
 
-struct Role<'a> {
+struct MetastoreLogin<'a> {
     name: &'a str,
     password: &'a str,
 }
@@ -106,7 +106,7 @@ fn exposure(role: &str, port: u16, addresses: &str) -> Finding {
 }
 
 /// From `CREATE ROLE name LOGIN PASSWORD 'password'`, if both can go into SQL as they are.
-fn role(line: &str) -> Option<Role<'_>> {
+fn role(line: &str) -> Option<MetastoreLogin<'_>> {
     let (name, rest) = line
         .split_once("CREATE ROLE ")?
         .1
@@ -115,7 +115,7 @@ fn role(line: &str) -> Option<Role<'_>> {
     let plain = name
         .chars()
         .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
-    (plain && !password.contains('\\')).then_some(Role { name, password })
+    (plain && !password.contains('\\')).then_some(MetastoreLogin { name, password })
 }
 
 fn jdbc_port(subject: &Subject) -> u16 {
@@ -127,10 +127,10 @@ fn jdbc_port(subject: &Subject) -> u16 {
     port.and_then(|port| port.parse().ok()).unwrap_or(5432)
 }
 
-impl Role<'_> {
+impl MetastoreLogin<'_> {
     /// Opens the socket to this role alone, and TCP to it on loopback alone.
     fn set_up(&self) -> Vec<Change> {
-        let Role { name, password } = self;
+        let MetastoreLogin { name, password } = self;
         let sql = |statement: &str| User::Postgres.runs(["psql", "-Xq", "-c", statement]);
         let rules = [
             format!("local all {name} trust"),

@@ -10,7 +10,7 @@ use regex::bytes::Regex;
 
 use crate::base::error::{Error, Result};
 use crate::fetch::gzip::Gunzip;
-pub use reader::{Piece, Reader, Table, without_line_end};
+pub use reader::{Piece, Reader, SqlTable, without_line_end};
 
 const FIRST_COMMENT: &[u8] = b"-- PostgreSQL database dump";
 const LAST_COMMENT: &[u8] = b"-- PostgreSQL database dump complete";
@@ -44,7 +44,7 @@ pub fn is_dump(start: &[u8]) -> bool {
 /// `on_row` is given the fields of each row.
 pub fn check<R: BufRead>(
     mut source: R,
-    mut on_row: impl FnMut(&Table, &mut dyn Iterator<Item = &[u8]>),
+    mut on_row: impl FnMut(&SqlTable, &mut dyn Iterator<Item = &[u8]>),
 ) -> Result<Reader<R>> {
     check_format(source.fill_buf()?)?;
     let mut reader = Reader::new(source);

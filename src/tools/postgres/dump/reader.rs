@@ -24,16 +24,16 @@ static INSERT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The table that a COPY or an INSERT fills. Names are without schema and quotes.
 #[derive(Debug)]
-pub struct Table {
+pub struct SqlTable {
     pub name: String,
     pub columns: Vec<String>,
 }
 
-impl Table {
+impl SqlTable {
     /// From the two groups of [`COPY`] or [`INSERT`].
-    fn named_in(found: &Captures) -> Table {
+    fn named_in(found: &Captures) -> SqlTable {
         let columns = (found.get(2)).map(|list| list.as_bytes().split(|&b| b == b','));
-        Table {
+        SqlTable {
             name: bare_name(&found[1]),
             columns: columns.into_iter().flatten().map(bare_name).collect(),
         }
@@ -48,9 +48,9 @@ pub enum Piece<'a> {
     /// A line such as `\connect`, which psql itself carries out.
     PsqlCommand(&'a [u8]),
     Statement(&'a [u8]),
-    Row(&'a Table, &'a [u8]),
+    Row(&'a SqlTable, &'a [u8]),
     /// An INSERT, and where each value of each of its rows is.
-    Insert(Table, &'a [u8], Vec<Vec<Range<usize>>>),
+    Insert(SqlTable, &'a [u8], Vec<Vec<Range<usize>>>),
     /// The `\.` after a table's last row.
     EndOfRows(&'a [u8]),
 }
@@ -59,7 +59,7 @@ pub struct Reader<R> {
     source: R,
     text: Vec<u8>,
     lines: u64,
-    copying: Option<Table>,
+    copying: Option<SqlTable>,
     /// The columns of the tables so far, which an INSERT need not name.
     created: HashMap<String, Vec<String>>,
 }
@@ -120,7 +120,7 @@ impl<R: BufRead> Reader<R> {
     fn statement(&mut self) -> Option<Piece<'_>> {
         let text = &self.text[..];
         if let Some(found) = INSERT.captures(text) {
-            let mut table = Table::named_in(&found);
+            let mut table = SqlTable::named_in(&found);
             if table.columns.is_empty() {
                 table.columns = self.created.get(&table.name).cloned().unwrap_or_default();
             }
@@ -136,7 +136,7 @@ impl<R: BufRead> Reader<R> {
             let columns = column.captures_iter(text).map(|it| bare_name(&it[1]));
             self.created.insert(bare_name(&found[1]), columns.collect());
         }
-        self.copying = COPY.captures(text).map(|found| Table::named_in(&found));
+        self.copying = COPY.captures(text).map(|found| SqlTable::named_in(&found));
         Some(Piece::Statement(text))
     }
 

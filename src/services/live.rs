@@ -103,15 +103,16 @@ impl fmt::Display for Taken {
     }
 }
 
-pub struct Survey<'a> {
+/// The processes and the listening ports of the table's services, at one instant.
+pub struct LiveServices<'a> {
     pub table: &'a ServiceTable,
     pub running: Vec<Running>,
     listeners: Vec<Listener>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> LiveServices<'a> {
     /// Looks at every process, and at the ports of `services`.
-    pub fn take(table: &'a ServiceTable, services: &[&Service]) -> Survey<'a> {
+    pub fn scan(table: &'a ServiceTable, services: &[&Service]) -> LiveServices<'a> {
         let mut running: Vec<Running> = processes::all().into_iter().map(Running::new).collect();
         // The search for the ports' holders ends sooner with the likely ones first.
         running.sort_by_cached_key(|running| !running.logs_here(table));
@@ -120,7 +121,7 @@ impl<'a> Survey<'a> {
             [] => Vec::new(),
             _ => sockets::listeners(running.iter().map(|r| &r.process), wanted),
         };
-        Survey {
+        LiveServices {
             table,
             listeners,
             running,
@@ -193,7 +194,7 @@ impl<'a> Survey<'a> {
         self.answers(service, running.unwrap_or(usize::MAX).max(1), timeout)
     }
 
-    /// Like [`Survey::ready`], but with every node that its launcher was told to start.
+    /// Like [`LiveServices::ready`], but with every node that its launcher was told to start.
     pub fn complete(&self, service: &Service, timeout: Duration) -> Result<()> {
         self.answers(service, usize::MAX, timeout)
     }

@@ -11,12 +11,12 @@ use crate::base::error::{Error, Result};
 use crate::engine::Action;
 use crate::engine::process::quote;
 use crate::engine::task::Task;
-use crate::impala::cluster::Table;
+use crate::impala::cluster::ClusterTable;
 use crate::impala::workspace::Workspace;
 
 /// Checkpoints go by name. All work stands between a `Begin` and an `End`.
 #[derive(Clone, Debug)]
-pub enum Job {
+pub enum CheckpointAction {
     Begin(Pending),
     Save(String),
     Stage(String),
@@ -26,32 +26,36 @@ pub enum Job {
     End,
 }
 
-impl Action<Workspace> for Job {
+impl Action<Workspace> for CheckpointAction {
     fn describe(&self) -> String {
         match self {
-            Job::Begin(_) => "note the work, for the next command to finish after a kill".into(),
-            Job::Save(name) => format!("save all files and databases as {}", quote(name)),
-            Job::Stage(name) => format!("copy {} beside the data", quote(name)),
-            Job::Commit(_) => "rename the copy into place".into(),
-            Job::Delete(_, name) => format!("delete {}", quote(name)),
-            Job::End => "delete what is left over".into(),
+            CheckpointAction::Begin(_) => {
+                "note the work, for the next command to finish after a kill".into()
+            }
+            CheckpointAction::Save(name) => {
+                format!("save all files and databases as {}", quote(name))
+            }
+            CheckpointAction::Stage(name) => format!("copy {} beside the data", quote(name)),
+            CheckpointAction::Commit(_) => "rename the copy into place".into(),
+            CheckpointAction::Delete(_, name) => format!("delete {}", quote(name)),
+            CheckpointAction::End => "delete what is left over".into(),
         }
     }
 
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
-        let (root, table) = (&workspace.checkout.root, &Table::of(workspace)?);
+        let (root, table) = (&workspace.checkout.root, &ClusterTable::of(workspace)?);
         let mut pending = match (self, Pending::read(root)?) {
-            (Job::Begin(pending), _) => return pending.write(root),
+            (CheckpointAction::Begin(pending), _) => return pending.write(root),
             (_, Some(pending)) => pending,
             // A load that found no room for a checkpoint has begun nothing.
-            (Job::End, None) => return Ok(()),
+            (CheckpointAction::End, None) => return Ok(()),
             (_, None) => return Err(Error::failed("the record of this work was deleted")),
         };
         let store = &pending.store.clone();
         match self {
-            Job::Begin(_) => Ok(()),
-            Job::Save(name) => {
-                let save = Save::survey(store, table)?;
+            CheckpointAction::Begin(_) => Ok(()),
+            CheckpointAction::Save(name) => {
+                let save = Save::list(store, table)?;
                 save.check_room(false)?;
                 let checkpoint = save.write(name, false, workspace, task)?;
                 let size = ByteSize(store.own_bytes(&checkpoint, task).0);
@@ -59,19 +63,19 @@ impl Action<Workspace> for Job {
                 task.summarize(format!("Saved {name} in {size}. To restore it: {command}"));
                 Ok(())
             }
-            Job::Stage(name) => {
+            CheckpointAction::Stage(name) => {
                 Restore::new(root, table, store.get(name)?).stage(&mut pending, task)
             }
-            Job::Commit(name) => {
+            CheckpointAction::Commit(name) => {
                 Restore::new(root, table, store.get(name)?).commit(&mut pending, task)?;
                 task.summarize(format!("Restored the checkpoint {}", quote(name)));
                 Ok(())
             }
-            Job::Delete(store, name) => {
+            CheckpointAction::Delete(store, name) => {
                 store.forget(name)?;
                 store.sweep(task)
             }
-            Job::End => {
+            CheckpointAction::End => {
                 if pending.restore.is_some() {
                     pending.restore = None;
                     pending.write(root)?;
@@ -87,7 +91,7 @@ impl Action<Workspace> for Job {
     }
 }
 
-fn tidy(pending: &Pending, table: &Table, task: &Task) -> Result<()> {
+fn tidy(pending: &Pending, table: &ClusterTable, task: &Task) -> Result<()> {
     restore::remove_scratch(pending)?;
     pending.store.sweep(task)?;
     let mut databases = (contents::holders(table).into_iter()).filter_map(contents::database);

@@ -16,7 +16,7 @@ use super::policy::Policy;
 use super::progress::Progress;
 use super::results::Results;
 use super::rounds::Run;
-use super::services::Includes;
+use super::services::IncludeGraph;
 use super::summary::Summary;
 use super::{backend, daemons, junit_output, run_all, verdict};
 use crate::base::error::{Context, Error, Result};
@@ -25,7 +25,7 @@ use crate::engine::Action;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
-use crate::impala::cluster::Table;
+use crate::impala::cluster::ClusterTable;
 use crate::impala::names::SKIP_BE_TEST_PATTERN;
 use crate::impala::workspace::Workspace;
 use crate::tools::cmake::ctest;
@@ -34,7 +34,7 @@ use crate::tools::cmake::ctest;
 const RUNS_KEPT: usize = 20;
 
 #[derive(Clone, Debug, Default)]
-pub struct Job {
+pub struct RunTests {
     pub(super) calls: Vec<Call>,
     pub(super) policy: Policy,
     pub(super) is_built: bool,
@@ -48,7 +48,7 @@ pub struct Job {
     pub(super) owed: FailedList,
 }
 
-impl Job {
+impl RunTests {
     /// Runs `script`, a call of run-all-tests.sh, as it is.
     pub fn script(checkout: &Checkout, script: Command, strategy: &str) -> Self {
         let call = Call {
@@ -57,15 +57,15 @@ impl Job {
             is_sharded: false,
             runner: Runner::RunAll(script),
         };
-        Job {
+        RunTests {
             calls: vec![call],
             uses_services: true,
-            ..Job::default()
+            ..RunTests::default()
         }
     }
 }
 
-impl Action<Workspace> for Job {
+impl Action<Workspace> for RunTests {
     fn describe(&self) -> String {
         "sum up the JUnit reports that this writes".into()
     }
@@ -92,7 +92,7 @@ impl Action<Workspace> for Job {
         let earlier = FailedList::read(root)?.unwrap_or_default();
         let mut pending = Results::default();
         (batches.iter().flatten()).for_each(|call| pending.merge(call.not_run()));
-        let table = Table::of(workspace)?;
+        let table = ClusterTable::of(workspace)?;
         let is_recorded = !self.policy.is_trial;
         let run = Run {
             calls: &self.calls,
@@ -151,7 +151,7 @@ impl Action<Workspace> for Job {
 /// The calls in their order, with the backend's programs looked up. The calls of one batch need no
 /// service and no port, and run side by side.
 fn batches(checkout: &Checkout, calls: &[Call], listed: &[ctest::Test]) -> Result<Vec<Vec<Call>>> {
-    let mut includes = Includes::new(&checkout.root);
+    let mut includes = IncludeGraph::new(&checkout.root);
     let mut is_independent = |call: &Call| match &call.runner {
         Runner::Backend(program) => {
             !listed

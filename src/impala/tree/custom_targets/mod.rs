@@ -1,14 +1,14 @@
-//! The targets that make would run in every build: Maven, the Python shell, cscope and the like.
+//! The custom targets, which make would run in every build: Maven, the Python shell, cscope and the like.
 //!
-//! A build is run [`Whole`] or in parts. Either way each group of such targets leaves a record of what
+//! A build is run [`WholeBuild`] or in parts. Either way each group of such targets leaves a record of what
 //! it read and wrote, by which a later build in parts skips it.
 
 mod build;
+mod file_scan;
 mod group;
 mod maven;
 mod maven_scan;
 mod scripts;
-mod snapshot;
 mod thrift;
 
 use std::collections::BTreeSet;
@@ -17,6 +17,8 @@ use std::sync::Arc;
 pub use build::Build;
 use build::Parts;
 pub use group::Group;
+use maven::Modules;
+use scripts::Scripts;
 
 use super::{make, targets};
 use crate::base::error::Result;
@@ -29,9 +31,9 @@ use crate::impala::workspace::Workspace;
 use crate::tools::maven::mvnd;
 
 /// One run of make, as buildall.sh makes it.
-pub struct Whole(pub Arc<Build>);
+pub struct WholeBuild(pub Arc<Build>);
 
-impl Action<Workspace> for Whole {
+impl Action<Workspace> for WholeBuild {
     fn commands(&self) -> Vec<Command> {
         vec![self.0.make.clone().args(&self.0.targets)]
     }
@@ -44,13 +46,8 @@ impl Action<Workspace> for Whole {
         if let Some(Parts { rules, split }) = &parts {
             for (&group, members) in &split.groups {
                 match group {
-                    Group::Maven => maven = maven::Survey::take(checkout, false).ok(),
-                    _ => others.extend(scripts::Survey::take(
-                        checkout,
-                        group,
-                        rules,
-                        &members.targets,
-                    )),
+                    Group::Maven => maven = Modules::scan(checkout, false).ok(),
+                    _ => others.extend(Scripts::scan(checkout, group, rules, &members.targets)),
                 }
             }
         }
@@ -59,13 +56,13 @@ impl Action<Workspace> for Whole {
             let all = maven.all();
             maven.record(&all)?;
         }
-        others.into_iter().try_for_each(scripts::Survey::record)
+        others.into_iter().try_for_each(Scripts::record)
     }
 }
 
-/// A share of a build that is run in parts.
+/// The targets that one step of a build in parts makes.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Share {
+pub enum TargetSet {
     /// What Maven needs.
     Generators,
     /// What is in no group, once the generators have run.
@@ -75,21 +72,26 @@ pub enum Share {
     Group(Group),
 }
 
-pub struct Part {
+pub struct PartialBuild {
     build: Arc<Build>,
     /// The groups that have steps of their own.
     groups: Vec<Group>,
-    share: Share,
+    set: TargetSet,
     /// By the rules at the time of planning.
     planned: Vec<Command>,
 }
 
-impl Part {
-    pub fn new(checkout: &Checkout, build: &Arc<Build>, groups: &[Group], share: Share) -> Part {
-        let mut part = Part {
+impl PartialBuild {
+    pub fn new(
+        checkout: &Checkout,
+        build: &Arc<Build>,
+        groups: &[Group],
+        set: TargetSet,
+    ) -> PartialBuild {
+        let mut part = PartialBuild {
             build: Arc::clone(build),
             groups: groups.to_vec(),
-            share,
+            set,
             planned: Vec::new(),
         };
         let parts = part.parts(checkout, &build.targets);
@@ -99,8 +101,8 @@ impl Part {
 
     /// The modules that Maven would build now, in words.
     pub fn maven_modules(checkout: &Checkout, build: &Build) -> Option<String> {
-        let survey = maven::Survey::take(checkout, build.frontend_only).ok()?;
-        Some(survey.describe(&survey.selected()))
+        let modules = Modules::scan(checkout, build.frontend_only).ok()?;
+        Some(modules.describe(&modules.selected()))
     }
 
     /// `None` if cmake has since written rules that cannot be taken apart.
@@ -123,15 +125,15 @@ impl Part {
                 .get(&group)
                 .map_or(nothing, |it| &it.targets)
         };
-        let goals = match self.share {
-            Share::Generators => rules.fewest(&parts.for_maven(), nothing),
-            Share::Rest => parts.rest(&parts.for_maven()),
-            Share::Ungrouped => parts.rest(nothing),
-            Share::Group(Group::Maven) => {
-                let alone = |id: &_| rules.command_alone(*generator, make, *id);
-                return members(Group::Maven).iter().map(alone).collect();
+        let goals = match self.set {
+            TargetSet::Generators => rules.fewest(&parts.for_maven(), nothing),
+            TargetSet::Rest => parts.rest(&parts.for_maven()),
+            TargetSet::Ungrouped => parts.rest(nothing),
+            TargetSet::Group(Group::Maven) => {
+                let command = |id: &_| rules.command_without_dependencies(*generator, make, *id);
+                return members(Group::Maven).iter().map(command).collect();
             }
-            Share::Group(group) => rules.fewest(members(group), nothing),
+            TargetSet::Group(group) => rules.fewest(members(group), nothing),
         };
         let mut commands = rules.commands(*generator, make, &goals);
         if self.takes_the_rest() && !parts.split.unknown.is_empty() {
@@ -141,40 +143,40 @@ impl Part {
     }
 
     fn takes_the_rest(&self) -> bool {
-        matches!(self.share, Share::Rest | Share::Ungrouped)
+        matches!(self.set, TargetSet::Rest | TargetSet::Ungrouped)
     }
 
     fn run_maven(&self, workspace: &Workspace, command: Command, task: &Task) -> Result<()> {
         let checkout = &workspace.checkout;
-        let Ok(survey) = maven::Survey::take(checkout, self.build.frontend_only) else {
+        let Ok(modules) = Modules::scan(checkout, self.build.frontend_only) else {
             return task.run(&command);
         };
-        let selected = survey.selected();
+        let selected = modules.selected();
         if selected.is_empty() {
             return Ok(());
         }
-        task.log(format!("Maven builds {}", survey.describe(&selected)));
-        let mut command = survey.narrow(command, &selected, task);
+        task.log(format!("Maven builds {}", modules.describe(&selected)));
+        let mut command = modules.narrow(command, &selected, task);
         if workspace.settings.build.mvnd {
-            command = mvnd::stand_in(command, survey.variables(), &checkout.state_dir(), task)?;
+            command = mvnd::stand_in(command, modules.variables(), &checkout.state_dir(), task)?;
         }
         task.run(&command)?;
-        survey.record(&selected)
+        modules.record(&selected)
     }
 }
 
-impl Action<Workspace> for Part {
+impl Action<Workspace> for PartialBuild {
     fn commands(&self) -> Vec<Command> {
         self.planned.clone()
     }
 
     fn stamps(&self, workspace: &Workspace) -> Result<Stamps, String> {
         let checkout = &workspace.checkout;
-        let Share::Group(group) = self.share else {
+        let TargetSet::Group(group) = self.set else {
             return Err("it always runs".into());
         };
         if group == Group::Maven {
-            return maven::Survey::take(checkout, self.build.frontend_only)?.stamps();
+            return Modules::scan(checkout, self.build.frontend_only)?.stamps();
         }
         let parts = self.parts(checkout, &self.build.targets);
         let parts = parts.ok_or("the targets have changed")?;
@@ -183,7 +185,7 @@ impl Action<Workspace> for Part {
             .groups
             .get(&group)
             .ok_or("its targets have gone")?;
-        scripts::Survey::take(checkout, group, &parts.rules, &members.targets)?.stamps()
+        Scripts::scan(checkout, group, &parts.rules, &members.targets)?.stamps()
     }
 
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
@@ -193,27 +195,26 @@ impl Action<Workspace> for Part {
             false => build.targets.clone(),
         };
         let Some(parts) = self.parts(checkout, &targets) else {
-            let whole = self.takes_the_rest().then(|| Whole(Arc::clone(build)));
+            let whole = self.takes_the_rest().then(|| WholeBuild(Arc::clone(build)));
             return whole.map_or(Ok(()), |whole| whole.perform(workspace, task));
         };
         let commands = self.commands_by(&parts);
-        match self.share {
-            Share::Group(Group::Maven) => {
+        match self.set {
+            TargetSet::Group(Group::Maven) => {
                 (commands.into_iter()).try_for_each(|it| self.run_maven(workspace, it, task))
             }
-            Share::Group(group) if let Some(members) = parts.split.groups.get(&group) => {
+            TargetSet::Group(group) if let Some(members) = parts.split.groups.get(&group) => {
                 let rules = &parts.rules;
-                let Ok(survey) = scripts::Survey::take(checkout, group, rules, &members.targets)
-                else {
+                let Ok(scripts) = Scripts::scan(checkout, group, rules, &members.targets) else {
                     return make::run(workspace, &commands, task);
                 };
-                let stale = rules.fewest(&survey.stale(), &BTreeSet::new());
+                let stale = rules.fewest(&scripts.stale(), &BTreeSet::new());
                 make::run(
                     workspace,
                     &rules.commands(build.generator, &build.make, &stale),
                     task,
                 )?;
-                survey.record()
+                scripts.record()
             }
             _ => make::run(workspace, &commands, task),
         }

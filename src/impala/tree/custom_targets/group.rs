@@ -4,7 +4,7 @@ use std::path::Path;
 
 use walkdir::WalkDir;
 
-use super::snapshot::{Role, Scanner};
+use super::file_scan::{FileRole, Scanner};
 use super::thrift;
 use crate::impala::names::{
     BUILD_VERSION, CMAKE_SCRIPTS, CSCOPE, DEFAULT_LOGS_DIR, DIST_DIR, GEN_BACKEND_TEST_SCRIPT,
@@ -87,9 +87,9 @@ impl Group {
             Group::Virtualenv => {
                 python(scanner);
                 scanner.tree(PYTHON_INFRA, |path| match path {
-                    _ if is_bytecode(path) => Role::Unrelated,
-                    _ if path.starts_with("env") => Role::Output,
-                    _ => Role::Input,
+                    _ if is_bytecode(path) => FileRole::Unrelated,
+                    _ if path.starts_with("env") => FileRole::Output,
+                    _ => FileRole::Input,
                 });
             }
             Group::PomVersions => {
@@ -99,21 +99,21 @@ impl Group {
                     .map_err(|_| "git cannot list the pom.xml files")?
                     .split('\0')
                 {
-                    scanner.file(pom, Role::Input);
+                    scanner.file(pom, FileRole::Input);
                 }
                 scanner.variable(IMPALA_VERSION);
             }
             Group::Maven | Group::TestScripts => {}
             Group::Shell => {
                 python(scanner);
-                scanner.file(VERSION_INFO, Role::Input);
-                scanner.file("LICENSE.txt", Role::Input);
-                scanner.tree(CMAKE_SCRIPTS, |_| Role::Input);
+                scanner.file(VERSION_INFO, FileRole::Input);
+                scanner.file("LICENSE.txt", FileRole::Input);
+                scanner.tree(CMAKE_SCRIPTS, |_| FileRole::Input);
                 shell_files(scanner);
             }
             Group::Cscope => {
                 list_sources(scanner);
-                scanner.file("cscope.files", Role::Output);
+                scanner.file("cscope.files", FileRole::Output);
             }
         }
         Ok(())
@@ -147,8 +147,8 @@ fn python(scanner: &mut Scanner) {
         scanner.tool(path.display().to_string(), Some(&path));
     }
     scanner.tree("bin", |path| match path {
-        _ if path.contains("python") || path.contains("virtualenv") => Role::Input,
-        _ => Role::Unrelated,
+        _ if path.contains("python") || path.contains("virtualenv") => FileRole::Input,
+        _ => FileRole::Unrelated,
     });
 }
 
@@ -159,23 +159,23 @@ fn is_bytecode(path: &str) -> bool {
 fn shell_files(scanner: &mut Scanner) {
     let shared = thrift::shared_packages(scanner.checkout);
     for file in shared.iter().flat_map(|package| &package.cpp) {
-        scanner.file(file, Role::Input);
+        scanner.file(file, FileRole::Input);
     }
     scanner.tree(SHELL_DIR, |path| match path {
-        _ if shared.iter().any(|package| package.dir == path) => Role::Unrelated,
+        _ if shared.iter().any(|package| package.dir == path) => FileRole::Unrelated,
         _ => role_in_shell(path),
     });
 }
 
-fn role_in_shell(path: &str) -> Role {
+fn role_in_shell(path: &str) -> FileRole {
     let is_made = |part: &str| {
         ["build", "dist", "staging", SHELL_VERSION_FILE].contains(&part)
             || part.ends_with(".egg-info")
     };
     match path {
-        _ if is_bytecode(path) || is_cmake_output(path) => Role::Unrelated,
-        _ if path.split('/').any(is_made) => Role::Output,
-        _ => Role::Input,
+        _ if is_bytecode(path) || is_cmake_output(path) => FileRole::Unrelated,
+        _ if path.split('/').any(is_made) => FileRole::Output,
+        _ => FileRole::Input,
     }
 }
 

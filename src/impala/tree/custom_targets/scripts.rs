@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::file_scan::{self, FileScan, Scanner};
 use super::group::Group;
-use super::snapshot::{self, Scanner, Snapshot};
 use crate::base::error::Result;
 use crate::base::files::Stored;
 use crate::engine::Stamps;
@@ -14,13 +14,14 @@ use crate::impala::checkout::Checkout;
 use crate::tools::cmake::{Rule, RuleId, Rules};
 
 #[derive(Default, Serialize, Deserialize)]
-struct Record {
-    snapshot: Snapshot,
-    /// The targets that have run on `snapshot`, each with its [`fingerprint`].
+struct LastRun {
+    #[serde(rename = "snapshot")]
+    files: FileScan,
+    /// The targets that have run on `files`, each with its [`fingerprint`].
     targets: BTreeMap<String, String>,
 }
 
-impl Stored for Record {
+impl Stored for LastRun {
     const VERSION: u32 = 1;
 }
 
@@ -29,25 +30,25 @@ pub fn record_file(checkout: &Checkout, group: Group) -> PathBuf {
 }
 
 /// A group's targets in one build, as they are now and as they last ran.
-pub struct Survey<'a> {
+pub struct Scripts<'a> {
     checkout: &'a Checkout,
     group: Group,
     targets: Vec<(RuleId, &'a Rule)>,
-    last: Option<Record>,
-    now: Snapshot,
+    last: Option<LastRun>,
+    now: FileScan,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Scripts<'a> {
     /// The error says why the group cannot be skipped.
-    pub fn take(
+    pub fn scan(
         checkout: &'a Checkout,
         group: Group,
         rules: &'a Rules,
         targets: &BTreeSet<RuleId>,
     ) -> Result<Self, String> {
-        let last = Record::load(&record_file(checkout, group)).ok().flatten();
-        Ok(Survey {
-            now: scan(checkout, group, last.as_ref().map(|last| &last.snapshot))?,
+        let last = LastRun::load(&record_file(checkout, group)).ok().flatten();
+        Ok(Scripts {
+            now: scan(checkout, group, last.as_ref().map(|last| &last.files))?,
             targets: targets.iter().map(|id| (*id, &rules.list[*id])).collect(),
             checkout,
             group,
@@ -60,7 +61,7 @@ impl<'a> Survey<'a> {
             .last
             .as_ref()
             .ok_or("there is no record of its last run")?;
-        let mut stamps = self.now.since(&last.snapshot);
+        let mut stamps = self.now.since(&last.files);
         for (_, rule) in &self.targets {
             let target = name(rule);
             let known = last.targets.get(target);
@@ -87,21 +88,21 @@ impl<'a> Survey<'a> {
         let mut targets = self.still_fresh();
         targets
             .extend((self.targets.iter()).map(|(_, rule)| (name(rule).into(), fingerprint(rule))));
-        let snapshot = after.settled(&self.now);
-        Record { snapshot, targets }.save(&record_file(self.checkout, self.group))
+        let files = after.settled(&self.now);
+        LastRun { files, targets }.save(&record_file(self.checkout, self.group))
     }
 
     fn still_fresh(&self) -> BTreeMap<String, String> {
-        let holds = |last: &&Record| self.now.since(&last.snapshot).change().is_none();
+        let holds = |last: &&LastRun| self.now.since(&last.files).change().is_none();
         let last = self.last.as_ref().filter(holds);
         last.map(|last| last.targets.clone()).unwrap_or_default()
     }
 }
 
-fn scan(checkout: &Checkout, group: Group, earlier: Option<&Snapshot>) -> Result<Snapshot, String> {
+fn scan(checkout: &Checkout, group: Group, earlier: Option<&FileScan>) -> Result<FileScan, String> {
     let mut scanner = Scanner::new(checkout, earlier);
     group.scan(&mut scanner)?;
-    Ok(scanner.snapshot)
+    Ok(scanner.files)
 }
 
 fn name(rule: &Rule) -> &str {
@@ -113,6 +114,6 @@ fn fingerprint(rule: &Rule) -> String {
     let command = rule.always_runs.as_deref().unwrap_or_default();
     let words = command.split([' ', '\n', '"', '=']);
     let paths = words.filter(|word| word.starts_with('/')).map(Path::new);
-    let states: Vec<_> = paths.map(snapshot::state).collect();
-    snapshot::hash(format!("{command} {states:?}"))
+    let states: Vec<_> = paths.map(file_scan::state).collect();
+    file_scan::hash(format!("{command} {states:?}"))
 }

@@ -23,7 +23,7 @@ const GENERATED: [&str; 7] = [
 ];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Snapshot {
+pub struct FileScan {
     /// Hashed, because a variable may be secret.
     values: BTreeMap<String, String>,
     /// For each file: its state, and the hash that its content had in that state.
@@ -34,8 +34,8 @@ pub struct Snapshot {
     pub last_written: (i64, i64),
 }
 
-impl Snapshot {
-    pub fn since(&self, last: &Snapshot) -> Stamps {
+impl FileScan {
+    pub fn since(&self, last: &FileScan) -> Stamps {
         Stamps {
             last: last.stamp(),
             now: self.stamp(),
@@ -44,7 +44,7 @@ impl Snapshot {
 
     /// What to remember of work that began at `before` and ended at `self`. It may have read either
     /// version of a source that changed in between, so such a source matches nothing.
-    pub fn settled(mut self, before: &Snapshot) -> Snapshot {
+    pub fn settled(mut self, before: &FileScan) -> FileScan {
         let names = before.inputs.keys().chain(self.inputs.keys());
         let is_edited = |name: &&String| before.inputs.get(*name) != self.inputs.get(*name);
         let is_source = |name: &&String| {
@@ -71,7 +71,7 @@ impl Snapshot {
 
 /// What a file or a directory is to the work.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum FileRole {
     /// Its content counts, so a switch of branch and back changes nothing.
     Input,
     /// Any write counts.
@@ -79,25 +79,25 @@ pub enum Role {
     Unrelated,
 }
 
-/// Takes a snapshot. A missing file is left out.
+/// Fills a [`FileScan`]. A missing file is left out.
 pub struct Scanner<'a> {
     pub checkout: &'a Checkout,
     /// Saves reading the files that have not been written since.
-    earlier: Option<&'a Snapshot>,
-    pub snapshot: Snapshot,
+    earlier: Option<&'a FileScan>,
+    pub files: FileScan,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(checkout: &'a Checkout, earlier: Option<&'a Snapshot>) -> Self {
+    pub fn new(checkout: &'a Checkout, earlier: Option<&'a FileScan>) -> Self {
         Scanner {
             checkout,
             earlier,
-            snapshot: Snapshot::default(),
+            files: FileScan::default(),
         }
     }
 
     pub fn value(&mut self, name: impl Into<String>, value: impl AsRef<[u8]>) {
-        self.snapshot.values.insert(name.into(), hash(value));
+        self.files.values.insert(name.into(), hash(value));
     }
 
     pub fn variable(&mut self, name: &str) {
@@ -122,24 +122,24 @@ impl<'a> Scanner<'a> {
 
     /// An input of which only the name counts.
     pub fn listed(&mut self, path: &Path) {
-        self.snapshot
+        self.files
             .inputs
             .insert(self.name(path), Default::default());
     }
 
     /// An output of which only the existence counts.
     pub fn present(&mut self, path: &Path) {
-        self.snapshot.outputs.insert(self.name(path), String::new());
+        self.files.outputs.insert(self.name(path), String::new());
     }
 
-    pub fn file(&mut self, path: impl AsRef<Path>, role: Role) {
+    pub fn file(&mut self, path: impl AsRef<Path>, role: FileRole) {
         let path = self.checkout.path(path);
         let Some((state, written)) = state(&path) else {
             return;
         };
         let name = self.name(&path);
         match role {
-            Role::Input => {
+            FileRole::Input => {
                 let known = self.earlier.and_then(|earlier| earlier.inputs.get(&name));
                 let entry = known
                     .filter(|known| known.0 == state)
@@ -148,25 +148,25 @@ impl<'a> Scanner<'a> {
                         let content = std::fs::read(&path).map_or_else(|_| state.clone(), hash);
                         (state, content)
                     });
-                self.snapshot.inputs.insert(name, entry);
+                self.files.inputs.insert(name, entry);
             }
-            Role::Output => {
-                self.snapshot.last_written = self.snapshot.last_written.max(written);
-                self.snapshot.outputs.insert(name, state);
+            FileRole::Output => {
+                self.files.last_written = self.files.last_written.max(written);
+                self.files.outputs.insert(name, state);
             }
-            Role::Unrelated => {}
+            FileRole::Unrelated => {}
         }
     }
 
     /// The files under `dir`, through links. `role` is given paths from `dir`, of directories too.
-    pub fn tree(&mut self, dir: impl AsRef<Path>, role: impl Fn(&str) -> Role) {
+    pub fn tree(&mut self, dir: impl AsRef<Path>, role: impl Fn(&str) -> FileRole) {
         let dir = self.checkout.path(dir);
         let role = |path: &Path| role(&path.strip_prefix(&dir).unwrap_or(path).to_string_lossy());
         let entries = WalkDir::new(&dir)
             .min_depth(1)
             .follow_links(true)
             .into_iter();
-        let entries = entries.filter_entry(|entry| role(entry.path()) != Role::Unrelated);
+        let entries = entries.filter_entry(|entry| role(entry.path()) != FileRole::Unrelated);
         for entry in entries.flatten().filter(|it| it.file_type().is_file()) {
             self.file(entry.path(), role(entry.path()));
         }

@@ -1,23 +1,23 @@
 //! What a step of a plan can ask of the cluster.
 
 use super::launcher;
-use super::roles::{IMPALA, Role};
+use super::roles::{DaemonRole, IMPALA};
 use super::running::RunningCluster;
-use super::table::Table;
+use super::table::ClusterTable;
 use crate::base::error::{Kind, Result};
 use crate::engine::Action;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::names::{RUN_ALL, START_IMPALA};
 use crate::impala::workspace::Workspace;
+use crate::services::live::LiveServices;
 use crate::services::probe::PROBE_TIMEOUT;
 use crate::services::service::Service;
-use crate::services::survey::Survey;
 use crate::services::{guard, start, stop};
 
 /// Services go by name, and scripts by their path in the checkout.
 #[derive(Clone, Debug)]
-pub enum Job {
+pub enum ClusterAction {
     /// Refuses if these scripts would kill a process that is not this checkout's.
     Guard {
         scripts: Vec<String>,
@@ -50,7 +50,7 @@ pub enum Job {
     },
     /// Restarts one kind of Impala's daemons, and leaves the others.
     RestartDaemon {
-        role: Role,
+        role: DaemonRole,
         launcher: Command,
     },
     /// Runs run-all.sh unless all of these services are ready.
@@ -61,74 +61,80 @@ pub enum Job {
     WarnBeforeClean,
 }
 
-impl Action<Workspace> for Job {
+impl Action<Workspace> for ClusterAction {
     fn describe(&self) -> String {
         match self {
-            Job::Guard { .. } => "refuse if it would kill another checkout's processes".into(),
-            Job::Preflight { .. } => {
+            ClusterAction::Guard { .. } => {
+                "refuse if it would kill another checkout's processes".into()
+            }
+            ClusterAction::Preflight { .. } => {
                 "refuse if a port is taken, or if a script would kill another's processes".into()
             }
-            Job::Stop { services, .. } => format!("stop this checkout's {}", services.join(", ")),
-            Job::KillAll(_) => String::new(),
-            Job::ConfigureIfMissing { .. } => "only if a site file is missing".into(),
-            Job::MergeSite { files } => format!("merge [cluster.site] into {}", files.join(", ")),
-            Job::Start { service, .. } => format!("wait until {service} answers"),
-            Job::RestartDaemon { role, .. } => format!(
+            ClusterAction::Stop { services, .. } => {
+                format!("stop this checkout's {}", services.join(", "))
+            }
+            ClusterAction::KillAll(_) => String::new(),
+            ClusterAction::ConfigureIfMissing { .. } => "only if a site file is missing".into(),
+            ClusterAction::MergeSite { files } => {
+                format!("merge [cluster.site] into {}", files.join(", "))
+            }
+            ClusterAction::Start { service, .. } => format!("wait until {service} answers"),
+            ClusterAction::RestartDaemon { role, .. } => format!(
                 "stop this checkout's {}, and wait until Impala answers again",
                 role.program()
             ),
-            Job::RunAllUnlessReady { services, .. } => {
+            ClusterAction::RunAllUnlessReady { services, .. } => {
                 format!("unless these are ready: {}", services.join(", "))
             }
-            Job::WarnBeforeClean => "warn if a running service loses its files".into(),
+            ClusterAction::WarnBeforeClean => "warn if a running service loses its files".into(),
         }
     }
 
     fn commands(&self) -> Vec<Command> {
         match self {
-            Job::KillAll(command)
-            | Job::RestartDaemon {
+            ClusterAction::KillAll(command)
+            | ClusterAction::RestartDaemon {
                 launcher: command, ..
             }
-            | Job::ConfigureIfMissing { command, .. }
-            | Job::RunAllUnlessReady { command, .. } => vec![command.clone()],
-            Job::Start { launcher, .. } => launcher.iter().cloned().collect(),
-            Job::Stop { commands, .. } => commands.clone(),
+            | ClusterAction::ConfigureIfMissing { command, .. }
+            | ClusterAction::RunAllUnlessReady { command, .. } => vec![command.clone()],
+            ClusterAction::Start { launcher, .. } => launcher.iter().cloned().collect(),
+            ClusterAction::Stop { commands, .. } => commands.clone(),
             _ => Vec::new(),
         }
     }
 
     fn perform(&self, workspace: &Workspace, task: &Task) -> Result<()> {
-        self.perform_on(&Table::of(workspace)?, workspace, task)
+        self.perform_on(&ClusterTable::of(workspace)?, workspace, task)
     }
 }
 
-impl Job {
+impl ClusterAction {
     pub(super) fn perform_on(
         &self,
-        table: &Table,
+        table: &ClusterTable,
         workspace: &Workspace,
         task: &Task,
     ) -> Result<()> {
         match self {
-            Job::Guard { scripts } => preflight(table, Vec::new(), true, scripts, task),
-            Job::Preflight {
+            ClusterAction::Guard { scripts } => preflight(table, Vec::new(), true, scripts, task),
+            ClusterAction::Preflight {
                 services,
                 restart,
                 scripts,
             } => preflight(table, table.among(services), *restart, scripts, task),
-            Job::Stop { services, .. } => {
+            ClusterAction::Stop { services, .. } => {
                 let named = (table.stoppable.iter()).filter(|s| services.contains(&s.name));
                 stop::stop(table, &named.collect::<Vec<_>>(), task)
             }
-            Job::KillAll(command) => match task.run(command) {
+            ClusterAction::KillAll(command) => match task.run(command) {
                 Err(error) if error.kind != Kind::Interrupted => {
                     task.warn(format!("{error}; going on, as buildall.sh does"));
                     task.cancel.check()
                 }
                 other => other,
             },
-            Job::ConfigureIfMissing { services, command } => {
+            ClusterAction::ConfigureIfMissing { services, command } => {
                 let services = table.among(services);
                 let own = services.iter().filter_map(|service| service.config.first());
                 // The script that writes core-site.xml also makes every node's init scripts.
@@ -138,8 +144,8 @@ impl Job {
                     false => task.run(command),
                 }
             }
-            Job::MergeSite { .. } => table.site.apply(table, task),
-            Job::Start { service, .. } => {
+            ClusterAction::MergeSite { .. } => table.site.apply(table, task),
+            ClusterAction::Start { service, .. } => {
                 let service = table.named(service)?;
                 let mut is_launched = false;
                 let launcher = || {
@@ -152,10 +158,10 @@ impl Job {
                     false => outcome,
                 }
             }
-            Job::RestartDaemon { role, launcher } => {
+            ClusterAction::RestartDaemon { role, launcher } => {
                 let impala = table.named(IMPALA)?;
                 guard::prepare(
-                    &Survey::take(table, &[impala]),
+                    &LiveServices::scan(table, &[impala]),
                     &[impala],
                     &[START_IMPALA],
                     task,
@@ -164,19 +170,19 @@ impl Job {
                 let outcome = start::launch(table, &[impala], launcher, task);
                 outcome.and(record_launch(table, workspace))
             }
-            Job::RunAllUnlessReady { services, command } => {
+            ClusterAction::RunAllUnlessReady { services, command } => {
                 let services = table.among(services);
-                let survey = Survey::take(table, &services);
+                let live = LiveServices::scan(table, &services);
                 if services
                     .iter()
-                    .all(|s| survey.ready(s, PROBE_TIMEOUT).is_ok())
+                    .all(|s| live.ready(s, PROBE_TIMEOUT).is_ok())
                 {
                     return Ok(());
                 }
-                guard::prepare(&survey, &services, &[RUN_ALL], task)?;
+                guard::prepare(&live, &services, &[RUN_ALL], task)?;
                 task.run(command)
             }
-            Job::WarnBeforeClean => {
+            ClusterAction::WarnBeforeClean => {
                 warn_before_clean(table, task);
                 Ok(())
             }
@@ -185,30 +191,30 @@ impl Job {
 }
 
 /// Also after a failure: the next restart wants the flags of the daemon that crashed.
-fn record_launch(table: &Table, workspace: &Workspace) -> Result<()> {
+fn record_launch(table: &ClusterTable, workspace: &Workspace) -> Result<()> {
     (table.launch).record(&workspace.checkout, &RunningCluster::find(table))
 }
 
 fn preflight(
-    table: &Table,
+    table: &ClusterTable,
     mut starting: Vec<&Service>,
     restart: bool,
     scripts: &[String],
     task: &Task,
 ) -> Result<()> {
-    let survey = Survey::take(table, &starting);
+    let live = LiveServices::scan(table, &starting);
     if !restart {
-        starting.retain(|service| survey.ready(service, PROBE_TIMEOUT).is_err());
+        starting.retain(|service| live.ready(service, PROBE_TIMEOUT).is_err());
     }
     let launchers = starting.iter().filter_map(|service| service.start.first());
     let scripts: Vec<&str> = scripts.iter().chain(launchers).map(|it| &**it).collect();
-    guard::prepare(&survey, &starting, &scripts, task)
+    guard::prepare(&live, &starting, &scripts, task)
 }
 
-fn warn_before_clean(table: &Table, task: &Task) {
-    let survey = Survey::take(table, &[]);
+fn warn_before_clean(table: &ClusterTable, task: &Task) {
+    let live = LiveServices::scan(table, &[]);
     let running: Vec<&str> = (table.stoppable.iter())
-        .filter(|service| !service.external && survey.runs(service))
+        .filter(|service| !service.external && live.runs(service))
         .map(|service| service.name.as_str())
         .collect();
     if !running.is_empty() {

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::file_scan::{FileRole, FileScan, Scanner};
 use super::group::is_cmake_output;
-use super::snapshot::{Role, Scanner, Snapshot};
 use crate::base::files::{self, read_lossy};
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{IMPALA_MAVEN_OPTIONS, JAVA_DIR, MVN_QUIET};
@@ -42,8 +42,8 @@ pub fn scan(
     reactor: &Reactor,
     module: &Module,
     installed: &[PathBuf],
-    earlier: Option<&Snapshot>,
-) -> Snapshot {
+    earlier: Option<&FileScan>,
+) -> FileScan {
     let mut scanner = Scanner::new(checkout, earlier);
     if module.dir == checkout.path(JAVA_DIR) {
         tools(&mut scanner);
@@ -54,11 +54,11 @@ pub fn scan(
         .filter_map(|dir| dir.strip_prefix(&module.dir).ok())
         .collect();
     scanner.tree(&module.dir, |path| match path {
-        _ if nested.contains(&Path::new(path)) => Role::Unrelated,
+        _ if nested.contains(&Path::new(path)) => FileRole::Unrelated,
         _ => role(path),
     });
     for path in installed {
-        scanner.file(path, Role::Output);
+        scanner.file(path, FileRole::Output);
     }
     // The daemons and the tests load these jars from the local repository.
     for list in files::entries(&module.dir.join("target")) {
@@ -69,25 +69,25 @@ pub fn scan(
                 .for_each(|jar| scanner.present(jar));
         }
     }
-    scanner.snapshot
+    scanner.files
 }
 
 /// `path` is from the module's directory.
-fn role(path: &str) -> Role {
+fn role(path: &str) -> FileRole {
     let parts: Vec<&str> = path.splitn(3, '/').collect();
     match parts[..] {
-        ["target"] | ["dependency-reduced-pom.xml"] => Role::Output,
+        ["target"] | ["dependency-reduced-pom.xml"] => FileRole::Output,
         // A test run copies the resources again.
-        ["target", "test-classes", _] if !path.ends_with(".class") => Role::Input,
-        ["target", name, ..] if BUILT.contains(&name) => Role::Output,
+        ["target", "test-classes", _] if !path.ends_with(".class") => FileRole::Input,
+        ["target", name, ..] if BUILT.contains(&name) => FileRole::Output,
         ["target", name] if name.ends_with(".jar") || name.ends_with("classpath.txt") => {
-            Role::Output
+            FileRole::Output
         }
-        ["target", ..] => Role::Unrelated,
-        [name] if is_cmake_output(name) || is_left_by_others(name) => Role::Unrelated,
+        ["target", ..] => FileRole::Unrelated,
+        [name] if is_cmake_output(name) || is_left_by_others(name) => FileRole::Unrelated,
         // HiveServer2 keeps its pid among the test resources.
-        _ if path.ends_with(".pid") => Role::Unrelated,
-        _ => Role::Input,
+        _ if path.ends_with(".pid") => FileRole::Unrelated,
+        _ => FileRole::Input,
     }
 }
 
@@ -112,9 +112,9 @@ fn tools(scanner: &mut Scanner) {
     scanner.program("mvn");
     let jdk = env.path("JAVA_HOME").unwrap_or_default();
     scanner.tool("the JDK", Some(&jdk.join("bin/javac")));
-    scanner.file(jdk.join("release"), Role::Input);
-    scanner.file(MVN_QUIET, Role::Input);
-    scanner.file("/etc/mavenrc", Role::Input);
+    scanner.file(jdk.join("release"), FileRole::Input);
+    scanner.file(MVN_QUIET, FileRole::Input);
+    scanner.file("/etc/mavenrc", FileRole::Input);
 
     let mvn = env.which("mvn").and_then(|mvn| mvn.canonicalize().ok());
     let maven_home = mvn.as_deref().and_then(|mvn| mvn.ancestors().nth(2));
@@ -138,7 +138,7 @@ fn tools(scanner: &mut Scanner) {
         settings.extend(files.map(|file| home.join(file)));
     }
     for file in settings.iter().filter(|file| file.is_file()) {
-        scanner.file(file, Role::Input);
+        scanner.file(file, FileRole::Input);
         variables_in(&read_lossy(file))
             .iter()
             .for_each(|it| scanner.variable(it));

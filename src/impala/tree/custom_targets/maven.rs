@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::file_scan::{self, FileScan};
 use super::group::Group;
 use super::maven_scan::{self};
 use super::scripts::record_file;
-use super::snapshot::{self, Snapshot};
 use crate::base::error::Result;
 use crate::base::files::Stored;
 use crate::base::paths::physical;
@@ -21,7 +21,7 @@ use crate::impala::names::{FRONTEND_DIR, IMPALA_MAVEN_OPTIONS, IMPALA_MVN_LOGS_D
 use crate::tools::maven::reactor::{Module, Reactor};
 
 #[derive(Default, Serialize, Deserialize)]
-struct Record {
+struct BuiltModules {
     /// By artifact.
     modules: BTreeMap<String, Built>,
 }
@@ -32,30 +32,31 @@ struct Built {
     run: u64,
     /// Its files in Maven's local repository, where a run without it finds them.
     installed: Vec<PathBuf>,
-    snapshot: Snapshot,
+    #[serde(rename = "snapshot")]
+    files: FileScan,
 }
 
-impl Stored for Record {
+impl Stored for BuiltModules {
     const VERSION: u32 = 1;
 }
 
 /// The modules as they are now, and as they were last built.
-pub struct Survey<'a> {
+pub struct Modules<'a> {
     checkout: &'a Checkout,
     reactor: Reactor,
-    last: Record,
-    now: Vec<Snapshot>,
+    last: BuiltModules,
+    now: Vec<FileScan>,
     /// The places of the modules that this build is about.
     wanted: BTreeSet<usize>,
     /// How long Maven's log is.
     log_start: u64,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Modules<'a> {
     /// The error says why Maven has to build everything.
-    pub fn take(checkout: &'a Checkout, frontend_only: bool) -> Result<Self, String> {
+    pub fn scan(checkout: &'a Checkout, frontend_only: bool) -> Result<Self, String> {
         let reactor = Reactor::read(&checkout.path(JAVA_DIR)).map_err(|it| it.to_string())?;
-        let last = Record::load(&record_file(checkout, Group::Maven));
+        let last = BuiltModules::load(&record_file(checkout, Group::Maven));
         let last = last.ok().flatten().unwrap_or_default();
         let modules = &reactor.modules;
         let scan = |module: &Module| {
@@ -66,7 +67,7 @@ impl<'a> Survey<'a> {
                 &reactor,
                 module,
                 installed,
-                built.map(|it| &it.snapshot),
+                built.map(|it| &it.files),
             )
         };
         let frontend = modules
@@ -76,7 +77,7 @@ impl<'a> Survey<'a> {
             Some(frontend) => &modules[frontend].uses | &[frontend].into(),
             None => (0..modules.len()).collect(),
         };
-        Ok(Survey {
+        Ok(Modules {
             now: modules.iter().map(scan).collect(),
             log_start: log(checkout).metadata().map_or(0, |log| log.len()),
             checkout,
@@ -98,7 +99,7 @@ impl<'a> Survey<'a> {
         let built = self.built(index);
         let built = built
             .ok_or_else(|| format!("there is no record of a build of {}", self.name(index)))?;
-        let mut stamps = self.now[index].since(&built.snapshot);
+        let mut stamps = self.now[index].since(&built.files);
         for used in &self.reactor.modules[index].uses {
             if self.built(*used).is_some_and(|used| used.run > built.run) {
                 let input = format!("{}, which {} uses,", self.name(*used), self.name(index));
@@ -199,7 +200,7 @@ impl<'a> Survey<'a> {
                     run: earlier
                         .filter(|_| !stale.contains(&index))
                         .map_or(this_run, |it| it.run),
-                    snapshot: after.settled(before),
+                    files: after.settled(before),
                     installed,
                 };
                 self.last.modules.insert(module.artifact.clone(), built);
@@ -248,5 +249,5 @@ fn read_log(log: &Path, start: u64) -> Option<(Vec<Installed>, (i64, i64))> {
             installed.push((physical(Path::new(from)), to.trim_end().into()));
         }
     }
-    succeeded.then_some((installed, snapshot::state(log)?.1))
+    succeeded.then_some((installed, file_scan::state(log)?.1))
 }
