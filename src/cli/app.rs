@@ -59,26 +59,12 @@ pub struct Globals {
 impl Globals {
     /// The options that shape a run, as arguments; not those that only show it.
     pub fn lasting_args(&self) -> Vec<String> {
-        let switches = [
-            ("--offline", self.offline),
-            ("--locked", self.locked),
-            ("--force", self.force),
-        ];
-        let mut args: Vec<String> = switches
-            .iter()
-            .filter(|row| row.1)
-            .map(|row| row.0.into())
-            .collect();
-        args.extend(
-            self.mirror
-                .iter()
-                .map(|mirror| format!("--mirror={mirror}")),
-        );
-        args.extend(
-            self.junit
-                .iter()
-                .map(|file| format!("--junit={}", file.display())),
-        );
+        let mut args = Vec::new();
+        args.extend(self.offline.then(|| "--offline".into()));
+        args.extend(self.locked.then(|| "--locked".into()));
+        args.extend(self.force.then(|| "--force".into()));
+        args.extend(self.mirror.iter().map(|it| format!("--mirror={it}")));
+        args.extend((self.junit.iter()).map(|it| format!("--junit={}", it.display())));
         for (name, limit) in &self.timeout {
             args.push(format!("--timeout={name}={}", String::from(*limit)));
         }
@@ -151,27 +137,15 @@ impl App {
     }
 
     pub fn layers(&self) -> Result<Layers<Settings>> {
-        let Globals {
-            mirror,
-            offline,
-            locked,
-            timeout,
-            ..
-        } = &self.globals;
-        let mut flags = Vec::new();
-        flags.extend(
-            mirror
-                .as_deref()
-                .map(|name| Layer::new("--mirror", &["mirrors", "preset"], name)),
-        );
-        flags.extend(offline.then(|| Layer::new("--offline", &["network", "offline"], true)));
-        flags.extend(locked.then(|| Layer::new("--locked", &["locked"], true)));
-        for (name, limit) in timeout {
-            flags.push(Layer::new(
-                "--timeout",
-                &["timeouts", name],
-                String::from(*limit),
-            ));
+        let (globals, mut flags) = (&self.globals, Vec::new());
+        let preset = |name| Layer::new("--mirror", &["mirrors", "preset"], name);
+        flags.extend(globals.mirror.as_deref().map(preset));
+        let offline = || Layer::new("--offline", &["network", "offline"], true);
+        flags.extend(globals.offline.then(offline));
+        flags.extend((globals.locked).then(|| Layer::new("--locked", &["locked"], true)));
+        for (name, limit) in &globals.timeout {
+            let limit = String::from(*limit);
+            flags.push(Layer::new("--timeout", &["timeouts", name], limit));
         }
         let root = self.find_checkout()?.map(|location| location.root);
         sources::load(&self.host, root.as_deref(), flags)

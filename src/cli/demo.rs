@@ -105,25 +105,11 @@ fn outline(app: &App, args: &Args) -> Result<Plan<'static>> {
 
 /// The global flags that also apply to the runs inside the sample.
 fn inherited_flags(app: &App) -> Vec<String> {
-    let globals = &app.globals;
-    let switches = [
-        ("--offline", globals.offline),
-        ("--json", globals.json),
-        ("--quiet", globals.quiet),
-        ("--verbose", globals.verbose),
-    ];
-    let on = switches
-        .into_iter()
-        .filter(|&(_, on)| on)
-        .map(|(flag, _)| flag.to_owned());
-    let mirror = globals.mirror.iter().map(|name| format!("--mirror={name}"));
-    let junit = globals
-        .junit
-        .iter()
-        .map(|file| format!("--junit={}", app.host.absolute(file).display()));
-    let timeouts = globals
-        .timeout
-        .iter()
-        .map(|(name, limit)| format!("--timeout={name}={}", String::from(*limit)));
-    on.chain(mirror).chain(junit).chain(timeouts).collect()
+    let mut globals = app.globals.clone();
+    (globals.locked, globals.force) = (false, false);
+    let mut flags = globals.lasting_args();
+    flags.extend(globals.json.then(|| "--json".into()));
+    flags.extend(globals.quiet.then(|| "--quiet".into()));
+    flags.extend(globals.verbose.then(|| "--verbose".into()));
+    flags
 }

@@ -114,10 +114,7 @@ pub fn run(app: &App, args: Args) -> Result<Output> {
 fn crash(app: &App, file: Option<PathBuf>) -> Result<Output> {
     let checkout = app.workspace()?.checkout;
     let crash = app.with_progress("crash", move |task| {
-        let task = Task {
-            env: checkout.env.clone(),
-            ..task.clone()
-        };
+        let task = task.with_env(&checkout.env);
         Crash::read(&checkout, file, &task)
     })?;
     Output::new(json!({ "crash": crash }), [&crash])
@@ -180,7 +177,8 @@ fn gather(app: &App, root: &Path, which: Option<Time>) -> Result<Report> {
     let tests = || Ok::<_, Error>(Summary::load(&app.workspace()?.checkout)?.map(Tests));
 
     let mut report = Report::default();
-    let (lack, hint) = match which {
+    let (lack, hint);
+    match which {
         None => {
             report.run = Run::latest(&state_dir);
             if let Some(build) = Build::open(root, &state_dir)? {
@@ -188,17 +186,13 @@ fn gather(app: &App, root: &Path, which: Option<Time>) -> Result<Report> {
                 report.headers = report::headers(&build, None)?;
             }
             report.tests = tests()?;
-            (
-                "there is nothing to report on yet",
-                "build first: `buildall -notests`",
-            )
+            lack = "there is nothing to report on yet";
+            hint = "build first: `buildall -notests`";
         }
         Some(Time::Run) => {
             report.run = Run::latest(&state_dir);
-            (
-                "no run has been recorded in this checkout",
-                "every run of the pipeline is",
-            )
+            lack = "no run has been recorded in this checkout";
+            hint = "every run of the pipeline is";
         }
         Some(Time::Compile {
             measure,
@@ -208,27 +202,21 @@ fn gather(app: &App, root: &Path, which: Option<Time>) -> Result<Report> {
                 true => report::compile(&configured()?)?,
                 false => Some(measured(app, configured()?, &measure, save_temps)?),
             };
-            (
-                "no compile times are known",
-                "build with -ninja, which records them, or time sources with --measure FILE...",
-            )
+            lack = "no compile times are known";
+            hint = "build with -ninja, which records them, or time sources with --measure FILE...";
         }
         Some(Time::Headers { file }) => {
             let file = file.map(|file| locate(app, root, &file));
             report.headers = report::headers(&configured()?, file.as_deref())?;
-            (
-                "nothing has been compiled, so there is no dependency data",
-                "build first: `buildall build be`",
-            )
+            lack = "nothing has been compiled, so there is no dependency data";
+            hint = "build first: `buildall build be`";
         }
         Some(Time::Tests) => {
             report.tests = tests()?;
-            (
-                "no test run has been recorded in this checkout",
-                "run some with `buildall test`",
-            )
+            lack = "no test run has been recorded in this checkout";
+            hint = "run some with `buildall test`";
         }
-    };
+    }
     if report.is_empty() {
         return Err(Error::failed(lack).hint(hint));
     }
@@ -244,10 +232,7 @@ fn measured(app: &App, build: Build, paths: &[PathBuf], save_temps: bool) -> Res
     let state_dir = checkout.create_state_dir()?;
     app.with_progress("measure", move |task| {
         let units = measure::select(&build, &paths)?;
-        let task = Task {
-            env: checkout.env.clone(),
-            ..task.clone()
-        };
+        let task = task.with_env(&checkout.env);
         let rows = measure::measure(&build, &units, &state_dir, save_temps, &task)?;
         Ok(Compile::new(&build, &[], rows))
     })

@@ -132,17 +132,11 @@ fn inspect(app: &App, snapshots: Snapshots) -> Result<Output> {
     let inspection = app.with_progress("inspect", move |task| {
         let metastore = Inspected::of(task, snapshots.metastore, snapshot::check_metastore)?;
         let warehouse = Inspected::of(task, snapshots.warehouse, snapshot::check_warehouse)?;
-        let schema = checkout
-            .zip(warehouse.as_ref())
-            .map(|(checkout, warehouse)| {
-                Schema::since(
-                    &Task {
-                        dir: checkout.root,
-                        ..task.clone()
-                    },
-                    &warehouse.content.commit,
-                )
-            });
+        let schema = checkout.zip(warehouse.as_ref()).map(|(checkout, it)| {
+            let mut task = task.clone();
+            task.dir = checkout.root;
+            Schema::since(&task, &it.content.commit)
+        });
         Ok(Inspection {
             schema: schema.transpose()?,
             warehouse,
@@ -151,13 +145,9 @@ fn inspect(app: &App, snapshots: Snapshots) -> Result<Output> {
     })?;
 
     let mut lines = Vec::new();
-    if let Some(Inspected {
-        path,
-        bytes,
-        content,
-    }) = &inspection.warehouse
-    {
-        let (packed, unpacked) = (HumanBytes(*bytes), HumanBytes(content.unpacked_bytes));
+    if let Some(it) = &inspection.warehouse {
+        let (path, bytes, content) = (&it.path, it.bytes, &it.content);
+        let (packed, unpacked) = (HumanBytes(bytes), HumanBytes(content.unpacked_bytes));
         lines.push(format!("Warehouse snapshot {}", path.display()));
         lines.push(format!("  size       {packed}; {unpacked} unpacked"));
         lines.push(format!("  files      {}", content.files));
@@ -169,14 +159,10 @@ fn inspect(app: &App, snapshots: Snapshots) -> Result<Output> {
             lines.extend(files.iter().map(|file| format!("               {file}")));
         }
     }
-    if let Some(Inspected {
-        path,
-        bytes,
-        content,
-    }) = &inspection.metastore
-    {
+    if let Some(it) = &inspection.metastore {
+        let (path, bytes, content) = (&it.path, it.bytes, &it.content);
         lines.push(format!("Metastore snapshot {}", path.display()));
-        lines.push(format!("  size       {}", HumanBytes(*bytes)));
+        lines.push(format!("  size       {}", HumanBytes(bytes)));
         lines.push(format!("  databases  {}", content.databases));
         lines.push(format!("  tables     {}", content.tables));
         if let Some(version) = &content.hive_schema {

@@ -100,9 +100,10 @@ impl<'a, T: 'static> Plan<'a, T> {
         T: Send,
     {
         let (action, value) = engine::closure(description, move |_: &Host, task| work(task));
-        let mut graph = Graph::default();
-        graph.add(Step::new(name, "machine", "it was asked for").does(action));
-        Plan::of_machine((graph, value))
+        Plan::of_machine((
+            Graph::of(Step::new(name, "machine", "it was asked for").does(action)),
+            value,
+        ))
     }
 
     pub fn locks(self, locks: Locks) -> Self {

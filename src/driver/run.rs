@@ -56,7 +56,12 @@ impl Driver {
             Steps::InCheckout(planner) => {
                 self.run_in_checkout(planner, !plan.is_for_value, caller)?
             }
-            Steps::OnMachine(planned) => self.run_on_machine(planned, caller),
+            Steps::OnMachine((graph, value)) => {
+                let journal = &mut Journal::in_memory(self.invocation.clone());
+                let host = Arc::new(caller.host().clone());
+                let result = execute(graph, &host, journal, false, caller);
+                outcome(result.and(self.write_junit(journal, None)), &value, None)
+            }
         };
         if let Outcome::Failed { error, .. } = &outcome
             && has_recovered
@@ -91,7 +96,7 @@ impl Driver {
         let workspace = Arc::new(caller.workspace()?);
         let graph = plan::checkpoint::recovery(&workspace, has_just_failed)?;
         let journal = &mut Journal::in_memory(self.invocation.clone());
-        execute_in(&workspace, graph, journal, false, caller)
+        execute(graph, &workspace, journal, false, caller)
     }
 
     fn make_plan<T>(
@@ -126,7 +131,7 @@ impl Driver {
         };
         let (checkout, started) = (&workspace.checkout, SystemTime::now());
         journal.set_data_places(checkout.data_places());
-        let result = execute_in(&workspace, graph, &mut journal, is_the_output, caller);
+        let result = execute(graph, &workspace, &mut journal, is_the_output, caller);
         let tests = Summary::load(checkout).ok().flatten();
         let tests = tests.filter(|summary| summary.started >= started);
         // A CI job that runs the pipeline collects Impala's own reports of the same tests.
@@ -135,20 +140,6 @@ impl Driver {
             .and(self.write_junit(&journal, reported))
             .and(error_reports::write(checkout, journal.record()));
         Ok(outcome(result, &value, tests))
-    }
-
-    fn run_on_machine<T>(
-        &self,
-        (graph, value): Planned<Host, T>,
-        caller: &dyn Caller,
-    ) -> Outcome<T> {
-        let host = Arc::new(caller.host().clone());
-        let task = Task::unobserved(host.env.clone(), host.cwd.clone());
-        let journal = &mut Journal::in_memory(self.invocation.clone());
-        // The work may be to mend the settings.
-        let settings = &caller.settings().unwrap_or_default();
-        let result = execute(graph, host, task, settings, journal, false, caller);
-        outcome(result.and(self.write_junit(journal, None)), &value, None)
     }
 
     fn write_junit(&self, journal: &Journal, tests: Option<&Summary>) -> Result<()> {
@@ -161,12 +152,8 @@ impl Driver {
 }
 
 fn outcome<T>(result: Result<()>, value: &Receiver<T>, tests: Option<Summary>) -> Outcome<T> {
-    let lost = |_| {
-        Error::failed(
-            "the work was finished by the run that is resumed, and its result was not kept",
-        )
-        .hint("type the command again to see it")
-    };
+    let message = "the run that is resumed finished this work, and its result was not kept";
+    let lost = |_| Error::failed(message).hint("type the command again to see it");
     match result.and_then(|()| value.try_recv().map_err(lost)) {
         Ok(value) => Outcome::Done(value),
         Err(error) => Outcome::Failed {
@@ -176,47 +163,44 @@ fn outcome<T>(result: Result<()>, value: &Receiver<T>, tests: Option<Summary>) -
     }
 }
 
-fn execute_in(
-    workspace: &Arc<Workspace>,
-    graph: Graph<Workspace>,
-    journal: &mut Journal,
-    is_the_output: bool,
-    caller: &dyn Caller,
-) -> Result<()> {
-    let checkout = &workspace.checkout;
-    let task = Task {
-        causes: Some(&failures::CAUSES),
-        state_dir: Some(checkout.state_dir()),
-        ..Task::unobserved(checkout.env.clone(), checkout.root.clone())
-    };
-    let (project, settings) = (Arc::clone(workspace), &workspace.settings);
-    execute(
-        graph,
-        project,
-        task,
-        settings,
-        journal,
-        is_the_output,
-        caller,
-    )
+/// Where steps run.
+trait Place: Project {
+    /// What each step's task is made from, and the settings that limit it.
+    fn conditions(&self, caller: &dyn Caller) -> (Task, Settings);
 }
 
-fn execute<P: Project>(
+impl Place for Workspace {
+    fn conditions(&self, _: &dyn Caller) -> (Task, Settings) {
+        let mut task = Task::unobserved(self.checkout.env.clone(), self.checkout.root.clone());
+        task.causes = Some(&failures::CAUSES);
+        task.state_dir = Some(self.checkout.state_dir());
+        (task, self.settings.clone())
+    }
+}
+
+impl Place for Host {
+    fn conditions(&self, caller: &dyn Caller) -> (Task, Settings) {
+        let task = Task::unobserved(self.env.clone(), self.cwd.clone());
+        // The work may be to mend the settings.
+        (task, caller.settings().unwrap_or_default())
+    }
+}
+
+fn execute<P: Place>(
     graph: Graph<P>,
-    project: Arc<P>,
-    mut template: Task,
-    settings: &Settings,
+    place: &Arc<P>,
     journal: &mut Journal,
     is_the_output: bool,
     caller: &dyn Caller,
 ) -> Result<()> {
+    let (mut template, settings) = place.conditions(caller);
+    template.cancel = Cancel::on_signals()?;
     let kind = RunKind {
         is_the_output,
         is_brief: journal.dir().is_none() && graph.steps().count() == 1,
     };
-    template.cancel = Cancel::on_signals()?;
     let run = Run {
-        project,
+        project: Arc::clone(place),
         template,
         timeouts: &settings.timeouts,
         output: &settings.output,

@@ -33,6 +33,12 @@ impl<P: Project> Default for Graph<P> {
 }
 
 impl<P: Project> Graph<P> {
+    pub fn of(first: Step<P>) -> Self {
+        let mut graph = Graph::default();
+        graph.add(first);
+        graph
+    }
+
     /// Adds a step that waits only for its own `needs`.
     ///
     /// # Panics

@@ -35,6 +35,7 @@ struct State {
 }
 
 /// What one sync did.
+#[derive(serde::Serialize)]
 pub struct Tally {
     pub added: usize,
     pub added_bytes: u64,

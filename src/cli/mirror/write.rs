@@ -79,10 +79,8 @@ pub fn sync(app: &App, args: SyncArgs) -> Work<'static> {
     let plan = Plan::for_value(move |workspace| {
         if options.from_installed {
             // Nothing is downloaded, and nothing here claims the origin's checksum.
-            (
-                workspace.settings.network.offline,
-                workspace.settings.locked,
-            ) = (true, false);
+            workspace.settings.network.offline = true;
+            workspace.settings.locked = false;
         }
         let mut graph = Graph::default();
         if !options.from_installed
@@ -104,15 +102,10 @@ pub fn sync(app: &App, args: SyncArgs) -> Work<'static> {
 }
 
 fn show_tally(dir: &Path, tally: Tally) -> Result<Output> {
-    let Tally {
-        added,
-        added_bytes,
-        kept,
-    } = tally;
-    let (dir, size) = (dir.display(), HumanBytes(added_bytes));
+    let Tally { added, kept, .. } = tally;
+    let (dir, size) = (dir.display(), HumanBytes(tally.added_bytes));
     let line = format!("{dir}: {added} files added ({size}), {kept} already there");
-    let json = json!({ "added": added, "added_bytes": added_bytes, "kept": kept });
-    Output::new(json, [line])
+    Output::new(tally, [line])
 }
 
 pub fn publish(app: &App, args: PublishArgs) -> Result<Work<'static>> {
@@ -160,13 +153,8 @@ fn with_maven_login(app: &App, root: Url, server: Option<&str>) -> Result<Url> {
 }
 
 fn show_published(address: &str, published: Published) -> Result<Output> {
-    let Published {
-        sent,
-        sent_bytes,
-        kept,
-        manifest,
-    } = published;
-    let command = manifest.use_command(address);
+    let (sent, sent_bytes, kept) = (published.sent, published.sent_bytes, published.kept);
+    let command = published.manifest.use_command(address);
     let size = HumanBytes(sent_bytes);
     let sum = format!("{address}: {sent} files sent ({size}), {kept} already there");
     let json = json!({ "sent": sent, "sent_bytes": sent_bytes, "kept": kept, "use": command });

@@ -56,6 +56,14 @@ impl Task {
         }
     }
 
+    pub fn with_env(&self, env: &Env) -> Task {
+        let env = env.clone();
+        Task {
+            env,
+            ..self.clone()
+        }
+    }
+
     /// Does `work`, and beside it `extra`, whose task is cancelled when `work` ends. `extra` starts
     /// once `is_due`, which is asked after each `pause`.
     pub fn beside<T>(

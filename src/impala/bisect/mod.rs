@@ -26,23 +26,13 @@ use crate::tools::git::Git;
 const POLL: Duration = Duration::from_millis(100);
 /// Git's files for unfinished work: what each stands for, and the way out.
 const UNFINISHED: [(&str, &str, &str); 4] = [
-    (
-        "BISECT_START",
-        "a bisection",
-        "`git bisect reset` ends it, and returns to where it began",
-    ),
+    ("BISECT_START", "a bisection", END_BISECTION),
     ("MERGE_HEAD", "a merge", "finish it, or `git merge --abort`"),
-    (
-        "rebase-merge",
-        "a rebase",
-        "finish it, or `git rebase --abort`",
-    ),
-    (
-        "rebase-apply",
-        "a rebase",
-        "finish it, or `git rebase --abort`",
-    ),
+    ("rebase-merge", "a rebase", END_REBASE),
+    ("rebase-apply", "a rebase", END_REBASE),
 ];
+const END_BISECTION: &str = "`git bisect reset` ends it, and returns to where it began";
+const END_REBASE: &str = "finish it, or `git rebase --abort`";
 
 pub struct Bisection {
     git: Git,
@@ -103,17 +93,13 @@ impl Bisection {
         );
         let (action, culprit) = engine::closure(description, move |workspace: &Workspace, task| {
             // Each commit must source its own configuration, so a trial gets none of this one's.
-            let env = workspace.host.env.clone();
-            let task = Task {
-                env,
-                ..task.clone()
-            };
-            self.run(&task, &warnings)
+            self.run(&task.with_env(&workspace.host.env), &warnings)
         });
         let step = Step::new("bisect", Stage::Test, "it was asked for");
-        let mut graph = Graph::default();
-        graph.add(step.does(action).needs_network().starts_service());
-        (graph, culprit)
+        (
+            Graph::of(step.does(action).needs_network().starts_service()),
+            culprit,
+        )
     }
 
     fn run(&self, task: &Task, warnings: &Sender<String>) -> Result<Culprit> {
@@ -230,12 +216,8 @@ impl Bisection {
             loop {
                 let has_ended = running.is_finished();
                 trials_may_run.take_if(|_| task.cancel.signalled());
-                for line in Trials::read(root)
-                    .unwrap_or_default()
-                    .progress_lines()
-                    .iter()
-                    .skip(told)
-                {
+                let lines = Trials::read(root).unwrap_or_default().progress_lines();
+                for line in lines.iter().skip(told) {
                     task.note(line);
                     told += 1;
                 }

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::{Graph, Step, cluster, with_log_dirs};
+use super::{Graph, Step, cluster, log_dirs};
 use crate::base::error::{Error, Result};
 use crate::engine::Finished;
 use crate::engine::process::quote;
@@ -102,7 +102,7 @@ pub fn recovery(workspace: &Workspace, has_just_failed: bool) -> Result<Graph> {
         return Ok(Graph::default());
     };
     pending.check_same_data(&workspace.checkout)?;
-    let mut graph = with_log_dirs();
+    let mut graph = Graph::of(log_dirs());
     if let Some(name) = &pending.restore {
         graph.warnings.push(format!(
             "the data was left half replaced, so the checkpoint {} is restored \
@@ -176,7 +176,7 @@ fn loads_snapshot(request: &Request) -> bool {
 }
 
 fn begin(table: &ClusterTable, pending: &Pending) -> Graph {
-    let mut graph = with_log_dirs();
+    let mut graph = Graph::of(log_dirs());
     start_postgres(&mut graph, table);
     let mut begin = step("begin-checkpoint", "before anything stops");
     if !pending.running.is_empty() {

@@ -216,10 +216,7 @@ pub fn stop(graph: &mut Graph, table: &ClusterTable, services: &[&Service]) {
             "{name} is the system's; only what needs it is stopped"
         ));
     }
-    let all = table
-        .services
-        .iter()
-        .all(|s| services.iter().any(|named| named.name == s.name));
+    let all = (table.services.iter()).all(|it| services.iter().any(|named| named.name == it.name));
     let mut services = table.with_dependents(services);
     services.extend(table.left_out().filter(|_| all));
     services.retain(|service| !service.external || !service.stop.is_empty());
@@ -239,30 +236,25 @@ fn start_each(graph: &mut Graph, table: &ClusterTable, services: &[&Service]) {
     let before = graph.ends();
     let mut ids: BTreeMap<&String, StepId> = BTreeMap::new();
     for service in services {
-        let needs: Vec<StepId> = service
-            .needs
-            .iter()
-            .filter_map(|n| ids.get(n).copied())
-            .collect();
+        let needs = service.needs.iter().filter_map(|it| ids.get(it).copied());
+        let needs: Vec<StepId> = needs.collect();
         let name = format!("start-{}", service.name);
         let step = match service.name.as_str() {
             IMPALA => Step::new(name, Stage::Impala, "it must run"),
             _ if service.external => Step::new(name, Stage::Cluster, "other services need it"),
             _ => Step::new(name, Stage::Cluster, "it must run").replaces(RUN_ALL),
         };
-        let step = match needs.is_empty() {
-            true => step.needs(before.clone()),
-            false => step.needs(needs),
-        };
-        ids.insert(
-            &service.name,
-            graph.add(
-                step.does(Launching::new(start_action(table, service), table))
-                    .starts_service()
-                    .may_recur()
-                    .repeated_on_resume(),
-            ),
-        );
+        let step = step
+            .needs(if needs.is_empty() {
+                before.clone()
+            } else {
+                needs
+            })
+            .does(Launching::new(start_action(table, service), table))
+            .starts_service()
+            .may_recur()
+            .repeated_on_resume();
+        ids.insert(&service.name, graph.add(step));
     }
 }
 
@@ -321,10 +313,7 @@ fn split_external<'a>(
 }
 
 fn names(services: &[&Service]) -> Vec<String> {
-    services
-        .iter()
-        .map(|service| service.name.clone())
-        .collect()
+    services.iter().map(|it| it.name.clone()).collect()
 }
 
 fn step(name: &str, why: &str) -> Step {

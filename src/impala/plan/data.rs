@@ -1,7 +1,7 @@
 //! The data stage, and the plan of `buildall data load`.
 
 use super::build::{self, Wanted};
-use super::{Graph, Step, with_log_dirs};
+use super::{Graph, Step, log_dirs};
 use crate::base::error::Result;
 use crate::engine::process::Command;
 use crate::impala::cluster::{self, ClusterAction, ClusterTable, IMPALA, Launch, RunningCluster};
@@ -94,7 +94,7 @@ pub fn steps(
 /// `buildall data load`: builds, unless told not to, starts what `load` needs, and runs it.
 pub fn part(load: Load, builds: bool, workspace: &Workspace) -> Result<Graph> {
     let (checkout, table) = (&workspace.checkout, &cluster::ClusterTable::of(workspace)?);
-    let mut graph = with_log_dirs();
+    let mut graph = Graph::of(log_dirs());
     graph.warnings.extend(load.warnings);
     if builds {
         let wanted = Wanted {

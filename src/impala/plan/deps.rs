@@ -38,18 +38,11 @@ pub fn steps(
     let (cleans, cleaned) = (beside_clean.is_some(), graph.ends());
     let mut added = Vec::new();
     if !workspace.checkout.is_true(SKIP_PYTHON_DOWNLOAD) {
-        added.push(
-            graph.add(python("SKIP_PYTHON_DOWNLOAD is not true", false).needs(cleaned.clone())),
-        );
+        let python = python("SKIP_PYTHON_DOWNLOAD is not true", false);
+        added.push(graph.add(python.needs(cleaned.clone())));
     }
-    added.extend(toolchain(
-        graph,
-        beside_clean,
-        cleaned.clone(),
-        slow,
-        true,
-        workspace,
-    )?);
+    let installed = toolchain(graph, beside_clean, cleaned.clone(), slow, true, workspace)?;
+    added.extend(installed);
     // With no mirror and nothing to check, the scripts get these when they need them.
     let settings = &workspace.settings;
     let is_wanted = |purpose| match purpose {
@@ -97,9 +90,11 @@ pub fn refresh(names: Vec<String>, workspace: &Workspace) -> Result<Graph> {
     let (action, _) = engine::closure("install packages again", move |workspace, task| {
         toolchain::refresh(workspace, &names, task)
     });
-    let mut graph = Graph::default();
-    graph.add(asked_for("refresh").does(action));
-    fetch(graph, Some(Part::Toolchain), workspace)
+    fetch(
+        Graph::of(asked_for("refresh").does(action)),
+        Some(Part::Toolchain),
+        workspace,
+    )
 }
 
 /// `buildall deps lock`. It yields the file of pins, and how many it has.
@@ -112,9 +107,7 @@ pub fn lock(platforms: Vec<String>) -> (Graph, Receiver<(PathBuf, usize)>) {
         Ok((file, pins.len()))
     };
     let (action, pinned) = engine::closure("pin every download's checksum", pin);
-    let mut graph = Graph::default();
-    graph.add(asked_for("lock").does(action));
-    (graph, pinned)
+    (Graph::of(asked_for("lock").does(action)), pinned)
 }
 
 fn python(why: &str, required: bool) -> Step {
@@ -205,11 +198,8 @@ fn extras(
         };
         purposes.extend(is_due.then_some(extra.purpose));
     }
-    let step = Step::new(
-        name,
-        Stage::Deps,
-        "wget would pass by the mirrors and the cache",
-    );
+    let why = "wget would pass by the mirrors and the cache";
+    let step = Step::new(name, Stage::Deps, why);
     (!purposes.is_empty()).then(|| {
         step.does(DepsAction::Extras(purposes, needed))
             .needs_network()

@@ -19,17 +19,14 @@ pub fn check(
     let (checkout, running) = (&workspace.checkout, part.open_stages());
     let user_of = |maker: Stage, users: &[Stage]| {
         let left_out = planned.contains(&maker) && !running.contains(&maker);
-        users
-            .iter()
-            .copied()
-            .find(|user| left_out && running.contains(user))
+        (users.iter().copied()).find(|user| left_out && running.contains(user))
     };
-    let missing =
-        |user: Stage, what: &str, maker: Stage| {
-            Err(Error::usage(format!("stage {user} needs {what}")).hint(format!(
+    let missing = |user: Stage, what: &str, maker: Stage| {
+        let hint = format!(
             "stage {maker} makes that: run it first, with the same flags and `--only {maker}`"
-        )))
-        };
+        );
+        Err(Error::usage(format!("stage {user} needs {what}")).hint(hint))
+    };
     let kept = !running.contains(&Clean);
 
     if let Some(user) = user_of(Deps, &[Configure, Build])
@@ -44,11 +41,8 @@ pub fn check(
     if let Some(user) = user_of(Configure, &[Build, Package])
         && !(kept && tree::has_cache(checkout) && as_asked)
     {
-        return missing(
-            user,
-            "a tree that cmake has configured for these flags",
-            Configure,
-        );
+        let what = "a tree that cmake has configured for these flags";
+        return missing(user, what, Configure);
     }
     // No refusal: the tree may come from `./buildall.sh -cmake_only`.
     if user_of(Configure, &[Build]).is_some()

@@ -1,6 +1,6 @@
 //! The plans of `buildall cluster start`, `stop` and `restart`: which services, and with what flags.
 
-use super::{Graph, with_log_dirs};
+use super::{Graph, log_dirs};
 use crate::base::error::{Error, Result};
 use crate::impala::cluster::{
     self, ClusterArgs, ClusterTable, DaemonRole, IMPALA, Launch, RunningCluster,
@@ -21,13 +21,13 @@ pub fn start(names: &[String], typed: ClusterArgs, workspace: &Workspace) -> Res
     } else if !typed.is_empty() {
         return Err(without_impala());
     }
-    let mut graph = with_log_dirs();
+    let mut graph = Graph::of(log_dirs());
     super::cluster::start(&mut graph, &table, &table.select(names)?);
     Ok(graph)
 }
 
 pub fn stop(names: &[String], workspace: &Workspace) -> Result<Graph> {
-    let (table, mut graph) = (ClusterTable::of(workspace)?, with_log_dirs());
+    let (table, mut graph) = (ClusterTable::of(workspace)?, Graph::of(log_dirs()));
     super::cluster::stop(&mut graph, &table, &table.select(names)?);
     Ok(graph)
 }
@@ -60,7 +60,7 @@ pub fn restart(
         launch = launch.reset(only);
     }
     let table = &ClusterTable::with_launch(workspace, launch.next(typed, only, workspace)?)?;
-    let mut graph = with_log_dirs();
+    let mut graph = Graph::of(log_dirs());
     match only {
         Some(role) => super::cluster::restart_daemon(&mut graph, table, role)?,
         None => super::cluster::restart(

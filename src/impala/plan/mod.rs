@@ -25,13 +25,6 @@ use crate::impala::workspace::Workspace;
 pub type Graph = engine::Graph<Workspace>;
 pub type Step = engine::Step<Workspace>;
 
-/// A plan that has only the step with which all plans begin.
-fn with_log_dirs() -> Graph {
-    let mut graph = Graph::default();
-    graph.add(log_dirs());
-    graph
-}
-
 /// Scripts of every later stage write into these directories without creating them.
 fn log_dirs() -> Step {
     use Stage::{Build, Cluster, Configure, Data, Deps, Impala, Package, Test};

@@ -57,13 +57,9 @@ pub(super) fn whole(
     let table = &ClusterTable::of(workspace)?;
     let mut graph = Graph::default();
     graph.warnings.clone_from(&request.warnings);
-    build::environment(&mut graph, &request.configure, workspace);
-    graph.env.extend(
-        request
-            .exports
-            .iter()
-            .map(|name| (name.to_string(), "1".to_owned())),
-    );
+    build::environment(&mut graph, &request.configure, &workspace.checkout);
+    let exports = request.exports.iter();
+    (graph.env).extend(exports.map(|name| (name.to_string(), "1".into())));
 
     if request.extent == Extent::Everything {
         data::checks(&mut graph, request, workspace);
@@ -81,12 +77,10 @@ pub(super) fn whole(
     graph.then(log_dirs());
     let overlap = request.clean.then_some(checks);
     let downloads = deps::steps(&mut graph, overlap, Slow::Always, workspace)?;
-    build::steps(&mut graph, request, &downloads, finished, workspace);
+    build::steps(&mut graph, request, downloads, finished, workspace);
     if request.extent == Extent::Everything {
-        let (keep, restore) = (
-            checkpoint::keep(request, finished, table, workspace),
-            data::metastore_snapshot(request),
-        );
+        let keep = checkpoint::keep(request, finished, table, workspace);
+        let restore = data::metastore_snapshot(request);
         let end_load = keep.as_ref().and(checkpoint::end_load(request));
         cluster::steps(&mut graph, request, keep, restore, finished, table);
         data::steps(&mut graph, request, table, workspace);

@@ -1,6 +1,6 @@
 //! The plans of `buildall snapshot`.
 
-use super::{Graph, Step, cluster, pipeline, with_log_dirs};
+use super::{Graph, Step, cluster, log_dirs, pipeline};
 use crate::base::error::{Error, Result};
 use crate::engine::Finished;
 use crate::impala::cluster::ClusterTable;
@@ -38,7 +38,7 @@ pub fn load(flags: &Flags, finished: &Finished, workspace: &Workspace) -> Result
 
 /// `buildall snapshot save`.
 pub fn save(save: Save, table: &ClusterTable) -> Graph {
-    let mut graph = with_log_dirs();
+    let mut graph = Graph::of(log_dirs());
     cluster::start(&mut graph, table, &table.among(&["postgres", "hdfs"]));
     graph.then(
         Step::new("save-snapshots", Stage::Data, "it was asked for")

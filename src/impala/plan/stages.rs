@@ -1,6 +1,7 @@
 //! The stages that the user names, to run a part of the pipeline.
 
 use clap::ValueEnum;
+use itertools::Itertools;
 
 use super::Graph;
 use crate::base::error::{Error, Result};
@@ -37,34 +38,26 @@ impl StageSelection {
     }
 
     pub fn is_everything(&self) -> bool {
-        Stage::value_variants()
-            .iter()
-            .all(|stage| self.includes(*stage))
+        all().all(|stage| self.includes(stage))
     }
 
     pub fn check(&self) -> Result<()> {
-        if Stage::value_variants()
-            .iter()
-            .any(|stage| self.includes(*stage))
-        {
+        if all().any(|stage| self.includes(stage)) {
             return Ok(());
         }
-        let order: Vec<String> = Stage::value_variants()
-            .iter()
-            .map(Stage::to_string)
-            .collect();
-        Err(
-            Error::usage("--only, --skip, --from and --until leave no stage to run")
-                .hint(format!("the stages are, in order: {}", order.join(", "))),
-        )
+        let hint = format!("the stages are, in order: {}", all().join(", "));
+        Err(Error::usage("--only, --skip, --from and --until leave no stage to run").hint(hint))
     }
 
     pub fn apply(&self, graph: &mut Graph) {
         graph.keep_stages(|stage| self.includes(stage));
         if graph.steps().next().is_none() {
-            graph
-                .warnings
-                .push("with these flags the chosen stages have nothing to do".into());
+            let warning = "with these flags the chosen stages have nothing to do";
+            graph.warnings.push(warning.into());
         }
     }
+}
+
+fn all() -> impl Iterator<Item = Stage> {
+    Stage::value_variants().iter().copied()
 }

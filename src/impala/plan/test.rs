@@ -73,7 +73,7 @@ pub fn prepared(
     let is_impala = |service: &&cluster::Service| service.name == cluster::IMPALA;
     let uses_impala = services.iter().any(is_impala);
 
-    let mut graph = super::with_log_dirs();
+    let mut graph = Graph::of(super::log_dirs());
     if preparation.services.is_empty() && needs.is_cautious && !services.is_empty() {
         let names: Vec<&str> = services.iter().map(|it| it.name.as_str()).collect();
         graph.warnings.push(format!(
@@ -133,9 +133,7 @@ pub fn forget(only: Option<Suite>) -> Graph {
         (list.cases).retain(|case| only.is_some_and(|suite| suite != case.suite));
         list.write(root)
     });
-    let mut graph = Graph::default();
-    graph.add(Step::new("forget", Stage::Test, "it was asked for").does(action));
-    graph
+    Graph::of(Step::new("forget", Stage::Test, "it was asked for").does(action))
 }
 
 /// No targets means everything.
