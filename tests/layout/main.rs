@@ -2,6 +2,7 @@
 
 mod imports;
 mod names;
+mod steps;
 
 use std::path::Path;
 
@@ -31,6 +32,9 @@ impl Source {
 
     /// Without its comments and its unit tests.
     fn code(&self) -> String {
+        if self.path.ends_with("/tests.rs") && self.text.contains("#[test]") {
+            return String::new();
+        }
         let lines = self.text.lines().take_while(|line| *line != "#[cfg(test)]");
         let code = lines.filter(|line| !line.trim_start().starts_with("//"));
         code.collect::<Vec<_>>().join("\n")
