@@ -24,3 +24,6 @@ pub use lock::Lock;
 pub use scheduler::Run;
 pub use stamp::{Stamp, Stamps};
 pub use step::{Step, StepId};
+
+#[cfg(test)]
+mod tests;

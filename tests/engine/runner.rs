@@ -1,4 +1,4 @@
-//! What every command that changes anything gets from the one runner.
+//! What every command that changes anything gets from the one driver.
 
 use std::fs::read_to_string;
 use std::io::{BufRead, BufReader};
@@ -80,26 +80,6 @@ fn the_demo_has_a_plan_which_writes_no_sample() {
     }
     assert!(!stub.file("ran").exists());
     stub.buildall("plan demo bin").exits(2).says("is not empty");
-}
-
-#[test]
-fn the_plan_declares_what_each_step_does_to_the_machine() {
-    let stub = Stub::new();
-    let plan = stub
-        .buildall("plan -format -testdata --json")
-        .succeeds()
-        .json();
-    let with = |property: &str| -> Vec<String> {
-        let steps = plan["steps"].as_array().unwrap().iter();
-        let having = steps.filter(|step| step[property] == true || step[property].is_string());
-        having.map(|it| it["id"].as_str().unwrap().into()).collect()
-    };
-    assert_eq!(
-        with("destroys"),
-        ["clean", "cluster-config", "run-all", "load-data"]
-    );
-    assert_eq!(with("starts_service"), ["run-all", "load-data"]);
-    assert_eq!(with("needs_network"), ["python", "download", "toolchain"]);
 }
 
 #[test]

@@ -53,27 +53,6 @@ fn on_another_file_system() {
 }
 
 #[test]
-fn another_default_file_system_leaves_out_hbase_and_hiveserver2() {
-    let mut mini = Mini::new();
-    mini.set("DEFAULT_FS", "hdfs://elsewhere:8020");
-    let plan = outline(&mini, "-start_minicluster");
-    assert!(
-        plan.contains("start-hdfs") && !plan.contains("hbase") && !plan.contains("hiveserver2")
-    );
-}
-
-#[test]
-fn ozone_goes_through_run_all() {
-    let mut mini = Mini::new();
-    mini.set("TARGET_FILESYSTEM", "ozone");
-    let plan = outline(&mini, "-format_cluster");
-    assert!(
-        plan.contains("run-all.sh -format") && !plan.contains("admin"),
-        "{plan}"
-    );
-}
-
-#[test]
 fn kerberos_goes_through_run_all_without_hbase() {
     let mut mini = Mini::new();
     mini.set("IMPALA_KERBERIZE", "true");

@@ -117,3 +117,17 @@ pub fn create_state_dir(root: &Path) -> Result<PathBuf> {
     }
     Ok(dir)
 }
+
+#[cfg(test)]
+impl Checkout {
+    /// A checkout whose configuration is taken to have set `env`.
+    pub fn unsourced(root: &Path, env: Env) -> Checkout {
+        Checkout {
+            root: root.to_owned(),
+            env,
+            shell: Env::default(),
+            arch: "x86_64".into(),
+            buildall_sh: "-package)\n-udf_devel_package)\n".into(),
+        }
+    }
+}

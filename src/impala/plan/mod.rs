@@ -32,3 +32,6 @@ fn log_dirs() -> Step {
         .does(TreeAction::LogDirs)
         .guards(&[Deps, Configure, Build, Package, Cluster, Data, Test, Impala])
 }
+
+#[cfg(test)]
+mod tests;

@@ -80,41 +80,6 @@ fn every_recording_is_planned_or_refused_alike() {
 }
 
 #[test]
-fn steps_come_in_an_order_that_could_run() {
-    let stub = stub_of("master");
-    let flags = "-format -package -udf_devel_package -start_impala_cluster \
-        -snapshot_file warehouse.tar.gz -metastore_snapshot_file metastore.txt";
-    let plan = stub
-        .buildall(&format!("plan --json {flags}"))
-        .succeeds()
-        .json();
-    assert_eq!(plan["version"], 1);
-    let mut before: std::collections::BTreeMap<&str, Vec<&str>> = Default::default();
-    for step in plan["steps"].as_array().unwrap() {
-        let needs = step["needs"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|id| id.as_str().unwrap());
-        let all: Vec<&str> = needs
-            .flat_map(|id| [before[id].clone(), vec![id]].concat())
-            .collect();
-        let id = step["id"].as_str().unwrap();
-        if step["stage"] == "cluster" && !id.starts_with("check") {
-            assert!(
-                all.contains(&"udf-package"),
-                "{id} does not wait for the packages"
-            );
-        }
-        if ["python", "toolchain"].contains(&id) {
-            assert!(all.contains(&"clean"), "{id} overlaps clean");
-        }
-        before.insert(id, all);
-    }
-    assert!(before.contains_key("metastore-snapshot"));
-}
-
-#[test]
 fn plans_read_well() {
     let stub = stub_of("master");
     for (name, flags) in [
