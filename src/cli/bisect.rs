@@ -94,10 +94,10 @@ pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
         // This waits until HEAD is back.
         warnings.into_iter().for_each(ui::warn);
         let culprit = culprit?;
-        Output::new(
+        Ok(Output::new(
             &culprit,
             [format!("The first bad commit is {}", culprit.title)],
-        )
+        ))
     }))
 }
 

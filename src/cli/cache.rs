@@ -67,7 +67,7 @@ pub fn work(app: &App, args: Args) -> Result<Work<'_>> {
             Work::plan_then(Plan::on_machine("prune", &what, prune), |removed| {
                 let removed = removed?;
                 let line = format!("removed {}", summary(&removed));
-                Output::new(json!({ "removed": removed }), [line])
+                Ok(Output::field("removed", &removed, [line]))
             })
         }
     })
@@ -87,7 +87,10 @@ fn info(cache: &Cache) -> Result<Output> {
     if let more @ 1.. = entries.len().saturating_sub(SHOWN) {
         lines.push(format!("and {more} smaller; --json lists all"));
     }
-    Output::new(json!({"dir": cache.dir(), "entries": entries}), lines)
+    Ok(Output::new(
+        json!({"dir": cache.dir().to_string_lossy(), "entries": entries}),
+        lines,
+    ))
 }
 
 fn import(app: &App, dir: &Path) -> Result<Work<'static>> {
@@ -130,7 +133,7 @@ fn show_import(report: &ImportReport) -> Result<Output> {
     } else {
         "`buildall deps toolchain` installs the archives, and downloads those that are lacking."
     };
-    Ok(Output::new(report, lines)?.remark(Some(next)))
+    Ok(Output::new(report, lines).remark(Some(next)))
 }
 
 fn verify(cache: Cache, cores: usize) -> Work<'static> {
@@ -140,7 +143,7 @@ fn verify(cache: Cache, cores: usize) -> Work<'static> {
         let (checked, repaired) = verified?;
         let sum = format!("{checked} checked, {} repaired", repaired.len());
         let json = json!({"checked": checked, "repaired": repaired});
-        Output::new(json, repaired.iter().chain([&sum]))
+        Ok(Output::new(json, repaired.iter().chain([&sum])))
     })
 }
 

@@ -23,7 +23,7 @@ pub fn run(app: &App) -> Result<Output> {
              `buildall cluster sql -q SQL` runs a statement",
         )
     });
-    Ok(Output::new(&comparison, describe(&comparison))?.failure(failure))
+    Ok(Output::new(&comparison, describe(&comparison)).failure(failure))
 }
 
 fn describe(comparison: &Comparison) -> Vec<String> {

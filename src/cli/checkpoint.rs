@@ -92,7 +92,7 @@ fn list(app: &App) -> Result<Output> {
     });
     let lines = listed.iter().map(|((bytes, _), it)| describe(it, *bytes));
     let none = "This checkout has no checkpoints. `buildall checkpoint save NAME` makes one.";
-    let output = Output::new(json!({ "checkpoints": entries.collect_vec() }), lines)?;
+    let output = Output::field("checkpoints", entries.collect_vec(), lines);
     Ok(output.remark(listed.is_empty().then_some(none)))
 }
 

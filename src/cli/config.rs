@@ -143,5 +143,5 @@ fn show(app: &App) -> Result<Output> {
         };
         lines.push(format!("{:<56} # {origin}", format!("{key} = {value}")));
     }
-    Output::new(json!({ "settings": rows }), lines)
+    Ok(Output::field("settings", &rows, lines))
 }

@@ -123,7 +123,7 @@ fn list(workspace: &Workspace) -> Result<Output> {
     };
     let lines = ui::columns(&Vec::from_iter(archives.iter().map(cells)), |_| false);
     let rows: Vec<_> = archives.iter().map(row).collect();
-    let output = Output::unversioned(rows, lines)?;
+    let output = Output::unversioned(rows, lines);
     Ok(output.warnings(toolchain::drift(&archives)))
 }
 
@@ -136,7 +136,7 @@ fn lock(platforms: Vec<String>) -> Work<'static> {
     Work::plan_then(plan, |pinned| {
         let (path, count) = pinned?;
         let line = format!("{count} downloads are pinned in {}", path.display());
-        Output::new(json!({"file": path, "pinned": count}), [line])
+        Ok(Output::new(json!({"file": path, "pinned": count}), [line]))
     })
 }
 
@@ -147,5 +147,5 @@ fn key(workspace: &Workspace) -> Result<Output> {
     inputs.sort();
     inputs.dedup();
     let key = format!("buildall-v1-{}", &sha256_of(inputs.join("\n"))[..32]);
-    Output::new(json!({"key": key, "inputs": inputs}), [&key])
+    Ok(Output::new(json!({"key": key, "inputs": inputs}), [&key]))
 }

@@ -3,8 +3,6 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use serde_json::json;
-
 use super::{App, Output, Work};
 use crate::base::cancel::Cancel;
 use crate::base::error::{Error, Result};
@@ -52,10 +50,7 @@ fn run(app: &App, args: Args) -> Result<Output> {
     } else {
         session.examine()?
     };
-    let output = Output::new(
-        json!({ "findings": findings }),
-        [render::findings(&findings)],
-    )?;
+    let output = Output::field("findings", &findings, [render::findings(&findings)]);
 
     let problems: Vec<_> = findings
         .iter()

@@ -1,5 +1,6 @@
 //! The one value that a command prints, as text or as JSON.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use serde::Serialize;
@@ -13,8 +14,8 @@ use crate::ui;
 /// The default has nothing to print.
 #[derive(Default)]
 pub struct Output {
-    /// Without it, `--json` changes nothing.
-    json: Option<Value>,
+    /// Without it, `--json` changes nothing. A path that is not UTF-8 is an error for JSON alone.
+    json: Option<serde_json::Result<Value>>,
     lines: Vec<String>,
     /// Its purpose is to carry secrets, or it cannot have any.
     is_verbatim: bool,
@@ -27,25 +28,31 @@ pub struct Output {
 
 impl Output {
     /// `object` is given the version of the format.
-    pub fn new(object: impl Serialize, lines: impl IntoIterator<Item: Display>) -> Result<Output> {
+    pub fn new(object: impl Serialize, lines: impl IntoIterator<Item: Display>) -> Output {
         Output::unversioned(Versioned::new(1, object), lines)
     }
 
-    pub fn unversioned(
-        json: impl Serialize,
+    /// An object with one field.
+    pub fn field(
+        name: &str,
+        value: impl Serialize,
         lines: impl IntoIterator<Item: Display>,
-    ) -> Result<Output> {
-        Ok(Output {
-            json: Some(scrubbed_json(&json)?),
+    ) -> Output {
+        Output::new(BTreeMap::from([(name, value)]), lines)
+    }
+
+    pub fn unversioned(json: impl Serialize, lines: impl IntoIterator<Item: Display>) -> Output {
+        Output {
+            json: Some(scrubbed_json(&json)),
             lines: lines.into_iter().map(|line| line.to_string()).collect(),
             ..Output::default()
-        })
+        }
     }
 
     /// With no secret masked.
     pub fn verbatim(json: Option<Value>, lines: Vec<String>) -> Output {
         Output {
-            json,
+            json: json.map(Ok),
             lines,
             is_verbatim: true,
             ..Output::default()
@@ -68,7 +75,7 @@ impl Output {
 
     pub fn print(self, as_json: bool) -> Result<()> {
         if let Some(json) = self.json.filter(|_| as_json) {
-            ui::out_verbatim(&serde_json::to_string_pretty(&json)?);
+            ui::out_verbatim(&serde_json::to_string_pretty(&json?)?);
         } else {
             for line in &self.lines {
                 match self.is_verbatim {

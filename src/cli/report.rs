@@ -108,7 +108,7 @@ pub fn run(app: &App, args: Args) -> Result<Output> {
         ui::say(format!("Wrote {}", file.display()));
     }
     let text = || text::render(&report.sections(), args.top.unwrap_or(15));
-    Output::new(&report, args.html.is_none().then(text))
+    Ok(Output::new(&report, args.html.is_none().then(text)))
 }
 
 fn crash(app: &App, file: Option<PathBuf>) -> Result<Output> {
@@ -117,7 +117,7 @@ fn crash(app: &App, file: Option<PathBuf>) -> Result<Output> {
         let task = task.with_env(&checkout.env);
         Crash::read(&checkout, file, &task)
     })?;
-    Output::new(json!({ "crash": crash }), [&crash])
+    Ok(Output::field("crash", &crash, [&crash]))
 }
 
 fn bundle(app: &App, root: &Path, file: Option<PathBuf>) -> Result<Output> {
@@ -163,7 +163,7 @@ fn bundle(app: &App, root: &Path, file: Option<PathBuf>) -> Result<Output> {
         ByteSize(archive.len() as u64)
     );
     let bundle = json!({"file": file.to_string_lossy(), "contents": contents});
-    Ok(Output::new(json!({ "bundle": bundle }), None::<String>)?.remark(Some(remark)))
+    Ok(Output::field("bundle", &bundle, None::<String>).remark(Some(remark)))
 }
 
 fn gather(app: &App, root: &Path, which: Option<Time>) -> Result<Report> {

@@ -169,5 +169,5 @@ fn inspect(app: &App, snapshots: Snapshots) -> Result<Output> {
             lines.push(format!("  Hive       {}", version.escape_debug()));
         }
     }
-    Output::new(&inspection, lines)
+    Ok(Output::new(&inspection, lines))
 }

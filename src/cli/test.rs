@@ -155,7 +155,7 @@ fn list(choice: &TestChoice) -> Result<Output> {
         ChosenBy::Change(_) => Some("a run takes those marked *"),
         _ => None,
     };
-    Ok(Output::unversioned(&listed, listed.iter().map(line))?.remark(remark))
+    Ok(Output::unversioned(&listed, listed.iter().map(line)).remark(remark))
 }
 
 /// Builds and starts what the test needs, and then becomes the debugger, which needs the terminal.

@@ -28,7 +28,7 @@ impl<'a> Work<'a> {
             }
             let preview = app.driver.preview(plan, app)?;
             preview.warnings.iter().for_each(ui::warn);
-            Output::new(preview.json, [preview.text])
+            Ok(Output::new(preview.json, [preview.text]))
         }))
     }
 

@@ -27,6 +27,7 @@ fn each_has_a_plan_which_changes_nothing() {
     for (command, step) in CHANGING {
         let plan = stub.buildall(&format!("plan --json {command}")).succeeds();
         let plan = plan.json();
+        assert_eq!(plan["version"], 1);
         let steps = plan["steps"].as_array().unwrap();
         assert!(steps.iter().any(|it| it["id"] == step), "{command}: {plan}");
     }

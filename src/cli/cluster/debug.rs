@@ -59,7 +59,7 @@ pub fn stacks(app: &App, args: &StacksArgs) -> Result<Output> {
         let heading = style(format!("==> {daemon} <==")).bold();
         Some(format!("{heading}\n{}", result.as_ref().ok()?))
     });
-    let output = Output::new(json!({ "daemons": entries.collect::<Vec<_>>() }), texts)?;
+    let output = Output::field("daemons", entries.collect::<Vec<_>>(), texts);
     let mut errors = results.into_iter().filter_map(Result::err);
     Ok(output.failure(errors.next()).warnings(errors))
 }

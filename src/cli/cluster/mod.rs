@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use console::style;
 use itertools::Itertools;
-use serde_json::json;
 
 use super::{App, Output, Work, check, sql};
 use crate::base::cancel::Cancel;
@@ -113,7 +112,7 @@ fn status(app: &App, services: &Services) -> Result<Output> {
             lines.push(format!("{:indent$}  {detail}", ""));
         }
     }
-    Output::new(json!({ "services": statuses }), lines)
+    Ok(Output::field("services", &statuses, lines))
 }
 
 fn row(status: &Status) -> [String; 4] {

@@ -99,7 +99,7 @@ fn list(app: &App) -> Result<Output> {
         }
     }
     lines.push(format!("\n{NO_PUBLIC_TOOLCHAIN}"));
-    Output::new(json!({ "presets": presets }), lines)
+    Ok(Output::field("presets", &presets, lines))
 }
 
 fn choose<'a>(app: &'a App, name: &str) -> Result<Work<'a>> {
@@ -166,7 +166,7 @@ fn test(app: &App) -> Result<Output> {
     let works = |kind| (probes.iter()).any(|it| it.kind == kind && it.outcome.is_ok());
     let broken = probes.iter().find(|probe| !works(probe.kind));
     let failure = broken.map(|it| Error::network(format!("no {} mirror works", it.kind)));
-    Ok(Output::new(json!({ "mirrors": rows }), lines)?.failure(failure))
+    Ok(Output::field("mirrors", &rows, lines).failure(failure))
 }
 
 fn verdict(probe: &Probe) -> String {

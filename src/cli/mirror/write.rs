@@ -105,7 +105,7 @@ fn show_tally(dir: &Path, tally: Tally) -> Result<Output> {
     let Tally { added, kept, .. } = tally;
     let (dir, size) = (dir.display(), HumanBytes(tally.added_bytes));
     let line = format!("{dir}: {added} files added ({size}), {kept} already there");
-    Output::new(tally, [line])
+    Ok(Output::new(tally, [line]))
 }
 
 pub fn publish(app: &App, args: PublishArgs) -> Result<Work<'static>> {
@@ -158,5 +158,5 @@ fn show_published(address: &str, published: Published) -> Result<Output> {
     let size = HumanBytes(sent_bytes);
     let sum = format!("{address}: {sent} files sent ({size}), {kept} already there");
     let json = json!({ "sent": sent, "sent_bytes": sent_bytes, "kept": kept, "use": command });
-    Output::new(json, [sum, format!("To use it: {command}")])
+    Ok(Output::new(json, [sum, format!("To use it: {command}")]))
 }

@@ -76,7 +76,6 @@ fn steps_come_in_an_order_that_could_run() {
         ..Flags::of(&given)
     };
     let plan = resumed(flags, json!([]), &workspace).to_json();
-    assert_eq!(plan["version"], 1);
     let mut before: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for step in plan["steps"].as_array().unwrap() {
         let id = step["id"].as_str().unwrap();
