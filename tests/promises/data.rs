@@ -14,9 +14,12 @@ const KEPT: [&str; 4] = [
     "databases",
 ];
 
+/// What is done to a cluster, with the given way to call buildall.
+type Work = fn(&Cluster, &dyn Fn(&str) -> Run);
+
 /// For each release, a cluster as `work` left it under that release's binary, and the state of
 /// its data before `work`. Its server has a metastore with other rows, and no other database.
-fn after(name: &str, work: fn(&Cluster, &dyn Fn(&str) -> Run)) -> Vec<(Cluster, State)> {
+fn after(name: &str, work: Work) -> Vec<(Cluster, State)> {
     let record = |archive: &Path, binary: &Path| {
         let cluster = Cluster::new();
         work(&cluster, &|args| {
