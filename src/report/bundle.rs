@@ -20,6 +20,7 @@ use crate::engine::RunRecord;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::impala::checkout::Checkout;
+use crate::tools::git::Git;
 
 const TOP: &str = "buildall-bundle";
 const RUNS: usize = 5;
@@ -27,16 +28,18 @@ const LOG_FILES: usize = 100;
 /// Of a longer log, this much of the start, where a daemon prints its flags, and of the end.
 const LOG_START: u64 = 64 << 10;
 const LOG_END: u64 = 512 << 10;
-const TOOLS: [&str; 9] = [
+const TOOLS: [&str; 7] = [
     "uname -srm",
-    "git log -1 --no-show-signature --format=%H%n%s",
-    "git --no-optional-locks status --short --untracked-files=no",
     "cmake --version",
     "make --version",
     "ninja --version",
     "java -version",
     "mvn --batch-mode --version",
     "python3 --version",
+];
+const ASKED_OF_GIT: [&str; 2] = [
+    "log -1 --no-show-signature --format=%H%n%s",
+    "status --short --untracked-files=no",
 ];
 const TOOL_LIMIT: Duration = Duration::from_secs(30);
 /// The starts of the names of the variables that shape a build.
@@ -102,8 +105,13 @@ impl Bundle {
     pub fn add_versions(&mut self, task: &Task) -> Result<()> {
         let mut text = format!("buildall {}\n\n", env!("CARGO_PKG_VERSION"));
         text += &read_lossy(Path::new("/etc/os-release"));
-        for tool in TOOLS {
-            let command = Command::default().args(tool.split(' ')).timeout(TOOL_LIMIT);
+        let git = Git::open(&task.dir, &task.env).ok();
+        let of_git = git
+            .iter()
+            .flat_map(|git| ASKED_OF_GIT.map(|it| git.command(it.split(' '))));
+        for command in of_git.chain(TOOLS.map(|it| Command::default().args(it.split(' ')))) {
+            let tool = command.words().join(" ");
+            let command = command.timeout(TOOL_LIMIT);
             let answer = task.capture(&command).map_or_else(
                 |error| error.message,
                 |output| format!("{}{}", output.stderr, output.text()),

@@ -65,7 +65,8 @@ fn impalas_scripts_variables_targets_and_paths_are_written_once() {
 #[test]
 fn only_one_file_calls_git() {
     let mut callers = sources(".rs");
-    callers.retain(|source| source.code().contains(r#"Command::new("git")"#));
+    let call = Regex::new(r#""git("| -| log| status| diff| rev-parse)"#).unwrap();
+    callers.retain(|source| call.is_match(&source.code()));
     let callers: Vec<&str> = callers.iter().map(|it| it.path.as_str()).collect();
     assert_eq!(callers, ["tools/git.rs"]);
 }

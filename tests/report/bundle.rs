@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::symlink;
 
 use crate::support::stub::Stub;
-use crate::support::write;
+use crate::support::{git, write};
 
 /// Each file's text, by its name below the top directory.
 fn unpack(archive: &[u8]) -> BTreeMap<String, String> {
@@ -89,6 +89,15 @@ fn a_broken_configuration_is_reported_and_its_logs_stay_out() {
         Vec::from_iter(files.keys()),
         ["left-out.txt", "versions.txt"]
     );
+}
+
+#[test]
+fn the_commit_is_never_that_of_a_repository_around_the_checkout() {
+    let stub = Stub::new();
+    let commit = git(&stub.root, &["rev-parse", "HEAD"]);
+    assert!(bundle(&stub)["versions.txt"].contains(&commit));
+    std::fs::rename(stub.file(".git"), stub.path(".git")).unwrap();
+    assert!(!bundle(&stub)["versions.txt"].contains(&commit));
 }
 
 #[test]
