@@ -3,7 +3,6 @@
 pub mod address;
 pub mod cache;
 pub mod checksum;
-pub mod download;
 pub mod fault;
 mod fingerprint;
 pub mod gzip;

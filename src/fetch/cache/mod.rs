@@ -1,6 +1,7 @@
 //! The cache of downloads that all checkouts share, and the checksums that guard it.
 
 mod check;
+mod download;
 mod entry;
 pub mod maintenance;
 mod package;
@@ -8,19 +9,21 @@ mod package;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use url::Url;
 
 use self::check::{Check, Consumer};
+use self::download::{Delivery, download};
 use self::entry::{Entry, FileRecord};
 pub use self::package::{Package, Sharing};
 use super::checksum::{Digest, Sums, sha256_of};
 use super::fault::{Fault, disk_error};
 use super::gzip::Gunzip;
 use super::lock::{self, Access};
+use super::net::Client;
 use super::unpack;
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, FileState, Stored};
@@ -65,30 +68,9 @@ pub struct Cached {
     pub repacked: bool,
 }
 
-/// What the cache asks of its [`Fetch`].
-pub struct CacheMiss<'a> {
-    pub artifact: &'a Artifact,
-    /// Where to write. What an earlier try left there can be used.
-    pub dir: &'a Path,
-    /// The checksums that `check` insists on, and where each comes from.
-    pub required: &'a [(Digest, &'static str)],
-    /// Reads the file from its first byte, and refuses a wrong one.
-    pub check: &'a mut dyn FnMut(&mut (dyn Read + Send)) -> Result<Sums, Fault>,
-}
-
-pub struct Delivery {
-    pub path: PathBuf,
-    /// What `check` made of it.
-    pub sums: Sums,
-    pub repacked: bool,
-}
-
-/// Gets a file that the cache lacks.
-pub type Fetch = Box<dyn Fn(CacheMiss, &Task) -> Result<Delivery> + Send + Sync>;
-
 pub struct Cache {
     root: PathBuf,
-    fetch: Fetch,
+    pub client: Client,
     /// SHA-256 by origin.
     pub pins: BTreeMap<String, String>,
     /// Refuse what has no pin.
@@ -98,10 +80,10 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new(root: PathBuf, fetch: Fetch) -> Cache {
+    pub fn new(root: PathBuf, client: Client) -> Cache {
         Cache {
             root,
-            fetch,
+            client,
             pins: BTreeMap::new(),
             locked: false,
             in_use: OnceLock::new(),
@@ -221,7 +203,7 @@ impl Cache {
         Ok((entry, lock))
     }
 
-    /// Gives `consume` the file from the cache or else from [`Fetch`], checking it on the way.
+    /// Gives `consume` the file from the cache or else from the network, checking it on the way.
     fn obtain(
         &self,
         artifact: &Artifact,
@@ -267,13 +249,14 @@ impl Cache {
         }
 
         let check = check(self.checksum(&artifact.origin)?.as_deref());
-        let miss = CacheMiss {
+        let delivery = match download(
+            &self.client,
             artifact,
-            dir: &entry.partials(),
-            required: &check.required,
-            check: &mut |file| check.read(file, consume),
-        };
-        let delivery = match (self.fetch)(miss, task) {
+            &entry.partials(),
+            &check,
+            consume,
+            task,
+        ) {
             Err(error) if check.mismatched.get() => Err(self.advise(error, artifact, entry)),
             outcome => outcome,
         };

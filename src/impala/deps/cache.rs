@@ -1,4 +1,4 @@
-//! The cache and the client, as this checkout's settings and pins have them.
+//! The cache, as this checkout's settings and pins have it.
 
 use url::Url;
 
@@ -7,23 +7,15 @@ use super::toolchain_file::ToolchainFile;
 use crate::base::error::Result;
 use crate::base::host::Host;
 use crate::fetch::cache::Cache;
-use crate::fetch::download;
 use crate::fetch::net::Client;
 use crate::impala::settings::Settings;
 use crate::impala::workspace::Workspace;
 
-pub fn client(workspace: &Workspace) -> Client {
+pub fn open(workspace: &Workspace) -> Result<Cache> {
     let (advisor, settings) = (Advisor::new(workspace), &workspace.settings);
     let advice = Box::new(move |url: &Url| advisor.advice(url));
-    Client::with_advice(&workspace.host, &settings.network, Some(advice))
-}
-
-pub fn open(workspace: &Workspace) -> Result<Cache> {
-    open_with(workspace, client(workspace))
-}
-
-pub fn open_with(workspace: &Workspace, client: Client) -> Result<Cache> {
-    let mut cache = download::cache(workspace.settings.cache.path(&workspace.host), client);
+    let client = Client::with_advice(&workspace.host, &settings.network, Some(advice));
+    let mut cache = Cache::new(settings.cache.path(&workspace.host), client);
     cache.pins = ToolchainFile::of_checkout(&workspace.checkout.root)?.checksums;
     cache.locked = workspace.settings.locked;
     Ok(cache)
@@ -31,7 +23,7 @@ pub fn open_with(workspace: &Workspace, client: Client) -> Result<Cache> {
 
 /// For files that belong to no checkout.
 pub fn without_pins(host: &Host, settings: &Settings) -> Cache {
-    download::cache(
+    Cache::new(
         settings.cache.path(host),
         Client::new(host, &settings.network),
     )

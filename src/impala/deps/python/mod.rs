@@ -22,7 +22,7 @@ use crate::engine::task::Task;
 use crate::fetch::cache::{Artifact, Cache, Cached};
 use crate::fetch::checksum::{self, Digest};
 use crate::fetch::fault::Fault;
-use crate::fetch::net::{self, Client};
+use crate::fetch::net;
 use crate::fetch::pypi::requirements::Requirement;
 use crate::fetch::pypi::{Link, look_up, page_of, sdist};
 use crate::impala::deps::cache;
@@ -85,10 +85,9 @@ impl Stored for Checked {
 
 /// Does the work of `download_requirements`, and lists what is in place afterwards.
 pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
-    let client = cache::client(workspace);
-    let cache = cache::open_with(workspace, client.clone())?;
+    let cache = cache::open(workspace)?;
     let Some(script) = Script::read(&workspace.checkout.root)? else {
-        run_their_script(workspace, &client, task)?;
+        run_their_script(workspace, task)?;
         return Ok(Vec::new());
     };
     let checked_path = workspace.checkout.create_state_dir()?.join("python.json");
@@ -100,7 +99,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
         task,
         script: &script,
         cache: &cache,
-        client: &client,
+
         listing,
         checked: checked.filter(|_| !workspace.force).unwrap_or_default(),
         known: Mutex::new(KnownSdists::of(&cache)),
@@ -176,14 +175,14 @@ fn path_below(page: &Url, file: &Url) -> Option<String> {
     below.filter(|_| file.query().is_none()).map(String::from)
 }
 
-fn run_their_script(workspace: &Workspace, client: &Client, task: &Task) -> Result<()> {
+fn run_their_script(workspace: &Workspace, task: &Task) -> Result<()> {
     let cause = "pip_download.py has no plain REQUIREMENTS_FILES list";
     let hint = "set SKIP_PYTHON_DOWNLOAD=true if its files are in place";
     if workspace.settings.locked {
         let message = format!("{cause}, so --locked cannot check what it downloads");
         return Err(Error::usage(message).hint(hint));
     }
-    if client.is_offline() {
+    if workspace.settings.network.offline {
         let message = format!("{cause}, and running it needs the network");
         return Err(Error::network(message).hint(hint));
     }
@@ -197,7 +196,7 @@ struct Installer<'a> {
     task: &'a Task,
     script: &'a Script,
     cache: &'a Cache,
-    client: &'a Client,
+
     listing: Vec<String>,
     checked: Checked,
     known: Mutex<KnownSdists>,
@@ -311,7 +310,7 @@ impl Installer<'_> {
             .iter()
             .map(|index| page_of(index, requirement))
             .collect::<Result<_>>()?;
-        let client = self.client;
+        let client = &self.cache.client;
         client.first_of(&requirement.to_string(), &pages, self.task, |page| {
             let Link { file, url, hash } = look_up(client, page, requirement, self.task)?;
             let path = path_below(page, &url);

@@ -1,28 +1,34 @@
 //! Filling the cache from the network.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use super::cache::{Cache, CacheMiss, Delivery, REPACKED};
-use super::checksum::{Digest, sha256_of};
-use super::fault::Fault;
-use super::net::{Client, Download};
-use super::split;
+use super::check::{Check, Consumer};
+use super::{Artifact, REPACKED};
 use crate::base::error::Result;
 use crate::base::secret::SafeUrl;
 use crate::engine::task::Task;
+use crate::fetch::checksum::{Digest, Sums, sha256_of};
+use crate::fetch::fault::Fault;
+use crate::fetch::net::{Client, Download};
+use crate::fetch::split;
 
-/// The cache in `dir`, which downloads what it lacks with `client`.
-pub fn cache(dir: PathBuf, client: Client) -> Cache {
-    Cache::new(
-        dir,
-        Box::new(move |miss, task| download(&client, miss, task)),
-    )
+pub struct Delivery {
+    pub path: PathBuf,
+    pub sums: Sums,
+    pub repacked: bool,
 }
 
-fn download(client: &Client, miss: CacheMiss, task: &Task) -> Result<Delivery> {
-    let (artifact, dir) = (miss.artifact, miss.dir);
+/// Downloads into `dir`, using what an earlier try left there, and gives `consume` the checked bytes.
+pub fn download(
+    client: &Client,
+    artifact: &Artifact,
+    dir: &Path,
+    check: &Check,
+    consume: Consumer,
+    task: &Task,
+) -> Result<Delivery> {
     let meter = task.meter(&artifact.name, None);
     let mut attempt = |url: &Url| {
         std::fs::create_dir_all(dir).map_err(|error| Fault::disk(dir, error))?;
@@ -30,20 +36,18 @@ fn download(client: &Client, miss: CacheMiss, task: &Task) -> Result<Delivery> {
         let download = Download {
             url,
             partial: &partial,
-            checksummed: !miss.required.is_empty(),
+            checksummed: !check.required.is_empty(),
             meter: &meter,
             task,
         };
         let mut repacked = false;
-        let sums = match download.run(client, &mut *miss.check) {
-            // Object stores answer 403 for a key that they do not have.
-            Err(fault)
-                if artifact.may_be_split && (fault.is_missing() || fault.status() == Some(403)) =>
-            {
+        let sums = match download.run(client, |file| check.read(file, consume)) {
+            Err(fault) if artifact.may_be_split && fault.may_be_missing() => {
                 let index = split::read_index(client, url, task)?.ok_or(fault)?;
                 repacked = index.repacked && !artifact.origin.contains(REPACKED);
                 let theirs = Digest::sha256(&index.whole.sha256);
-                if repacked && let Some((_, whose)) = miss.required.iter().find(|it| it.0 != theirs)
+                if repacked
+                    && let Some((_, whose)) = check.required.iter().find(|it| it.0 != theirs)
                 {
                     let remedy = (artifact.accept_repacked()).map_or_else(String::new, |it| {
                         format!("; to take it all the same, run {it}")
@@ -52,7 +56,7 @@ fn download(client: &Client, miss: CacheMiss, task: &Task) -> Result<Delivery> {
                         "it was repacked, and the original's checksum is {whose}{remedy}"
                     )));
                 }
-                (miss.check)(&mut split::join(client, &download, &index)?)?
+                check.read(&mut split::join(client, &download, &index)?, consume)?
             }
             outcome => outcome?,
         };
