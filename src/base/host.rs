@@ -134,6 +134,14 @@ impl Host {
         self.cwd.join(path).components().collect()
     }
 
+    /// A directory from the settings: below `~`, absolute, or else below `base`.
+    pub fn expand(&self, dir: &Path, base: &Path) -> PathBuf {
+        match dir.strip_prefix("~") {
+            Ok(rest) => self.home().join(rest),
+            Err(_) => base.join(dir).components().collect(),
+        }
+    }
+
     fn xdg(&self, variable: &str, fallback: &str) -> PathBuf {
         self.env
             .path(variable)

@@ -10,6 +10,7 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 
 use percent_encoding::percent_decode_str;
 use regex::Regex;
+use serde_json::Value;
 use url::Url;
 
 pub const MASK: &str = "****";
@@ -129,18 +130,19 @@ pub fn scrub(text: &str) -> Cow<'_, str> {
 }
 
 /// `value` as JSON with every string scrubbed; scrubbing the encoded text would miss escaped secrets.
-pub fn scrubbed_json(value: &impl serde::Serialize) -> serde_json::Result<serde_json::Value> {
-    fn walk(value: &mut serde_json::Value) {
-        match value {
-            serde_json::Value::String(text) => *text = scrub(text).into_owned(),
-            serde_json::Value::Array(items) => items.iter_mut().for_each(walk),
-            serde_json::Value::Object(fields) => fields.values_mut().for_each(walk),
-            _ => {}
-        }
-    }
+pub fn scrubbed_json(value: &impl serde::Serialize) -> serde_json::Result<Value> {
     let mut value = serde_json::to_value(value)?;
-    walk(&mut value);
+    mask_strings(&mut value, |text| scrub(text).into_owned());
     Ok(value)
+}
+
+pub fn mask_strings(value: &mut Value, mask: fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = mask(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| mask_strings(it, mask)),
+        Value::Object(fields) => fields.values_mut().for_each(|it| mask_strings(it, mask)),
+        _ => {}
+    }
 }
 
 pub fn has_login(url: &Url) -> bool {

@@ -37,6 +37,11 @@ impl Fault {
         matches!(self, Fault::NoSuchFile) || matches!(self.status(), Some(404 | 410))
     }
 
+    /// Object stores answer 403 for a key that they do not have.
+    pub fn may_be_missing(&self) -> bool {
+        self.is_missing() || self.status() == Some(403)
+    }
+
     pub fn status(&self) -> Option<u16> {
         match self {
             Fault::Status { code, .. } => Some(*code),

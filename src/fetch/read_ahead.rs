@@ -15,8 +15,7 @@ const BLOCKS_IN_FLIGHT: usize = 4;
 const WARM_UP: usize = 8 << 20;
 
 static READERS: AtomicUsize = AtomicUsize::new(0);
-static CORES: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+static CORES: LazyLock<usize> = LazyLock::new(crate::base::parallel::cores);
 
 /// Runs `consume` on the bytes of `source`.
 pub fn read_ahead<T>(source: impl Read + Send, consume: impl FnOnce(&mut dyn Read) -> T) -> T {

@@ -65,10 +65,7 @@ impl Cache {
     pub fn path(&self, host: &Host) -> PathBuf {
         match &self.dir {
             None => host.default_cache_dir(),
-            Some(dir) => match dir.strip_prefix("~") {
-                Ok(below_home) => host.home().join(below_home),
-                Err(_) => host.absolute(dir),
-            },
+            Some(dir) => host.expand(dir, &host.cwd),
         }
     }
 }

@@ -185,7 +185,7 @@ pub(super) fn join(client: &Client, whole: &Download, index: &Index) -> Result<F
 pub fn read_index(client: &Client, url: &Url, task: &Task) -> Result<Option<Index>, Fault> {
     let body = match client.page(&beside(url, INDEX_SUFFIX), MAX_INDEX, task) {
         Ok(page) => page.body,
-        Err(fault) if fault.is_missing() || fault.status() == Some(403) => return Ok(None),
+        Err(fault) if fault.may_be_missing() => return Ok(None),
         Err(fault) => return Err(fault),
     };
     // Some servers have a page for every address.

@@ -15,7 +15,7 @@ use walkdir::WalkDir;
 
 use crate::base::error::Result;
 use crate::base::files::read_lossy;
-use crate::base::secret::{MASK, scrub, scrubbed_json};
+use crate::base::secret::{MASK, mask_strings, scrub};
 use crate::engine::RunRecord;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
@@ -88,16 +88,8 @@ impl Bundle {
         name: impl AsRef<Path>,
         value: &impl serde::Serialize,
     ) -> Result<()> {
-        fn walk(value: &mut serde_json::Value) {
-            match value {
-                serde_json::Value::String(text) => *text = mask(text),
-                serde_json::Value::Array(items) => items.iter_mut().for_each(walk),
-                serde_json::Value::Object(fields) => fields.values_mut().for_each(walk),
-                _ => {}
-            }
-        }
-        let mut value = scrubbed_json(value)?;
-        walk(&mut value);
+        let mut value = serde_json::to_value(value)?;
+        mask_strings(&mut value, mask);
         self.add_masked(name.as_ref(), &serde_json::to_string_pretty(&value)?)
     }
 

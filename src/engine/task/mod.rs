@@ -174,6 +174,20 @@ impl Task {
         Meter::new(&self.events, &self.step, None, total, unit)
     }
 
+    /// `work` for each item on up to `threads` threads, with a bar that counts those that succeed.
+    pub fn for_each<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        threads: usize,
+        work: impl Fn(&I) -> Result<T> + Sync,
+    ) -> Vec<Result<T>> {
+        let progress = self.progress(Some(items.len() as u64), Unit::Items);
+        parallel::side_by_side(items, threads, |item| {
+            self.cancel.check()?;
+            work(item).inspect(|_| progress.add(1))
+        })
+    }
+
     fn say(&self, text: &str, event: impl FnOnce(String, String) -> Event) {
         self.log(text);
         self.emit(event(self.step.clone(), scrub(text).into_owned()));

@@ -15,10 +15,9 @@ use super::Cache;
 use super::entry::{Entry, TreeRecord};
 use crate::base::error::{Error, Result};
 use crate::base::files::{self, Stored};
-use crate::base::parallel::{all_or_report, side_by_side};
+use crate::base::parallel::all_or_report;
 use crate::base::paths::name_of;
 use crate::base::tree;
-use crate::engine::event::Unit;
 use crate::engine::task::Task;
 use crate::fetch::checksum::Hashing;
 use crate::fetch::fault::{Fault, disk_error};
@@ -108,11 +107,11 @@ impl Cache {
     pub fn verify(&self, threads: usize, task: &Task) -> Result<(usize, Vec<String>)> {
         let _alone = self.lock_out_others(task)?;
         let all = self.usage();
-        let progress = task.progress(Some(all.len() as u64), Unit::Items);
-        let repairs = all_or_report(side_by_side(&all, threads, |usage| {
+
+        let repairs = all_or_report(task.for_each(&all, threads, |usage| {
             let repair = repair(&usage.entry, task);
             task.cancel.check()?;
-            progress.add(1);
+
             Ok(repair?.map(|what| format!("{}: {what}", usage.origin)))
         }))?;
         Ok((all.len(), repairs.into_iter().flatten().collect()))

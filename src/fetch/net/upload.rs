@@ -28,8 +28,7 @@ impl Client {
             match client.get(url, Some(0..count), None) {
                 Ok(mut response) => Ok(Some((response.version.size, response.read_up_to(count)?))),
                 Err(Fault::Status { code: 416, .. }) => Ok(Some((Some(0), Vec::new()))),
-                // Object stores answer 403 for a key that they do not have.
-                Err(fault) if fault.is_missing() || fault.status() == Some(403) => Ok(None),
+                Err(fault) if fault.may_be_missing() => Ok(None),
                 Err(fault) => Err(fault),
             }
         })

@@ -97,10 +97,7 @@ impl Store {
         let Some(shared) = &workspace.settings.checkpoints.dir else {
             return Store::inside(root);
         };
-        let shared = match shared.strip_prefix("~") {
-            Ok(rest) => workspace.host.home().join(rest),
-            Err(_) => root.join(shared),
-        };
+        let shared = workspace.host.expand(shared, root);
         let dir = shared.join(format!("checkout-{}", hash(root.as_os_str().as_bytes())));
         Store { dir }
     }

@@ -36,7 +36,7 @@ impl Remote<'_> {
     pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
         self.retry("read", path, |url| {
             match self.client.page(url, MAX_DOCUMENT_BYTES, self.task) {
-                Err(fault) if fault.is_missing() || fault.status() == Some(403) => Ok(None),
+                Err(fault) if fault.may_be_missing() => Ok(None),
                 page => Ok(Some(page?.body)),
             }
         })

@@ -11,7 +11,6 @@ use walkdir::WalkDir;
 
 use crate::base::error::{Context, Error, Result};
 use crate::base::parallel;
-use crate::engine::event::Unit;
 use crate::engine::task::Task;
 use crate::fetch::cache::{Cache, Cached};
 use crate::fetch::checksum;
@@ -21,14 +20,10 @@ use crate::impala::workspace::Workspace;
 use crate::mirror::directory::MirrorDir;
 
 pub fn sync(workspace: &Workspace, mirror: &MirrorDir, task: &Task) -> Result<()> {
-    let (cache, archives) = (
-        cache::open(workspace)?,
-        toolchain::archives(workspace, None)?,
-    );
-    let progress = task.progress(Some(archives.len() as u64), Unit::Items);
-    let results = parallel::side_by_side(&archives, workspace.host.cores, |archive| {
-        add(archive, &cache, mirror, task).inspect(|_| progress.add(1))
-    });
+    let cache = cache::open(workspace)?;
+    let archives = toolchain::archives(workspace, None)?;
+    let cores = workspace.host.cores;
+    let results = task.for_each(&archives, cores, |it| add(it, &cache, mirror, task));
     let omissions: Vec<String> = parallel::all_or_report(results)?
         .into_iter()
         .flatten()

@@ -16,7 +16,6 @@ use self::script::Script;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::files::{self, FileState, Stored};
 use crate::base::parallel;
-use crate::engine::event::Unit;
 use crate::engine::process::Command;
 use crate::engine::task::Task;
 use crate::fetch::cache::{Artifact, Cache, Cached};
@@ -106,10 +105,7 @@ pub fn install(workspace: &Workspace, task: &Task) -> Result<Vec<Sdist>> {
         pinned_paths: ToolchainFile::of_checkout(&workspace.checkout.root)?.paths,
         indexes: OnceLock::new(),
     };
-    let progress = task.progress(Some(script.requirements.len() as u64), Unit::Items);
-    let results = parallel::side_by_side(&script.requirements, AT_ONCE, |requirement| {
-        installer.provide(requirement).inspect(|_| progress.add(1))
-    });
+    let results = task.for_each(&script.requirements, AT_ONCE, |it| installer.provide(it));
 
     let found = script.requirements.iter().zip(&results);
     let found = found
@@ -207,7 +203,6 @@ struct Installer<'a> {
 
 impl Installer<'_> {
     fn provide(&self, requirement: &Requirement) -> Result<Entry> {
-        self.task.cancel.check()?;
         if let Some(entry) = self.present(requirement)? {
             return Ok(entry);
         }

@@ -7,8 +7,7 @@ use itertools::Itertools;
 
 use super::archive::{Archive, MARKER};
 use crate::base::error::{Error, Result};
-use crate::base::parallel::{all_or_report, side_by_side};
-use crate::engine::event::Unit;
+use crate::base::parallel::all_or_report;
 use crate::engine::task::Task;
 use crate::fetch::cache::Cache;
 use crate::fetch::fault::disk_error;
@@ -130,11 +129,7 @@ fn each<'a>(
         let guess = if large { 300 << 20 } else { 10 << 20 };
         Reverse(cache.known_size(&it.artifact.origin).unwrap_or(guess))
     });
-    let progress = task.progress(Some(archives.len() as u64), Unit::Items);
-    let results = side_by_side(&archives, FILES_AT_ONCE, |archive| {
-        task.cancel.check()?;
-        work(archive).inspect(|()| progress.add(1))
-    });
+    let results = task.for_each(&archives, FILES_AT_ONCE, |archive| work(archive));
     Ok(all_or_report(results)?.len())
 }
 
