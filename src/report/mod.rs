@@ -40,15 +40,10 @@ pub struct Report {
 
 impl Report {
     pub fn is_empty(&self) -> bool {
-        matches!(
-            self,
-            Report {
-                run: None,
-                compile: None,
-                headers: None,
-                tests: None
-            }
-        )
+        self.run.is_none()
+            && self.compile.is_none()
+            && self.headers.is_none()
+            && self.tests.is_none()
     }
 
     pub fn sections(&self) -> Vec<Section> {

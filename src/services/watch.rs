@@ -16,7 +16,7 @@ use crate::engine::task::Task;
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// A scan reads every process and socket. While the launcher runs it can only find new daemons,
 /// and those need the processor more.
-const SURVEY_EVERY: Duration = Duration::from_secs(2);
+const SCAN_EVERY: Duration = Duration::from_secs(2);
 /// A daemon that has just been forked cannot yet be told from its launcher.
 const FORKING: Duration = Duration::from_secs(1);
 
@@ -48,15 +48,15 @@ impl<'a> Watch<'a> {
     /// Returns when `launching` is cancelled, or with the reason to give the launcher up.
     pub fn while_launching(&mut self, launching: &Task) -> Result<()> {
         let leader = self.unit[0];
-        let mut surveyed = Instant::now();
+        let mut scanned = Instant::now();
         while launching.cancel.sleep(LOOK_EVERY).is_ok() {
             if !leader.launcher_retries {
                 self.check_deaths()?;
             }
-            if surveyed.elapsed() < SURVEY_EVERY && self.absent_since.is_none() {
+            if scanned.elapsed() < SCAN_EVERY && self.absent_since.is_none() {
                 continue;
             }
-            surveyed = Instant::now();
+            scanned = Instant::now();
             let live = LiveServices::scan(self.table, self.unit);
             if !leader.launcher_retries {
                 // Launchers run short-lived JVMs too: `namenode -format` has a daemon's name, and

@@ -2,10 +2,9 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use crate::base::error::{Error, Result};
 
@@ -50,14 +49,9 @@ pub fn normalise(name: &str) -> String {
 
 /// The requirements in `text`. Markers are ignored: pip applies them when it installs.
 pub fn parse(text: &str, path: &Path) -> Result<Vec<Requirement>> {
-    static PIN: LazyLock<Regex> = LazyLock::new(|| {
-        let name = r"[A-Za-z0-9][A-Za-z0-9._-]*";
-        let version = r"[A-Za-z0-9][A-Za-z0-9._+!-]*";
-        Regex::new(&format!(
-            r"^({name})\s*(?:\[[^\]]*\])?\s*===?\s*({version})$"
-        ))
-        .expect("a valid pattern")
-    });
+    let pin = regex!(
+        r"^([A-Za-z0-9][A-Za-z0-9._-]*)\s*(?:\[[^\]]*\])?\s*===?\s*([A-Za-z0-9][A-Za-z0-9._+!-]*)$"
+    );
     let mut requirements = Vec::new();
     for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
         let requirement = line.split(['#', ';']).next().unwrap_or_default();
@@ -65,7 +59,7 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<Requirement>> {
         if requirement.is_empty() {
             continue;
         }
-        let Some(parts) = PIN.captures(requirement) else {
+        let Some(parts) = pin.captures(requirement) else {
             let shown: String = requirement.chars().take(80).collect();
             let place = format!("{}:{}", path.display(), index + 1);
             return Err(Error::failed(format!("{place}: {shown:?} is not a pin"))

@@ -66,30 +66,24 @@ struct FoundFile {
 pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<ImportReport> {
     let mut report = ImportReport::default();
     let mut found = scan(dir, &mut report)?;
-    let (cache, archives) = (
-        cache::open(workspace)?,
-        toolchain::archives(workspace, None)?,
-    );
+    let cache = cache::open(workspace)?;
+    let archives = toolchain::archives(workspace, None)?;
     let script = Script::read(&workspace.checkout.root)?;
     let mut wanted = Vec::new();
-    for archive in &archives {
-        let (artifact, is_in_place) = (archive.artifact.clone(), archive.is_installed());
+    let mut want = |artifact, archive, is_in_place, remark| {
         wanted.push(WantedFile {
             artifact,
-            archive: Some(archive),
-            is_in_place,
-            remark: None,
-        });
-    }
-    for extra in extras::list(workspace) {
-        let (artifact, is_in_place) = (extra.artifact(workspace)?, extra.is_in_place());
-        let remark = extra.is_optional().then(|| extra.purpose.consequence());
-        wanted.push(WantedFile {
-            artifact,
-            archive: None,
+            archive,
             is_in_place,
             remark,
         });
+    };
+    for it in &archives {
+        want(it.artifact.clone(), Some(it), it.is_installed(), None);
+    }
+    for it in extras::list(workspace) {
+        let remark = it.is_optional().then(|| it.purpose.consequence());
+        want(it.artifact(workspace)?, None, it.is_in_place(), remark);
     }
     let is_sdist = |name: &str| {
         script
@@ -97,21 +91,11 @@ pub fn import(workspace: &Workspace, dir: &Path, task: &Task) -> Result<ImportRe
             .flat_map(|it| &it.requirements)
             .any(|it| it.names(name))
     };
-    let sdists: BTreeSet<&String> = found
-        .iter()
-        .map(|it| &it.name)
-        .filter(|it| is_sdist(it))
-        .collect();
+    let names = BTreeSet::from_iter(found.iter().map(|it| it.name.clone()));
+    let sdists: Vec<String> = names.into_iter().filter(|it| is_sdist(it)).collect();
     for name in &sdists {
-        let artifact = python::artifact(name, Vec::new(), None);
-        wanted.push(WantedFile {
-            artifact,
-            archive: None,
-            is_in_place: true,
-            remark: None,
-        });
+        want(python::artifact(name, Vec::new(), None), None, true, None);
     }
-    let sdists: Vec<String> = sdists.into_iter().cloned().collect();
     // A pin recognises a file under any name.
     for file in found.iter_mut().filter(|_| !cache.pins.is_empty()) {
         if wanted.iter().all(|it| !it.is_called(&file.name)) {
