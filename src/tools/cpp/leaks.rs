@@ -142,11 +142,19 @@ impl<'a> Leaks<'a> {
                         return None;
                     }
                     let old = found(meanings, mention, &reach, alone);
-                    // With no meaning in a namespace, the word is a member or a local name.
-                    let depth = old.iter().map(|it| it.0).max()?;
                     let new = found(meanings, mention, &wider_reach, together);
-                    let mut rivals = new.iter().filter(|it| it.0 >= depth).map(|it| it.1);
-                    let rival = rivals.find(|new| self.is_rival(new, &old, mention, alone))?;
+                    let rival = match old.iter().map(|it| it.0).max() {
+                        Some(depth) => {
+                            let mut rivals = new.iter().filter(|it| it.0 >= depth).map(|it| it.1);
+                            rivals.find(|new| self.is_rival(new, &old, mention, alone))?
+                        }
+                        None => {
+                            let mut rivals =
+                                new.iter().map(|it| it.1).filter(|_| mention.is_bare_call);
+                            rivals
+                                .find(|new| self.is_rival_of_argument(new, meanings, file, alone))?
+                        }
+                    };
                     let (name, file) = (&rival.declaration.name, self.name(rival.through));
                     Some(format!(
                         "{name} could mean the {}::{name} of {file}",
@@ -247,6 +255,37 @@ impl<'a> Leaks<'a> {
             // A library's overloads for its own classes are found through their arguments anyway.
             false => types.is_empty() || is_elsewhere,
         }
+    }
+
+    /// A call that no enclosing namespace explains is of a member, or of a function in the namespace
+    /// of an argument. Such a `move(x)` may be `boost::move`, which a `using std::move` would rival.
+    fn is_rival_of_argument(
+        &self,
+        new: &Meaning,
+        all: &[Meaning],
+        file: FileId,
+        alone: &View,
+    ) -> bool {
+        let index = self.index;
+        let is_function = |it: &Meaning| it.declaration.kind == Kind::Function;
+        let is_other = |it: &Meaning| {
+            let top = it.space.split("::").next().unwrap_or_default();
+            (is_function(it) && it.home != new.home && alone.files.contains(it.file))
+                && index.files[file].outline.mentions(Word::of(top))
+        };
+        let declares_it = |id: FileId| {
+            let mut spaces = index.files[id].outline.namespaces.iter();
+            spaces.any(|it| {
+                it.mentions
+                    .get(&new.declaration.word())
+                    .is_some_and(|it| it.is_declared)
+            })
+        };
+        let mut own = index
+            .closure(file)
+            .ones()
+            .take_while(|id| index.is_own(*id));
+        is_function(new) && all.iter().any(is_other) && !own.any(declares_it)
     }
 
     /// Whether code that has read `files` can have values of the types that `file` means by these.

@@ -33,7 +33,7 @@ impl Grouping<'_> {
                 .iter()
                 .sorted_by_cached_key(|it| self.leaks.openness(**it))
             {
-                if let Err(why) = self.leaks.append(&mut group, source) {
+                if let Err(why) = self.add(&mut group, source) {
                     refused(source, why);
                     left_over.push(source);
                 }
@@ -51,6 +51,19 @@ impl Grouping<'_> {
             }
         }
         groups.into_iter().map(|it| it.sources).collect()
+    }
+
+    /// At the end, or else at the start, where nothing can leak into it.
+    fn add(&self, group: &mut Prefix, source: FileId) -> Result<(), String> {
+        self.leaks.append(group, source).or_else(|why| {
+            let mut turned = Prefix::default();
+            let mut sources = [source].into_iter().chain(group.sources.iter().copied());
+            sources
+                .try_for_each(|it| self.leaks.append(&mut turned, it))
+                .map_err(|_| why)?;
+            *group = turned;
+            Ok(())
+        })
     }
 
     /// Cuts before the name with the lowest hash, and not after every so many sources. A new source
