@@ -4,9 +4,9 @@
 BUILDALL_BENCH_CHECKOUT names a checkout of Impala. Its objects are deleted, and a header and a
 source are edited and put back. Without it the sample is used, which is too small to gain much.
 
-BUILDALL_BENCH_ROWS picks from first,header,edit. The first two build a seeded choice of whole
-libraries, or BUILDALL_BENCH_TARGETS, with a ccache of their own. The third needs all of
-unifiedbetests, and takes it from your ccache. The plain side takes an hour or more on two cores, so
+BUILDALL_BENCH_ROWS picks from first,header,edit. The first builds impalad and unifiedbetests with
+an empty ccache. The second builds a seeded choice of the libraries that use the header. The third
+takes unifiedbetests from the first one's ccache. The plain side takes hours on two cores, so
 BUILDALL_BENCH_SIDES picks from plain,unity, and BUILDALL_BENCH_KEEP may name a directory that
 keeps each side's figures and ccache for the next run.
 """
@@ -28,6 +28,8 @@ from edits import ROUNDS, Subject, editing, subject
 
 SEED = 1
 SOURCES = 150
+PROGRAMS = ["impalad", "unifiedbetests"]
+WITHOUT_THE_HEADER = ("be/src/kudu", "be/src/gutil", "be/generated-sources", "common")
 SIDES = {"plain": "", "unity": "-unity"}
 
 
@@ -61,14 +63,15 @@ def start_afresh(it: Subject) -> None:
 
 
 def choose_libraries(it: Subject) -> list[str]:
-    """Draws sources, and takes the library of each. The one that holds LLVM's IR is left out,
-    because its time goes to clang."""
+    """Draws sources, and takes the library of each. Kudu's code and generated code do not use the
+    header. The library that holds LLVM's IR is left out, because its time goes to clang."""
     configure(it, "plain")
     replies = (it.root / ".cmake/api/v1/reply").glob("target-*.json")
     libraries = sorted(
         target["name"]
         for target in (json.loads(reply.read_text()) for reply in replies)
         if target["type"] == "STATIC_LIBRARY" and target["name"] != "CodeGen"
+        if not target["paths"]["source"].startswith(WITHOUT_THE_HEADER)
         for source in target["sources"]
         if "compileGroupIndex" in source
     )
@@ -81,38 +84,39 @@ def choose_libraries(it: Subject) -> list[str]:
     return list(chosen)
 
 
-def build(it: Subject, targets: list[str], cache: Path) -> Cost:
+def run(it: Subject, args: list[str], cache: Path) -> measure.Usage:
     # buildall's own cache is there too, so that a first build has to search for the clashes.
     caches = {"CCACHE_DIR": str(cache), "BUILDALL_CACHE_DIR": str(cache / "buildall")}
-    return Cost.of(measure.run([it.binary, "build", *targets], os.environ | caches, it.root))
+    return measure.run([it.binary, *args], os.environ | caches, it.root)
 
 
-def first_row(it: Subject, side: str, targets: list[str], cache: Path) -> dict[str, Cost]:
+def first(it: Subject, side: str, cache: Path) -> tuple[str, Cost]:
     shutil.rmtree(cache, ignore_errors=True)
     start_afresh(it)
     configure(it, side)
-    return {"First build": build(it, targets, cache)}
+    return "First build", Cost.of(run(it, ["build", *PROGRAMS], cache))
 
 
-def header_row(it: Subject, side: str, targets: list[str], cache: Path) -> dict[str, Cost]:
+def header(it: Subject, side: str, cache: Path) -> tuple[str, Cost]:
+    build = ["build", *choose_libraries(it)]
     configure(it, side)
-    build(it, targets, cache)
-    with editing(it.root / it.header) as edit:
-        edit()
-        return {f"An edit to {Path(it.header).name}": build(it, targets, cache)}
+    run(it, build, cache)
+    with editing(it.root / it.header) as change:
+        change()
+        return f"An edit to {Path(it.header).name}", Cost.of(run(it, build, cache))
 
 
-def edit_row(it: Subject, side: str) -> dict[str, Cost]:
+def edit(it: Subject, side: str, cache: Path) -> tuple[str, Cost]:
     configure(it, side)
     runs = []
-    with editing(it.root / it.cpp) as edit:
+    with editing(it.root / it.cpp) as change:
         for _ in range(1 + ROUNDS):
-            edit()
-            runs.append(it.ours(f"test be {it.cpp_test} --services none"))
-    return {"The second edit to one source, then its test": Cost.of(*runs[1:])}
+            change()
+            runs.append(run(it, ["test", "be", it.cpp_test, "--services", "none"], cache))
+    return "The second edit to one source, then its test", Cost.of(*runs[1:])
 
 
-def row(name: str, plain: Cost, unity: Cost) -> list[str]:
+def compared(name: str, plain: Cost, unity: Cost) -> list[str]:
     cells = [
         f"{cost.cpu_seconds:.0f} s of CPU, {cost.seconds:.0f} s, {cost.peak_mib / 1024:.1f} GiB"
         for cost in (plain, unity)
@@ -121,7 +125,8 @@ def row(name: str, plain: Cost, unity: Cost) -> list[str]:
 
 
 def main() -> None:
-    rows = os.environ.get("BUILDALL_BENCH_ROWS", "first,header,edit").split(",")
+    rows = {row.__name__: row for row in [first, header, edit]}
+    chosen = os.environ.get("BUILDALL_BENCH_ROWS", ",".join(rows)).split(",")
     with tempfile.TemporaryDirectory() as scratch:
         it = subject(Path(sys.argv[1]).resolve(), Path(scratch))
         keep = Path(os.environ.get("BUILDALL_BENCH_KEEP", scratch))
@@ -133,21 +138,15 @@ def main() -> None:
             else {}
             for side, file in figures.items()
         }
-        targets = os.environ.get("BUILDALL_BENCH_TARGETS", "").split()
-        if not targets and rows != ["edit"]:
-            targets = choose_libraries(it)
         for side in os.environ.get("BUILDALL_BENCH_SIDES", ",".join(SIDES)).split(","):
-            if "first" in rows:
-                costs[side] |= first_row(it, side, targets, keep / f"{side}-cache")
-            if "header" in rows:
-                costs[side] |= header_row(it, side, targets, keep / f"{side}-cache")
-            if "edit" in rows:
-                costs[side] |= edit_row(it, side)
-            figures[side].write_text(json.dumps({k: asdict(v) for k, v in costs[side].items()}))
+            for name in chosen:
+                title, cost = rows[name](it, side, keep / f"{side}-cache")
+                costs[side][title] = cost
+                figures[side].write_text(json.dumps({k: asdict(v) for k, v in costs[side].items()}))
         both = [name for name in costs["plain"] if name in costs["unity"]]
         measure.table(
             [f"On {it.name}", "Without batches", "-unity", "Ratio of CPU time"],
-            [row(name, costs["plain"][name], costs["unity"][name]) for name in both],
+            [compared(name, costs["plain"][name], costs["unity"][name]) for name in both],
         )
 
 
