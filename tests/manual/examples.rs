@@ -13,7 +13,7 @@ fn every_example_command_is_accepted() {
     );
     let variable = Regex::new(r"\$\{?\w+\}?").unwrap();
     let (example, mut checked) = (example.unwrap(), 0);
-    let pages = ["README*.md", "docs/**/*.md", "ci/Jenkinsfile", "ci/*.yml"]
+    let pages = ["*.md", "docs/**/*.md", "ci/Jenkinsfile", "ci/*.yml"]
         .into_iter()
         .flat_map(files);
     for (path, text) in pages.filter(|(path, _)| !path.ends_with("commands.md")) {
