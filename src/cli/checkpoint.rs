@@ -110,8 +110,9 @@ fn describe(checkpoint: &Checkpoint, bytes: u64) -> String {
     let commit = (checkpoint.commit.iter())
         .map(|it| format!(" at commit {it:.10}"))
         .join("");
+    let noun = if *tables == 1 { "table" } else { "tables" };
     let text =
-        format!("{name}{kind}\n  saved {age} ago{commit}; {tables} tables; {size} of its own");
+        format!("{name}{kind}\n  saved {age} ago{commit}; {tables} {noun}; {size} of its own");
     let mut versions =
         (checkpoint.versions.iter()).map(|(name, version)| format!("{name} {version}"));
     match checkpoint.versions.is_empty() {
