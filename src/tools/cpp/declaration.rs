@@ -154,6 +154,14 @@ impl Declaration {
         }
     }
 
+    /// It counts as a type, which is what else can stand before `::`.
+    pub fn namespace(name: &str) -> Declaration {
+        Declaration {
+            is_definition: false,
+            ..Declaration::new(name, Kind::Type)
+        }
+    }
+
     /// Whether it is a `typedef`, or a `using` with `=`.
     pub fn is_alias(&self) -> bool {
         self.kind == Kind::Type && self.signature != Word::of(())
@@ -177,7 +185,7 @@ fn flag(call: &str, arguments: &[Token]) -> Option<Declaration> {
 }
 
 /// It may be repeated, as long as it stands for the same type.
-fn alias(name: &str, statement: &[Token]) -> Declaration {
+pub fn alias(name: &str, statement: &[Token]) -> Declaration {
     Declaration {
         is_definition: false,
         signature: Word::of(statement),

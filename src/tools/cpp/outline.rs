@@ -223,11 +223,26 @@ impl Reader {
                     open.push((path.to_owned(), is_unnamed));
                     up_to_end()
                 }
-                [Name("namespace"), Name(_), Punct(b'='), ..] => up_to_end(),
+                [Name("namespace"), Name(name), Punct(b'='), ..] => {
+                    let alias = declaration::alias(name, &code[..up_to_end()]);
+                    self.outline.namespace(path).declarations.push(alias);
+                    up_to_end()
+                }
                 [Name("namespace"), rest @ ..] => {
                     let names = qualified_name(rest);
                     let inner = std::iter::once(path).chain(names.iter().copied());
                     let inner: Vec<&str> = inner.filter(|it| !it.is_empty()).collect();
+                    // A `using namespace` brings the namespaces inside it along.
+                    if let [outer @ .., name] = &inner[..]
+                        && !outer.is_empty()
+                        && !names.is_empty()
+                    {
+                        let inner = Declaration::namespace(name);
+                        self.outline
+                            .namespace(&outer.join("::"))
+                            .declarations
+                            .push(inner);
+                    }
                     open.push((inner.join("::"), is_unnamed || names.is_empty()));
                     up_to_end()
                 }
@@ -341,7 +356,10 @@ mod tests {
         let found = outline.declarations();
         let found: Vec<_> = (found.map(|(space, it)| (space, &*it.name, it.is_local))).collect();
         let (c, d) = (("a::b", "c", true), ("a::b", "d", false));
-        assert_eq!(found, [("", "e", false), ("", "f", false), c, d]);
+        assert_eq!(
+            found,
+            [("", "e", false), ("", "f", false), ("a", "b", false), c, d]
+        );
     }
 
     proptest! {

@@ -99,6 +99,13 @@ fn each_trap_is_kept_out_of_its_neighbours_batch() {
     tree.configure("");
     let plain = tree.verdict().unwrap();
     tree.configure("-unity");
+    // Reading the sources finds all traps but the hidden one.
+    let hidden = format!("compiled alone: t{:02}", TRAPS.len() - 1);
+    let output = tree.buildall("build planted").succeeds().all();
+    assert_eq!(
+        output.matches("compiled alone").count(),
+        output.matches(&hidden).count()
+    );
     assert_eq!(tree.verdict().unwrap(), plain);
     assert!(tree.batches().concat().len() > TRAPS.len());
     assert!(tree.is_batched("one") && !tree.is_batched("unused") && !tree.is_batched("own-flags"));

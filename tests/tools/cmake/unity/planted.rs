@@ -10,7 +10,7 @@ pub const DIR: &str = "be/src/planted";
 
 /// Each is the text of two sources, where `@` stands for a number of the pair's own. Each source's
 /// `Value()` gives one thing alone, and another or an error if the first is batched with the second.
-pub const TRAPS: [[&str; 2]; 12] = [
+pub const TRAPS: [[&str; 2]; 14] = [
     // One static name.
     [
         "static int limit@ = 1;\nint Value() { return limit@; }",
@@ -40,6 +40,16 @@ pub const TRAPS: [[&str; 2]; 12] = [
     [
         "#include <algorithm>\nusing std::max;\nint Value() { return max(1, 0); }",
         "#include \"planted/pick.h\"\nint Value() { return max(1, 0); }",
+    ],
+    // A `using` beside a function that is found through its argument.
+    [
+        "#include \"planted/round.h\"\nusing best::Rank;\nint Value() { return Rank(0); }",
+        "#include \"planted/pick.h\"\nint Value() { return Rank(exact::Level()); }",
+    ],
+    // A namespace that a `using namespace` brings along.
+    [
+        "#include \"planted/pick.h\"\nusing namespace exact;\nint Value() { return inner::ONE; }",
+        "namespace other { const int ONE = 2; }\nnamespace inner = other;\nint Value() { return inner::ONE; }",
     ],
     // A header's overload.
     [
@@ -82,9 +92,13 @@ const HEADERS: [(&str, &str); 6] = [
         "pick.h",
         "inline int Pick(long) { return 2; }\nnamespace exact { inline int Pick(int) { return 1; } }\n\
          inline int max(long, long) { return 2; }\ninline int Round(long) { return 2; }\n\
+         namespace exact { enum Level {}; inline int Rank(int) { return 2; } namespace inner { enum { ONE }; } }\n\
          enum Side { LEFT };\n#define COUNTER(name) static int name##_counter = 1;",
     ),
-    ("round.h", "inline int Round(int) { return 1; }"),
+    (
+        "round.h",
+        "inline int Round(int) { return 1; }\nnamespace best { template <class T> int Rank(T) { return 1; } }",
+    ),
     ("count.h", "static int count = 0;"),
     (
         "step.h",
