@@ -4,11 +4,11 @@
 BUILDALL_BENCH_CHECKOUT names a checkout of Impala. Its objects are deleted, and a header and a
 source are edited and put back. Without it the sample is used, which is too small to gain much.
 
-BUILDALL_BENCH_ROWS picks from first,header,edit. The first builds impalad and unifiedbetests with
-an empty ccache. The second builds a seeded choice of the libraries that use the header. The third
-takes unifiedbetests from the first one's ccache. The plain side takes hours on two cores, so
-BUILDALL_BENCH_SIDES picks from plain,unity, and BUILDALL_BENCH_KEEP may name a directory that
-keeps each side's figures and ccache for the next run.
+BUILDALL_BENCH_ROWS picks from first,header,edit. The first two build a seeded choice of whole
+libraries, or BUILDALL_BENCH_TARGETS, and the first starts with an empty ccache. The third needs all
+of unifiedbetests. The plain side takes hours on two cores, so BUILDALL_BENCH_SIDES picks from
+plain,unity, and BUILDALL_BENCH_KEEP may name a directory that keeps each side's figures and ccache
+for the next run.
 """
 
 from __future__ import annotations
@@ -28,7 +28,6 @@ from edits import ROUNDS, Subject, editing, subject
 
 SEED = 1
 SOURCES = 150
-PROGRAMS = ["impalad", "unifiedbetests"]
 WITHOUT_THE_HEADER = ("be/src/kudu", "be/src/gutil", "be/generated-sources", "common")
 SIDES = {"plain": "", "unity": "-unity"}
 
@@ -62,9 +61,11 @@ def start_afresh(it: Subject) -> None:
     it.ours("build gen-deps")
 
 
-def choose_libraries(it: Subject) -> list[str]:
+def choose_targets(it: Subject) -> list[str]:
     """Draws sources, and takes the library of each. Kudu's code and generated code do not use the
     header. The library that holds LLVM's IR is left out, because its time goes to clang."""
+    if targets := os.environ.get("BUILDALL_BENCH_TARGETS"):
+        return targets.split()
     configure(it, "plain")
     replies = (it.root / ".cmake/api/v1/reply").glob("target-*.json")
     libraries = sorted(
@@ -92,13 +93,14 @@ def run(it: Subject, args: list[str], cache: Path) -> measure.Usage:
 
 def first(it: Subject, side: str, cache: Path) -> tuple[str, Cost]:
     shutil.rmtree(cache, ignore_errors=True)
+    build = ["build", *choose_targets(it)]
     start_afresh(it)
     configure(it, side)
-    return "First build", Cost.of(run(it, ["build", *PROGRAMS], cache))
+    return "First build", Cost.of(run(it, build, cache))
 
 
 def header(it: Subject, side: str, cache: Path) -> tuple[str, Cost]:
-    build = ["build", *choose_libraries(it)]
+    build = ["build", *choose_targets(it)]
     configure(it, side)
     run(it, build, cache)
     with editing(it.root / it.header) as change:
