@@ -172,16 +172,23 @@ impl Declaration {
     }
 }
 
-/// gflags' macros make a variable, which may be all that one source takes from another.
-fn flag(call: &str, arguments: &[Token]) -> Option<Declaration> {
-    let [Punct(b'('), Name(name), ..] = arguments else {
-        return None;
-    };
-    let is_flag = !is_upper_case(call) && !call.ends_with("_validator");
-    is_flag.then(|| Declaration {
-        is_definition: call.starts_with("DEFINE_"),
-        ..Declaration::new(&format!("FLAGS_{name}"), Kind::Variable)
-    })
+/// gflags' macros make a variable, which may be all that one source takes from another. They put it
+/// in a namespace for its type.
+fn flag(call: &str, arguments: &[Token]) -> Vec<Declaration> {
+    match (call.split_once('_'), arguments) {
+        (Some((verb, kind)), [Punct(b'('), Name(name), ..])
+            if !is_upper_case(kind) && kind != "validator" =>
+        {
+            vec![
+                Declaration {
+                    is_definition: verb == "DEFINE",
+                    ..Declaration::new(&format!("FLAGS_{name}"), Kind::Variable)
+                },
+                Declaration::namespace(&format!("fL {}", kind.trim_end_matches("_hidden"))),
+            ]
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// It may be repeated, as long as it stands for the same type.

@@ -67,8 +67,20 @@ impl<'a> Leaks<'a> {
         let all = &prefix.files | seen;
         let mut own = seen.ones().take_while(|id| index.is_own(*id));
         let in_its_files = own.find_map(|file| {
+            let outline = &index.files[file].outline;
+            // A header with no guard is read again, and is meant to follow what has been included.
+            let is_fixed = outline.is_guarded || file == source;
             if prefix.files.contains(file) {
-                return self.in_shared_header(prefix, source, file);
+                if is_fixed {
+                    return self.in_shared_header(prefix, source, file);
+                }
+                if let Some((_, twice)) = outline.declarations().find(|it| it.1.is_definition) {
+                    return Some(format!(
+                        "{} would define {} again",
+                        self.name(file),
+                        twice.name
+                    ));
+                }
             }
             let usings = index.closure(file);
             let alone = View {
@@ -80,10 +92,7 @@ impl<'a> Leaks<'a> {
                 files: &all,
                 usings,
             };
-            let outline = &index.files[file].outline;
             let mut spaces = outline.namespaces.iter();
-            // A header with no guard is meant to follow what has been included.
-            let is_fixed = outline.is_guarded || file == source;
             let mut tested = outline.tested_macros.iter().filter(|_| is_fixed);
             let leak = (spaces.find_map(|space| self.in_namespace(file, space, &alone, &together)))
                 .or_else(|| {
@@ -110,7 +119,7 @@ impl<'a> Leaks<'a> {
             ));
         }
         let first = prefix.sources.iter().find(|it| index.sees(**it, header))?;
-        let tested = outline.tested_macros.iter().filter(|_| outline.is_guarded);
+        let tested = outline.tested_macros.iter();
         tested
             .map(|word| self.meanings.macros(*word))
             .find_map(|definers| {
@@ -243,7 +252,7 @@ impl<'a> Leaks<'a> {
             return false;
         }
         let is_elsewhere = old.iter().all(|it| it.1.home != new.home);
-        if is_function(new) && is_elsewhere && !mention.is_bare_call {
+        if is_function(new) && is_elsewhere && !mention.is_bare {
             return false;
         }
         if !is_function(new) || !old.iter().all(|it| is_function(it.1)) {
@@ -402,13 +411,20 @@ fn found<'m, 'a>(
         view.files.contains(it.file) && (it.through == it.file || view.usings.contains(it.through))
     };
     let with_depth = |meaning: &'m Meaning<'a>| {
-        let is_function = meaning.declaration.kind == Kind::Function;
-        let is_meant = if is_function {
-            mention.is_bare_call || mention.is_qualified_call
-        } else if meaning.declaration.is_template {
-            mention.is_bare_call
-        } else {
-            mention.is_bare
+        let is_meant = match meaning.declaration {
+            // A name that is not called is an address, unless the file has a variable of that name.
+            Declaration {
+                kind: Kind::Function,
+                ..
+            } => {
+                mention.is_bare_call
+                    || mention.is_qualified_call
+                    || mention.is_bare && !mention.is_declared
+            }
+            Declaration {
+                is_template: true, ..
+            } => mention.is_bare_call || mention.is_in_using,
+            _ => mention.is_bare || mention.is_in_using,
         };
         let reached = reach.iter().find(|it| is_meant && it.0 == meaning.space)?;
         Some((reached.1, meaning))

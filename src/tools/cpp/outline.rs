@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::conditions::Conditions;
-use super::declaration::{self, Declaration};
+use super::declaration::{self, Declaration, Kind};
 use super::lexer::Token::{self, Arrow, Directive, Name, Punct, Scope};
 use super::lexer::{Lexer, Word};
 
@@ -101,6 +101,8 @@ pub struct Mention {
     pub has_arguments: bool,
     /// After a type, as the name of a member, a parameter or anything else.
     pub is_declared: bool,
+    /// At the end of a `using`.
+    pub is_in_using: bool,
 }
 
 impl Outline {
@@ -143,12 +145,15 @@ impl Reader {
     /// Returns the rest of the file.
     fn take_directives<'a>(&mut self, text: &'a str, defined: &BTreeSet<String>) -> Vec<Token<'a>> {
         let (mut code, mut depth, mut conditions) = (Vec::new(), 0, Conditions::new(defined));
-        for (at, token) in Lexer::of_file(text).enumerate() {
+        for token in Lexer::of_file(text) {
             match token {
                 Directive(line) => {
                     let words: Vec<Token> = Lexer::of_directive(line).collect();
                     conditions.read(line, &words, depth);
-                    self.outline.is_guarded |= at == 0 && words.first() == Some(&Name("ifndef"));
+                    if let [Name("define"), Name(name), ..] = words[..] {
+                        self.outline.is_guarded |=
+                            self.outline.tested_macros.last() == Some(&Word::of(name));
+                    }
                     if !conditions.is_dead() {
                         self.directive(line, &words);
                     }
@@ -250,7 +255,7 @@ impl Reader {
                     self.outline.namespace(path).usings.extend(Using::of(rest));
                     if let Some(name) = qualified_name(rest).last() {
                         let mentions = &mut self.outline.namespace(path).mentions;
-                        mentions.entry(Word::of(*name)).or_default().is_bare = true;
+                        mentions.entry(Word::of(*name)).or_default().is_in_using = true;
                     }
                     up_to_end()
                 }
@@ -260,6 +265,10 @@ impl Reader {
                     note_mentions(&mut space.mentions, statement);
                     for mut found in declaration::of(statement) {
                         found.is_local |= is_unnamed;
+                        // A macro may have made the name.
+                        if found.kind == Kind::Type {
+                            space.mentions.entry(found.word()).or_default().is_bare = true;
+                        }
                         space.declarations.push(found);
                     }
                     statement.len()
@@ -316,7 +325,9 @@ fn note_mentions(mentions: &mut FxHashMap<Word, Mention>, tokens: &[Token]) {
         mention.has_arguments |= after == Some(&Punct(b'('));
         mention.is_declared |= match before {
             Some(Name(word)) => !BEFORE_A_USE.contains(word),
-            Some(Punct(b'*' | b'&' | b'>')) => matches!(after, Some(Punct(b',' | b')'))),
+            Some(Punct(b'*' | b'&' | b'>')) => {
+                matches!(after, Some(Punct(b',' | b')' | b';' | b'=')))
+            }
             _ => false,
         };
         match before {
@@ -358,7 +369,7 @@ mod tests {
         let (c, d) = (("a::b", "c", true), ("a::b", "d", false));
         assert_eq!(
             found,
-            [("", "e", false), ("", "f", false), ("a", "b", false), c, d]
+            [("a", "b", false), c, d, ("", "e", false), ("", "f", false)]
         );
     }
 

@@ -10,7 +10,7 @@ pub const DIR: &str = "be/src/planted";
 
 /// Each is the text of two sources, where `@` stands for a number of the pair's own. Each source's
 /// `Value()` gives one thing alone, and another or an error if the first is batched with the second.
-pub const TRAPS: [[&str; 2]; 14] = [
+pub const TRAPS: [[&str; 2]; 15] = [
     // One static name.
     [
         "static int limit@ = 1;\nint Value() { return limit@; }",
@@ -72,6 +72,8 @@ pub const TRAPS: [[&str; 2]; 14] = [
         "#define STEP 5\n#include \"planted/step.h\"\nint Value() { return Step(); }",
         "#include \"planted/step.h\"\nint Value() { return Step(); }",
     ],
+    // A header with no guard.
+    ["#include \"planted/twice.h\"\nint Value() { return Twice().one; }"; 2],
     // A pragma.
     [
         "#pragma pack(1)\nint Value() { return 1; }",
@@ -148,6 +150,7 @@ impl Planted {
         for (name, text) in HEADERS {
             planted.write(name, &format!("#pragma once\n{text}\n"));
         }
+        planted.write("twice.h", "struct Twice { int one = 1; };\n");
         planted.write("template.txt", "int NAME() { return sizeof(\"NAME\"); }\n");
         planted.write("own-flags.cc", "int Own() { return OWN; }\n");
         let registers = "static int registered = puts(\"the unused source is linked\");";
