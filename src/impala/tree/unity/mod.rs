@@ -65,7 +65,7 @@ pub fn choose(
 
     let toolchain = PathBuf::from(checkout.require(IMPALA_TOOLCHAIN)?);
     let edits = changes.edits(checkout)?;
-    let mut batches = Survey::take(&tree, &toolchain, &edits, task)?.batches(task);
+    let mut batches = Survey::take(&tree, &toolchain, &edits, task)?.batches(task)?;
     let clashes = Clashes::load(workspace).sources;
     for path in &clashes {
         task.log(format!("{path}: alone, because a batch with it has failed"));

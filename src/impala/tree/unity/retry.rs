@@ -93,7 +93,7 @@ impl<'a> Retry<'a> {
     }
 
     /// A batch may have brought along a source that the program cannot link. First the blamed
-    /// sources leave. If they are alone already, their libraries lose their batches.
+    /// sources leave. If one is alone and should not be linked at all, its library loses its batches.
     fn of_failed_link(&self, failure: &Failure, batches: &[Batch]) -> Result<BTreeSet<String>> {
         let blamed = failure.blamed_by_linker();
         if blamed.is_empty() || blamed.len() > MOST_BLAMED {
@@ -110,7 +110,7 @@ impl<'a> Retry<'a> {
             let members = batch.paths().filter(|path| is_whole || is_blamed(path));
             leaving.extend(members.map(String::from));
         }
-        if leaving.is_empty() {
+        if leaving.is_empty() && self.tree.unused().iter().any(|path| is_blamed(path)) {
             let targets = Targets::all(&self.tree.root)?;
             let libraries = targets.iter().filter(|it| it.is_static_library());
             for library in libraries.filter(|it| it.sources().any(is_blamed)) {

@@ -71,7 +71,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The largest come first. The log says why each other source is compiled alone.
-    pub fn batches(&self, task: &Task) -> Vec<Batch> {
+    pub fn batches(&self, task: &Task) -> Result<Vec<Batch>> {
         let leaks = Leaks::new(&self.index);
         let grouping = Grouping {
             root: &self.tree.root,
@@ -82,7 +82,7 @@ impl<'a> Survey<'a> {
             task.log(format!("{}: {text}", self.path(source)));
         };
         let mut groups = Vec::new();
-        for (target, sources) in self.kinds(&leaks, &mut tell) {
+        for (target, sources) in self.kinds(&leaks, &mut tell)? {
             let mut refused = |source, why| tell(source, format!("kept apart, because {why}"));
             let found = grouping.groups(sources, &mut refused);
             groups.extend(found.into_iter().map(|group| (target, group)));
@@ -98,7 +98,7 @@ impl<'a> Survey<'a> {
             task.log(format!("{path}: alone, because {why}"));
         }
         Batch::remove(&mut batches, |path| judged.contains_key(path));
-        batches
+        Ok(batches)
     }
 
     /// The sources that may share a batch: those of one target that the same programs use.
@@ -106,7 +106,7 @@ impl<'a> Survey<'a> {
         &self,
         leaks: &Leaks,
         tell: &mut impl FnMut(FileId, String),
-    ) -> Vec<(&str, Vec<FileId>)> {
+    ) -> Result<Vec<(&str, Vec<FileId>)>> {
         let id = |path: &str| self.index.find(&resolve(&self.tree.root, Path::new(path)));
         let listed =
             (self.targets.iter()).flat_map(|it| it.sources().map(|path| (&*it.name, path)));
@@ -121,6 +121,7 @@ impl<'a> Survey<'a> {
         let written = self.candidates.iter().filter(|it| !it.is_generated);
         let mixed: BTreeSet<&str> = written.map(|it| &*it.target).collect();
         let mut kinds: BTreeMap<_, BTreeSet<FileId>> = BTreeMap::new();
+        let mut unused = Vec::new();
         for candidate in &self.candidates {
             let (target, path) = (&*candidate.target, &candidate.path);
             let is_known = match candidate.is_generated {
@@ -131,15 +132,19 @@ impl<'a> Survey<'a> {
                 continue;
             };
             match (users.get(&(target, source)), leaks.of_any_batch(source)) {
-                (None, _) => tell(source, "alone, because no program seems to use it".into()),
+                (None, _) => {
+                    tell(source, "alone, because no program seems to use it".into());
+                    unused.push(path.as_str());
+                }
                 (_, Some(why)) => tell(source, format!("alone, because {why}")),
                 (Some(programs), None) => {
                     kinds.entry((target, programs)).or_default().insert(source);
                 }
             }
         }
+        self.tree.note_unused(&unused)?;
         let kind = |((target, _), sources)| (target, Vec::from_iter(sources));
-        kinds.into_iter().map(kind).collect()
+        Ok(kinds.into_iter().map(kind).collect())
     }
 
     /// In a batch, another source's `#include` could make up for one that an edit has left out.

@@ -135,6 +135,16 @@ impl Tree {
         Ok(compile_commands::read(&self.dir)?.unwrap_or_default())
     }
 
+    /// The sources that no program seemed to use when the batches were chosen.
+    pub fn unused(&self) -> Vec<String> {
+        let text = files::read_lossy(&self.dir.join("unused.txt"));
+        text.lines().map(String::from).collect()
+    }
+
+    pub(super) fn note_unused(&self, sources: &[&str]) -> Result<()> {
+        files::write_atomic(&self.dir.join("unused.txt"), sources.join("\n"))
+    }
+
     pub(super) fn candidates(&self) -> Vec<Candidate> {
         let candidate = |line: &str| {
             let (target, path, is_generated) = line.split('\t').collect_tuple()?;

@@ -159,6 +159,29 @@ fn a_source_that_a_batch_brings_along_cannot_break_the_link() {
 }
 
 #[test]
+fn a_library_loses_its_batches_only_for_a_source_that_should_not_be_linked() {
+    let mut tree = batched(3, "");
+    tree.write(
+        "own-flags.cc",
+        "int Gone();\nint Own() { return Gone(); }\n",
+    );
+    tree.commit();
+    let failed = tree.buildall("build planted").exits(1);
+    failed.says("Gone()").never_says("compiled alone");
+
+    tree.write("own-flags.cc", "int Own() { return OWN; }\n");
+    tree.plant(
+        "s00",
+        "int Spare();\nint Value() { return sizeof(Spare()); }",
+    );
+    let far = "#define FAR(how) Far##how\nint FAR(Away)();\nint Spare() { return FAR(Away)(); }\n";
+    tree.write("unused.cc", far);
+    tree.commit();
+    tree.buildall("build planted").succeeds();
+    assert!(!tree.is_batched("s01") && tree.is_batched("one"));
+}
+
+#[test]
 fn an_edit_is_judged_alone_and_the_second_one_compiles_nothing_else() {
     let mut tree = batched(4, "");
     tree.plant("s00", HAS_WIDE);

@@ -117,7 +117,7 @@ if(POLICY CMP0126)
   endif()
 endif()
 set_source_files_properties(own-flags.cc PROPERTIES COMPILE_DEFINITIONS OWN=3)
-add_library(Planted STATIC own-flags.cc unused.cc SOURCES)
+add_library(Planted STATIC own-flags.cc unused.cc unused-too.cc SOURCES)
 foreach(name one two)
   add_custom_command(OUTPUT ${GENERATED_DIR}/${name}.cc
     COMMAND sed s/NAME/${name}/g template.txt > ${GENERATED_DIR}/${name}.cc DEPENDS template.txt)
@@ -151,6 +151,10 @@ impl Planted {
             planted.write(name, &format!("#pragma once\n{text}\n"));
         }
         planted.write("twice.h", "struct Twice { int one = 1; };\n");
+        planted.write(
+            "unused-too.cc",
+            "int Lost();\nint FarAway() { return Lost(); }\n",
+        );
         planted.write("template.txt", "int NAME() { return sizeof(\"NAME\"); }\n");
         planted.write("own-flags.cc", "int Own() { return OWN; }\n");
         let registers = "static int registered = puts(\"the unused source is linked\");";
