@@ -54,7 +54,7 @@ fn every_example_command_is_accepted() {
 #[test]
 fn every_link_leads_somewhere() {
     let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
-    for (path, text) in ["README*.md", "docs/**/*.md"].into_iter().flat_map(files) {
+    for (path, text) in ["*.md", "docs/**/*.md"].into_iter().flat_map(files) {
         for found in link.captures_iter(&text) {
             let target = if found[1].is_empty() {
                 path.clone()
