@@ -98,9 +98,17 @@ impl<'a> Meanings<'a> {
         let find = |word: Word, is_it: &dyn Fn(&Declaration) -> bool| {
             let known = self.of(word).iter().filter(|it| is_it(it.declaration));
             let headers = known.map(|it| it.file).filter(|it| !index.is_source(*it));
-            // Two namespaces may each have a class of that name. A source includes its own directly.
-            let is_indirect = |header: &FileId| !index.files[source].includes.contains(header);
-            (headers.filter(|it| index.sees(source, *it))).min_by_key(is_indirect)
+            // Several headers may declare one name. A source's own has its name, and is included directly.
+            let distance = |header: &FileId| {
+                let path = index.path(*header);
+                let is_indirect = !index.files[source].includes.contains(header);
+                (
+                    path.file_stem() != index.path(source).file_stem(),
+                    is_indirect,
+                    path,
+                )
+            };
+            (headers.filter(|it| index.sees(source, *it))).min_by_key(distance)
         };
         let is_class = |it: &Declaration| it.kind == Kind::Type && it.is_definition;
         let class = defined

@@ -48,7 +48,8 @@ impl<'a> Survey<'a> {
         let directories = units.iter().flat_map(Unit::include_directories);
         let directories = directories.filter(|it| is_own(it)).unique().collect_vec();
 
-        let sources = units.iter().map(|unit| &*unit.source);
+        // The batches must not depend on the order of the units, which the last batches have changed.
+        let sources = units.iter().map(|unit| &*unit.source).sorted();
         let project = Project::read(sources, &directories, &defined_by_all(&units));
         let is_edited = |path: &Path| {
             let is_source = units.iter().any(|unit| unit.source == path);

@@ -108,6 +108,9 @@ fn each_trap_is_kept_out_of_its_neighbours_batch() {
     );
     assert_eq!(tree.verdict().unwrap(), plain);
     assert!(tree.batches().concat().len() > TRAPS.len());
+    let first = tree.batches();
+    tree.buildall("build planted --force").succeeds();
+    assert_eq!(tree.batches(), first);
     assert!(tree.is_batched("one") && !tree.is_batched("unused") && !tree.is_batched("own-flags"));
     assert_eq!(git(&tree.root, &["status", "--short"]), "");
 }
