@@ -282,19 +282,16 @@ impl<'a> Leaks<'a> {
             (is_function(it) && it.home != new.home && alone.files.contains(it.file))
                 && index.files[file].outline.mentions(Word::of(top))
         };
-        let declares_it = |id: FileId| {
-            let mut spaces = index.files[id].outline.namespaces.iter();
-            spaces.any(|it| {
-                it.mentions
-                    .get(&new.declaration.word())
-                    .is_some_and(|it| it.is_declared)
-            })
+        let has_member = |id: FileId| {
+            let spaces = index.files[id].outline.namespaces.iter();
+            let mut mentions = spaces.filter_map(|it| it.mentions.get(&new.declaration.word()));
+            mentions.any(|it| it.is_declared) && all.iter().all(|it| it.file != id)
         };
         let mut own = index
             .closure(file)
             .ones()
             .take_while(|id| index.is_own(*id));
-        is_function(new) && all.iter().any(is_other) && !own.any(declares_it)
+        is_function(new) && all.iter().any(is_other) && !own.any(has_member)
     }
 
     /// Whether code that has read `files` can have values of the types that `file` means by these.
