@@ -68,7 +68,7 @@ const TABLE: &[(Flag, &str, &str)] = {
         (SharedLibs, "build_shared_libs", "Link dynamically"),
         (Ninja, "ninja", "Build with ninja"),
         (Make, "make", "Build with make, whatever IMPALA_MAKE_CMD says"),
-        (Unity, "unity", "Compile the backend in batches, which is much faster"),
+        (Unity, "unity", "Compile the backend in batches of sources"),
         (NoUnity, "no_unity", "Compile each source by itself, even if the setting build.flags has -unity"),
         (CmakeOnly, "cmake_only", "Stop after cmake"),
         (FeOnly, "fe_only", "Build the Java frontend and stop"),
