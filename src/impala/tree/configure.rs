@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::generated::is_source;
 use crate::base::host::Env;
+use crate::base::paths::physical;
 use crate::impala::checkout::Checkout;
 use crate::impala::names::{
     ANY_HOME, ANY_VERSION, BACKEND_GENERATED, BACKEND_SOURCES, BUILD_PACKAGES, BUILD_TYPE_FILE,
     BUILD_WITH_NO_TESTS, CMAKE_BUILD_TYPE, DEFAULT_LOGS_DIR, IMPALA_HOME, IMPALA_MAKE_CMD,
-    LATEST_BUILD,
+    IMPALA_TOOLCHAIN, LATEST_BUILD,
 };
 use crate::impala::request::{BuildType, Configure};
 use crate::tools::cmake::{Configured, SourceTree, cache, unity};
@@ -30,6 +31,11 @@ impl SourceTree for Checkout {
 
     fn is_source(name: &str) -> bool {
         is_source(name)
+    }
+
+    fn is_in_toolchain(&self, file: &Path) -> bool {
+        let toolchain = self.env.path(IMPALA_TOOLCHAIN);
+        toolchain.is_some_and(|dir| file.starts_with(&dir) || file.starts_with(physical(&dir)))
     }
 
     fn parts(&self) -> (&Path, &Env, PathBuf) {

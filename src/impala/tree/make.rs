@@ -6,10 +6,11 @@ use super::unity::{self, Retry};
 use crate::base::error::{Kind, Result};
 use crate::engine::process::Command;
 use crate::engine::task::Task;
+use crate::impala::checkout::Checkout;
 use crate::impala::names::DISABLE_CCACHE;
 use crate::impala::workspace::Workspace;
 use crate::tools::cmake::ccache::Ccache;
-use crate::tools::cmake::stale::{Ending, Goals, Watch};
+use crate::tools::cmake::stale::{Goals, Watch};
 use crate::tools::cmake::unity::Failure;
 
 /// Runs `commands` in order, and ends with what ccache did for them.
@@ -39,12 +40,12 @@ pub fn run_for(
     }
     // Gives make's result, and whether objects that may have come from ccache were wrong.
     let run_watched =
-        |watch: Watch<_>, is_direct: bool, task: &Task| -> Result<(Result<()>, bool)> {
-            watch.begin(task)?;
-            let result =
-                (commands.iter()).try_for_each(|command| run_one(workspace, command, task));
+        |mut watch: Watch<_>, is_direct: bool, task: &Task| -> Result<(Result<()>, bool)> {
+            watch.begin(is_direct, task)?;
+            let result = (commands.iter())
+                .try_for_each(|command| run_one(workspace, command, &mut watch, task));
             let made = goals.filter(|_| result.is_ok());
-            match watch.end(Ending { is_direct, made }, task) {
+            match watch.end(made, task) {
                 Ok(were_wrong) => Ok((result, were_wrong)),
                 Err(error) => Err(result.err().unwrap_or(error)),
             }
@@ -62,7 +63,12 @@ pub fn run_for(
 }
 
 /// It runs again for as long as a batch of `-unity` may be to blame for its failure.
-fn run_one(workspace: &Workspace, command: &Command, task: &Task) -> Result<()> {
+fn run_one(
+    workspace: &Workspace,
+    command: &Command,
+    watch: &mut Watch<Checkout>,
+    task: &Task,
+) -> Result<()> {
     let checkout = &workspace.checkout;
     let mut retry = unity::open(checkout).map(|tree| Retry::new(workspace, tree));
     loop {
@@ -78,7 +84,7 @@ fn run_one(workspace: &Workspace, command: &Command, task: &Task) -> Result<()> 
             return retry.map_or(Ok(()), Retry::succeeded);
         };
         if let Some(retry) = retry.as_mut().filter(|_| error.exit_code.is_some())
-            && retry.regroup(&failure, task)?
+            && retry.regroup(&failure, watch, task)?
         {
             continue;
         }

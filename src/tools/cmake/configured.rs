@@ -59,6 +59,9 @@ pub trait SourceTree {
     /// Whether the file at this path from the top is outside the directories that the build writes into.
     fn is_source(name: &str) -> bool;
 
+    /// Whether the file is in the toolchain, which the build may patch but cannot make again.
+    fn is_in_toolchain(&self, file: &Path) -> bool;
+
     /// Its top directory, cmake's environment, and the directory for our record.
     fn parts(&self) -> (&Path, &Env, PathBuf);
 }

@@ -106,3 +106,28 @@ fn under_ninja() {
 fn under_make() {
     content_decides("-make");
 }
+
+/// As Impala's build patches GCC's `<variant>`.
+#[test]
+fn a_rule_that_patches_the_toolchain_runs_once() {
+    let sample = Sample::build_only();
+    sample.replace(
+        "be/src/udf/CMakeLists.txt",
+        "add_library(ImpalaUdf udf.cc)",
+        r#"add_library(ImpalaUdf udf.cc)
+set(HEADER ${TINYCRC_HOME}/include/tinycrc.h)
+add_custom_command(OUTPUT ${HEADER}.patched DEPENDS ${HEADER} VERBATIM
+  COMMAND sed -i "1i // patched" ${HEADER} && touch ${HEADER}.patched)
+add_custom_target(patch-header DEPENDS ${HEADER}.patched)
+add_dependencies(ImpalaUdf patch-header)"#,
+    );
+    sample.buildall("build gen-deps").succeeds();
+    assert!(build(&sample, "").contains("Building CXX"));
+    assert!(!build(&sample, "").contains("Building CXX"));
+    replace_with_older(&sample, "$(find toolchain -name tinycrc.h)", "int more;");
+    build(&sample, "");
+    has_symbol(&sample, "more");
+    build(&sample, "--force");
+    let patches = sample.shell("grep -c patched $(find toolchain -name tinycrc.h)");
+    assert_eq!(patches.succeeds().stdout, "1\n");
+}

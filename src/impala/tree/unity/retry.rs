@@ -12,9 +12,11 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::base::paths::file_name;
 use crate::engine::task::Task;
+use crate::impala::checkout::Checkout;
 use crate::impala::error_reports;
 use crate::impala::workspace::Workspace;
 use crate::tools::cmake::file_api::Targets;
+use crate::tools::cmake::stale::Watch;
 use crate::tools::cmake::unity::{Batch, Failure, Tree};
 
 /// A link that blames more sources than this lacks a library, with batches or without.
@@ -43,7 +45,12 @@ impl<'a> Retry<'a> {
     }
 
     /// Returns whether make should run again. A source that fails alone too gives its own error.
-    pub fn regroup(&mut self, failure: &Failure, task: &Task) -> Result<bool> {
+    pub fn regroup(
+        &mut self,
+        failure: &Failure,
+        watch: &mut Watch<Checkout>,
+        task: &Task,
+    ) -> Result<bool> {
         let mut batches = self.tree.batches();
         let mut leaving = self.of_failed_compiles(failure, &batches, task)?;
         if leaving.is_empty() {
@@ -59,7 +66,10 @@ impl<'a> Retry<'a> {
         ));
         self.withdraw_reports(&batches, &leaving)?;
         Batch::cut(&mut batches, |path| leaving.contains(path));
-        regroup::apply(&self.workspace.checkout, &self.tree, &batches, task)?;
+        let checkout = &self.workspace.checkout;
+        watch.pause(task, || {
+            regroup::apply(checkout, &self.tree, &batches, task)
+        })?;
         Ok(true)
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use super::included::Included;
 use super::shadows::Shadows;
-use super::{delete, for_each_object, is_linked, other_commands, scan, source_files};
+use super::{delete, for_each_object, is_linked, is_patch, other_commands, scan, source_files};
 use crate::base::error::Result;
 use crate::engine::scan::{FileScan, written};
 use crate::engine::task::Task;
@@ -50,7 +50,7 @@ pub fn delete_doubtful<T: SourceTree>(tree: &T, task: &Task) -> Result<()> {
         }
     })?;
     let mut included = Included::new::<T>(&build.root);
-    for command in &commands {
+    for command in commands.iter().filter(|it| !is_patch(tree, it)) {
         let mut outputs = command.outputs.iter().map(|it| build.root.join(it));
         let began = outputs.clone().filter_map(|it| began(&it)).max();
         let inputs = command.inputs.iter().map(|it| build.root.join(it));

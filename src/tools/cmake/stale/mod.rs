@@ -15,7 +15,7 @@ use regex::regex;
 
 pub use doubtful::delete_doubtful;
 pub use goals::Goals;
-pub use watch::{Ending, Watch};
+pub use watch::Watch;
 
 use super::compile_commands::Unit;
 use super::custom_commands::{self, CustomCommand};
@@ -102,6 +102,13 @@ fn other_commands(build: &Build) -> Vec<CustomCommand> {
     let mut commands = custom_commands::read(&build.root, build.generator);
     commands.extend(custom_commands::links(&build.root, build.generator));
     commands
+}
+
+/// A rule that writes into the toolchain changes its input in place, and its output only marks that as done.
+/// Impala patches GCC's `<variant>` so, and a second run would break that header for every checkout.
+fn is_patch(tree: &impl SourceTree, command: &CustomCommand) -> bool {
+    let root = tree.parts().0;
+    (command.outputs.iter()).any(|it| tree.is_in_toolchain(&root.join(it)))
 }
 
 /// The files from which cmake writes others. make runs cmake again when one has changed.

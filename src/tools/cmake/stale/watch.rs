@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::Goals;
 use super::included::Included;
 use super::shadows::Shadows;
-use super::{delete, for_each_object, is_linked, other_commands, scan, source_files, templates};
+use super::{
+    delete, for_each_object, is_linked, is_patch, other_commands, scan, source_files, templates,
+};
 use crate::base::error::Result;
 use crate::base::files::{self, Stored};
 use crate::engine::scan::{FileScan, written};
@@ -41,14 +43,8 @@ pub struct Watch<'a, T> {
     is_known: bool,
     /// The goals that are still made.
     made: BTreeSet<String>,
-}
-
-/// What to look for once make has ended.
-pub struct Ending<'a> {
-    /// Whether ccache's direct mode may have given objects.
-    pub is_direct: bool,
-    /// What make was asked for, if it has succeeded.
-    pub made: Option<&'a Goals>,
+    /// Whether ccache's direct mode may give objects.
+    is_direct: bool,
 }
 
 impl<'a, T: SourceTree> Watch<'a, T> {
@@ -69,6 +65,7 @@ impl<'a, T: SourceTree> Watch<'a, T> {
             before,
             is_known,
             made,
+            is_direct: false,
         }
     }
 
@@ -83,7 +80,8 @@ impl<'a, T: SourceTree> Watch<'a, T> {
     }
 
     /// Call this just before make runs. A tree with no record is taken to be as its file times say.
-    pub fn begin(&self, task: &Task) -> Result<()> {
+    pub fn begin(&mut self, is_direct: bool, task: &Task) -> Result<()> {
+        self.is_direct = is_direct;
         let changed = self.before.changed_inputs(&self.last);
         let remade = self.before.written_outputs(&self.last);
         if self.is_known && !(changed.is_empty() && remade.is_empty()) {
@@ -127,7 +125,8 @@ impl<'a, T: SourceTree> Watch<'a, T> {
         })?;
         let recorded = time(&self.state(RECORD));
         let mut included = Included::new::<T>(&build.root);
-        for command in other_commands(&build) {
+        let commands = other_commands(&build).into_iter();
+        for command in commands.filter(|it| !is_patch(self.tree, it)) {
             let outputs = command.outputs.iter().map(|it| build.root.join(it));
             let outputs: Vec<PathBuf> = outputs.collect();
             // A generator may leave alone an output that would not change, which saves compiling its users.
@@ -147,32 +146,46 @@ impl<'a, T: SourceTree> Watch<'a, T> {
         Ok(())
     }
 
-    /// Call this once make has ended, however it did. True if it has deleted objects that ccache must not
-    /// take from its direct mode again.
-    pub fn end(mut self, ending: Ending, task: &Task) -> Result<bool> {
+    /// Runs cmake between a failed make and the next. It touches the headers that it configures, and inside one
+    /// run those would count as edited.
+    pub fn pause(&mut self, task: &Task, cmake: impl FnOnce() -> Result<()>) -> Result<()> {
+        let is_direct = self.is_direct;
+        self.end(None, task)?;
+        let result = cmake();
+        *self = Watch::open(self.tree);
+        result.and(self.begin(is_direct, task))
+    }
+
+    /// Call this once make has ended, however it did, with the goals if it has `made` them. True if it has deleted
+    /// objects that ccache must not take from its direct mode again.
+    pub fn end(&mut self, made: Option<&Goals>, task: &Task) -> Result<bool> {
         let mut after = scan(self.tree, &self.before, [], []);
         let mut edited = after.written_inputs(&self.before);
         let is_quiet = !is_written_between(&self.last, &after) && edited.is_empty();
-        if is_quiet && ending.made.is_none() {
+        if is_quiet && made.is_none() {
             return files::remove(&self.state(UNFINISHED)).map(|()| false);
         }
-        if !edited.is_empty() || ending.made.is_none() {
+        if !edited.is_empty() || made.is_none() {
             self.made.clear();
         }
         let (mut has_deleted, mut goals) = (false, None);
         if let Some(build) = self.build() {
             let commands = other_commands(&build);
-            goals = ending
-                .made
-                .filter(|it| it.are_watched::<T>(&build, &commands));
+            goals = made.filter(|it| it.are_watched::<T>(&build, &commands));
             let outputs: HashSet<&PathBuf> = commands.iter().flat_map(|it| &it.outputs).collect();
             edited.retain(|name| !outputs.contains(&PathBuf::from(name)));
+            let patches = commands.iter().filter(|it| is_patch(self.tree, it));
+            let patched: Vec<_> = patches.flat_map(|it| &it.inputs).collect();
+            edited.retain(|name| {
+                !patched
+                    .iter()
+                    .any(|it| self.path(name) == build.root.join(it))
+            });
             let inputs = commands.iter().flat_map(|it| &it.inputs);
             let mut read: HashSet<PathBuf> =
                 inputs.filter(|it| !outputs.contains(it)).cloned().collect();
             read.extend(templates(&build));
-            has_deleted =
-                self.read_new_objects(build, &after, ending.is_direct, &mut read, task)?;
+            has_deleted = self.read_new_objects(build, &after, &mut read, task)?;
             after = scan(self.tree, &after, read, outputs.into_iter().cloned());
         }
         // Another tree may have linked to a file of the toolchain, which changes its state alone.
@@ -196,7 +209,6 @@ impl<'a, T: SourceTree> Watch<'a, T> {
         &self,
         mut build: Build,
         after: &FileScan,
-        is_direct: bool,
         read: &mut HashSet<PathBuf>,
         task: &Task,
     ) -> Result<bool> {
@@ -212,7 +224,7 @@ impl<'a, T: SourceTree> Watch<'a, T> {
                     read.insert(input.to_path_buf());
                 }
             }
-            let may_be_cached = is_direct && by_this_run.contains(&unit.object);
+            let may_be_cached = self.is_direct && by_this_run.contains(&unit.object);
             if let Some(shadow) = may_be_cached.then(|| shadows.of(unit, inputs)).flatten() {
                 has_deleted = true;
                 delete(&unit.object, shadow, task)?;

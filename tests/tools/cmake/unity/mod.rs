@@ -146,6 +146,30 @@ fn a_clash_is_found_once_and_a_real_error_is_the_sources_own() {
     assert!(tree.is_batched("s03"));
 }
 
+/// cmake runs again after the failed batch, and touches each header that it configures.
+#[test]
+fn a_clash_does_not_make_the_next_build_compile() {
+    let mut tree = batched(4, "");
+    for (name, text) in ["s01", "s02"].iter().zip(HIDDEN_CLASH) {
+        tree.plant(name, &text.replace('@', ""));
+    }
+    tree.plant(
+        "s03",
+        "#include \"planted/config.h\"\nint Value() { return WIDE; }",
+    );
+    let lists = std::fs::read_to_string(tree.file(DIR).join("CMakeLists.txt")).unwrap();
+    tree.write(
+        "CMakeLists.txt",
+        &(lists + "configure_file(wide.h config.h)\n"),
+    );
+    tree.commit();
+    tree.buildall("build planted")
+        .succeeds()
+        .says("compiled alone");
+    tree.buildall("build planted").succeeds();
+    assert!(tree.compiled().is_empty(), "{:?}", tree.compiled());
+}
+
 #[test]
 fn a_source_that_clashes_with_many_fails_one_batch() {
     let mut tree = batched(5, "");
