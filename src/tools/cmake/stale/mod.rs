@@ -105,7 +105,7 @@ fn other_commands(build: &Build) -> Vec<CustomCommand> {
 }
 
 /// A rule that writes into the toolchain changes its input in place, and its output only marks that as done.
-/// Impala patches GCC's `<variant>` so, and a second run would break that header for every checkout.
+/// A second run would patch the file again, and break it for every tree that shares the toolchain.
 fn is_patch(tree: &impl SourceTree, command: &CustomCommand) -> bool {
     let root = tree.parts().0;
     (command.outputs.iter()).any(|it| tree.is_in_toolchain(&root.join(it)))
