@@ -9,7 +9,7 @@ use crate::impala::checkout::Checkout;
 use crate::impala::names::{
     ANY_HOME, ANY_VERSION, BACKEND_GENERATED, BACKEND_SOURCES, BUILD_PACKAGES, BUILD_TYPE_FILE,
     BUILD_WITH_NO_TESTS, CMAKE_BUILD_TYPE, DEFAULT_LOGS_DIR, IMPALA_HOME, IMPALA_MAKE_CMD,
-    IMPALA_TOOLCHAIN, LATEST_BUILD,
+    IMPALA_TOOLCHAIN_PACKAGES_HOME, LATEST_BUILD,
 };
 use crate::impala::request::{BuildType, Configure};
 use crate::tools::cmake::{Configured, SourceTree, cache, unity};
@@ -34,7 +34,7 @@ impl SourceTree for Checkout {
     }
 
     fn is_in_toolchain(&self, file: &Path) -> bool {
-        let toolchain = self.env.path(IMPALA_TOOLCHAIN);
+        let toolchain = self.env.path(IMPALA_TOOLCHAIN_PACKAGES_HOME);
         toolchain.is_some_and(|dir| file.starts_with(&dir) || file.starts_with(physical(&dir)))
     }
 
